@@ -4,8 +4,14 @@
 
 mod dtype;
 mod format;
+mod half;
+#[doc(hidden)]
+pub mod lanes;
 mod rounding;
+#[doc(hidden)]
+pub mod soft;
 
 pub use dtype::DType;
 pub use format::Format;
+pub use half::{Bf16, F16};
 pub use rounding::Rounding;
