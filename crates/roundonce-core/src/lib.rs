@@ -3,6 +3,7 @@
 #![no_std]
 
 mod dtype;
+mod fma;
 mod format;
 mod half;
 #[doc(hidden)]
@@ -12,6 +13,7 @@ mod rounding;
 pub mod soft;
 
 pub use dtype::DType;
+pub use fma::fma_is_fast;
 pub use format::Format;
 pub use half::{Bf16, F16};
 pub use rounding::Rounding;

@@ -1,0 +1,27 @@
+//! The intermediate representation of roundonce kernels.
+//!
+//! A [`Module`] says what one invocation does, in typed SSA with structured control flow. The
+//! [`Interpreter`] defines what it means, and the [`passes`] turn it into something that a back
+//! end can run with the same bits.
+//!
+//! This crate is internal to `roundonce`, and its interface may change in any version.
+
+mod builder;
+mod evaluate;
+mod executable;
+mod interpreter;
+mod module;
+mod op;
+pub mod passes;
+
+pub use builder::{Builder, Typed, Val};
+pub use evaluate::evaluate;
+pub use executable::Executable;
+pub use interpreter::Interpreter;
+pub use module::{
+    Block, Function, FunctionId, Inst, Kind, Likelihood, Module, Param, ParamId, Role, Table,
+    TableId, Value, Values,
+};
+pub use op::Op;
+pub use passes::Fusion;
+pub use roundonce_core::{DType, Format, Rounding};

@@ -1,0 +1,20 @@
+//! Decides what `mul_add` means.
+
+/// Whether `mul_add` rounds once or twice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Fusion {
+    /// Once, in every format, exactly when the target has hardware FMA for f32 and f64.
+    #[default]
+    Auto,
+    /// Once on every target, in software where need be.
+    Always,
+    /// Twice on every target: a product, then a sum.
+    Never,
+}
+
+impl Fusion {
+    /// Whether `mul_add` rounds once on a target with or without hardware FMA.
+    pub fn fuses(self, hardware_fma: bool) -> bool {
+        self == Self::Always || self == Self::Auto && hardware_fma
+    }
+}
