@@ -33,6 +33,8 @@ pub fn from_integer<L: Lanes>(
 }
 
 /// `a` rounded to an integer of the same format. It is inexact where that changes it.
+///
+/// The largest number of `format` must be an integer, as it is in every IEEE format.
 #[inline(always)]
 pub fn round_to_integral<L: Lanes>(cx: L, format: Format, mode: Rounding, a: L::U64) -> Outcome<L> {
     let a = Packed::new(cx, format, a);

@@ -1,0 +1,5 @@
+//! The crate against an independent oracle.
+
+mod inputs;
+mod oracle;
+mod soft;
