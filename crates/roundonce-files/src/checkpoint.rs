@@ -1,0 +1,68 @@
+//! Named tensors, wherever they are stored.
+
+use crate::Array;
+use std::collections::BTreeMap;
+
+/// The free text in a `.safetensors` header.
+pub type Metadata = BTreeMap<String, String>;
+
+/// Named tensors from one file or from shards.
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    tensors: Vec<(String, Array)>,
+    /// Positions in `tensors`, sorted by name.
+    by_name: Vec<usize>,
+    metadata: Metadata,
+}
+
+/// A tensor that two checkpoints do not share.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mismatch<'a> {
+    /// The tensor's name.
+    pub name: &'a str,
+    /// Its shape in each checkpoint that has it.
+    pub shapes: [Option<&'a [usize]>; 2],
+}
+
+impl Checkpoint {
+    /// Fails with the reason if a name occurs twice.
+    pub(crate) fn new(tensors: Vec<(String, Array)>, metadata: Metadata) -> Result<Self, String> {
+        let name = |position: usize| &tensors[position].0;
+        let mut by_name: Vec<_> = (0..tensors.len()).collect();
+        by_name.sort_unstable_by_key(|&position| name(position));
+        if let Some(pair) = by_name.windows(2).find(|pair| name(pair[0]) == name(pair[1])) {
+            return Err(format!("has two tensors named {:?}", name(pair[0])));
+        }
+        Ok(Self { tensors, by_name, metadata })
+    }
+
+    /// Each tensor with its name, in the order that they are stored.
+    pub fn tensors(&self) -> impl ExactSizeIterator<Item = (&str, &Array)> {
+        self.tensors.iter().map(|(name, array)| (name.as_str(), array))
+    }
+
+    /// The tensor with this `name`.
+    pub fn get(&self, name: &str) -> Option<&Array> {
+        let found = self.by_name.binary_search_by_key(&name, |&position| &self.tensors[position].0);
+        Some(&self.tensors[self.by_name[found.ok()?]].1)
+    }
+
+    /// The metadata. Of shards that disagree on a key, the first by file name wins.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// The tensors that only one of the two has, or whose shapes differ.
+    pub fn mismatches<'a>(&'a self, other: &'a Self) -> Vec<Mismatch<'a>> {
+        let extra = other.tensors().filter(|(name, _)| self.get(name).is_none());
+        let compare = |(name, _)| Mismatch {
+            name,
+            shapes: [self, other].map(|checkpoint| checkpoint.get(name).map(Array::shape)),
+        };
+        self.tensors().chain(extra).map(compare).filter(|it| it.shapes[0] != it.shapes[1]).collect()
+    }
+
+    pub(crate) fn into_parts(self) -> (Vec<(String, Array)>, Metadata) {
+        (self.tensors, self.metadata)
+    }
+}

@@ -1,0 +1,101 @@
+//! From a name that a user typed to what the file holds.
+
+use crate::error::first_few;
+use crate::source::Source;
+use crate::{Archive, Array, Checkpoint, Error, Result, npy, safetensors, shards};
+use std::ffi::OsStr;
+use std::path::Path;
+
+pub(crate) const PICKLE: &str =
+    "is a pickle, as PyTorch saves, and is never unpickled; convert it to .safetensors";
+
+/// What a name stands for.
+#[derive(Debug)]
+pub enum Contents {
+    /// A `.npy` file, an `.npz` file of one array, or anything chosen by `:key`.
+    Array(Array),
+    /// A `.safetensors` file, an index of shards, or a model folder.
+    Checkpoint(Checkpoint),
+    /// An `.npz` file of several arrays.
+    Archive(Archive),
+}
+
+/// Opens a file or a model folder, or with `PATH:KEY` one array in it.
+///
+/// The format is told from the contents. The path is the longest one that exists, so both it and
+/// the key may contain colons.
+pub fn open(name: impl AsRef<OsStr>) -> Result<Contents> {
+    let (path, key) = split_key(name.as_ref());
+    let source =
+        if path.is_dir() { Source::open(&shards::find_model(path)?) } else { Source::open(path) }?;
+    let checkpoint = match identify(&source)? {
+        Format::Npy if key.is_some() => return Err(source.invalid("is one array, and has no keys")),
+        Format::Npy => return npy::read(&source, 0..source.len(), "").map(Contents::Array),
+        Format::Zip => {
+            let archive = Archive::read(source)?;
+            if key.is_none() && archive.keys().len() > 1 {
+                return Ok(Contents::Archive(archive));
+            }
+            return archive.array(key).map(Contents::Array);
+        }
+        Format::Safetensors => safetensors::read(&source)?,
+        Format::Index => shards::read_index(&source)?,
+    };
+    let Some(key) = key else { return Ok(Contents::Checkpoint(checkpoint)) };
+    checkpoint.get(key).cloned().map(Contents::Array).ok_or_else(|| {
+        let names = first_few(checkpoint.tensors().map(|(name, _)| name));
+        Error::invalid(path, format!("has no tensor {key:?}; it holds {names}"))
+    })
+}
+
+fn split_key(name: &OsStr) -> (&Path, Option<&str>) {
+    let whole = Path::new(name);
+    if whole.symlink_metadata().is_ok() {
+        return (whole, None);
+    }
+    let bytes = name.as_encoded_bytes();
+    let split_at = |colon: usize| {
+        // SAFETY: the bytes are those of an `OsStr`, cut just before an ASCII character.
+        let path = Path::new(unsafe { OsStr::from_encoded_bytes_unchecked(&bytes[..colon]) });
+        let key = std::str::from_utf8(&bytes[colon + 1..]).ok()?;
+        path.exists().then_some((path, Some(key)))
+    };
+    (0..bytes.len())
+        .rev()
+        .filter(|&at| bytes[at] == b':')
+        .find_map(split_at)
+        .unwrap_or((whole, None))
+}
+
+pub(crate) enum Format {
+    Npy,
+    Zip,
+    Safetensors,
+    Index,
+}
+
+/// The format, or an error that says what the file is instead.
+pub(crate) fn identify(source: &Source) -> Result<Format> {
+    let start = source.read_up_to(0, 64)?;
+    let text = start.strip_prefix(shards::BYTE_ORDER_MARK).unwrap_or(&start).trim_ascii_start();
+    let named =
+        |wanted| source.path().extension().is_some_and(|it| it.eq_ignore_ascii_case(wanted));
+    let reason = match start.as_slice() {
+        [] => "is empty",
+        // First, because a header's length can look like any short signature.
+        [_, _, _, _, 0, 0, 0, 0, b'{', ..] => return Ok(Format::Safetensors),
+        _ if start.starts_with(npy::MAGIC) => return Ok(Format::Npy),
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return Ok(Format::Zip),
+        [0x80, 2..=5, opcode, ..] if *opcode >= b'(' => PICKLE,
+        _ if text.starts_with(b"version https://git-lfs") => {
+            "is a Git LFS pointer, not the data; fetch that with `git lfs pull`"
+        }
+        _ if start.starts_with(b"GGUF") => "is a GGUF file; convert it to .safetensors",
+        _ if start.starts_with(b"\x89HDF") => "is an HDF5 file; convert it to .safetensors or .npy",
+        _ if text.starts_with(b"<!") || text.starts_with(b"<html") => "is a web page, not the data",
+        _ if named("safetensors") => return Ok(Format::Safetensors),
+        _ if text.starts_with(b"{") || named("json") => return Ok(Format::Index),
+        _ => "is not a .npy, .npz or .safetensors file, or an index of shards",
+    };
+    Err(source.invalid(reason))
+}
