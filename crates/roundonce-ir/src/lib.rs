@@ -13,6 +13,8 @@ mod interpreter;
 mod module;
 mod op;
 pub mod passes;
+mod text;
+mod verify;
 
 pub use builder::{Builder, Typed, Val};
 pub use evaluate::evaluate;
@@ -25,3 +27,5 @@ pub use module::{
 pub use op::Op;
 pub use passes::Fusion;
 pub use roundonce_core::{DType, Format, Rounding};
+pub use text::{Literal, Mnemonic, ParseError, parse_literal};
+pub use verify::{MAX_NESTING, VerifyError, verify};

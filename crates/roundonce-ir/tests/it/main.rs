@@ -1,0 +1,4 @@
+//! Tests of the text form, the verifier and the passes.
+
+mod text;
+mod verify;
