@@ -1,0 +1,125 @@
+//! What a kernel takes: the arguments, and their types without data.
+
+use crate::{Array, DType, Element, Error, Number, Result, View};
+use std::fmt;
+use std::str::FromStr;
+
+/// The type of a kernel's argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ArgType {
+    /// An array of any shape. One of shape `()` is a typed scalar.
+    Array(DType),
+    /// A weak [`Number::Bool`].
+    Bool,
+    /// A weak [`Number::Int`].
+    Int,
+    /// A weak [`Number::Float`]. A kernel also takes an integer for it.
+    Float,
+}
+
+impl From<DType> for ArgType {
+    fn from(dtype: DType) -> Self {
+        Self::Array(dtype)
+    }
+}
+
+/// Reads an element type such as `bf16` for an array, and `float` or `int` for a weak number.
+impl FromStr for ArgType {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "float" => Ok(Self::Float),
+            "int" => Ok(Self::Int),
+            _ => crate::lang::dtype_named(name).map(Self::Array).ok_or_else(|| {
+                let names = DType::ALL.iter().map(|dtype| dtype.name());
+                let choices: Vec<_> = names.chain(["float", "int"]).collect();
+                Error::unknown_choice("type", name, &choices)
+            }),
+        }
+    }
+}
+
+impl fmt::Display for ArgType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Array(dtype) => dtype.name(),
+            Self::Bool => "a truth value",
+            Self::Int => "int",
+            Self::Float => "float",
+        })
+    }
+}
+
+/// One argument of a kernel. Slices, vectors, arrays, views and numbers all convert into it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Arg<'a> {
+    /// An array.
+    Array(View<'a>),
+    /// A weak number.
+    Number(Number),
+    /// What the output of this index holds before the call: evaluation in place.
+    Output(usize),
+}
+
+impl Arg<'_> {
+    /// The type to compile a kernel with, for it to take this argument.
+    ///
+    /// [`Arg::Output`] has none of its own.
+    #[inline]
+    pub fn arg_type(&self) -> Option<ArgType> {
+        match self {
+            Self::Array(view) => Some(ArgType::Array(view.dtype())),
+            Self::Number(number) => Some(number.arg_type()),
+            Self::Output(_) => None,
+        }
+    }
+}
+
+impl<'a> From<View<'a>> for Arg<'a> {
+    #[inline]
+    fn from(view: View<'a>) -> Self {
+        Self::Array(view)
+    }
+}
+
+impl<'a> From<&'a Array> for Arg<'a> {
+    fn from(array: &'a Array) -> Self {
+        Self::Array(array.view())
+    }
+}
+
+impl<'a, T: Element> From<&'a [T]> for Arg<'a> {
+    #[inline]
+    fn from(elements: &'a [T]) -> Self {
+        Self::Array(elements.into())
+    }
+}
+
+impl<'a, T: Element, const N: usize> From<&'a [T; N]> for Arg<'a> {
+    #[inline]
+    fn from(elements: &'a [T; N]) -> Self {
+        elements.as_slice().into()
+    }
+}
+
+impl<'a, T: Element> From<&'a Vec<T>> for Arg<'a> {
+    #[inline]
+    fn from(elements: &'a Vec<T>) -> Self {
+        elements.as_slice().into()
+    }
+}
+
+macro_rules! from_numbers {
+    ($($ty:ty)*) => {$(
+        impl From<$ty> for Arg<'_> {
+            #[inline]
+            fn from(value: $ty) -> Self {
+                Self::Number(value.into())
+            }
+        }
+    )*};
+}
+from_numbers!(Number bool f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 usize);

@@ -1,0 +1,112 @@
+//! The back ends: which exist, which can run here, and how each takes a module.
+
+use crate::{Error, ErrorKind, Fusion, Result};
+use roundonce_ir::{Executable, Interpreter, Module};
+use std::fmt;
+use std::str::FromStr;
+
+const NOT_BUILT: &str = "it is not built yet";
+
+/// What runs a kernel. Every back end gives the same bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// The fastest that is usable here. No other choice ever falls back.
+    #[default]
+    Auto,
+    /// The interpreter, in integer arithmetic: slow, and usable everywhere.
+    Reference,
+    /// Machine code for x86-64 with AVX2 and FMA.
+    Avx2,
+    /// Machine code for x86-64 with AVX-512. Not built yet.
+    Avx512,
+    /// Machine code for AArch64. Not built yet.
+    Neon,
+    /// Machine code through an installed LLVM. Not built yet.
+    Llvm,
+    /// NVIDIA GPUs. Not built yet.
+    Cuda,
+}
+
+impl Backend {
+    /// Every back end, without [`Auto`](Self::Auto).
+    pub const ALL: &'static [Self] =
+        &[Self::Reference, Self::Avx2, Self::Avx512, Self::Neon, Self::Llvm, Self::Cuda];
+
+    /// The name on the command line.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Reference => "reference",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+            Self::Neon => "neon",
+            Self::Llvm => "llvm",
+            Self::Cuda => "cuda",
+        }
+    }
+
+    /// Whether it can run kernels on this machine, or else why not.
+    pub fn usable(self) -> Result<(), String> {
+        match self {
+            Self::Auto | Self::Reference => Ok(()),
+            Self::Avx2 | Self::Avx512 | Self::Neon | Self::Llvm | Self::Cuda => {
+                Err(NOT_BUILT.into())
+            }
+        }
+    }
+
+    /// Whether its `mul_add` rounds once under [`Fusion::Auto`].
+    pub fn mul_add_fuses(self) -> bool {
+        match self {
+            Self::Auto | Self::Reference | Self::Llvm => roundonce_core::fma_is_fast(),
+            Self::Avx2 | Self::Avx512 | Self::Neon | Self::Cuda => true,
+        }
+    }
+
+    /// Resolves `fusion` before `Auto` chooses, so that falling back cannot change a result.
+    pub(crate) fn fuses(self, fusion: Fusion) -> bool {
+        fusion.fuses(self.mul_add_fuses())
+    }
+
+    /// Compiles `module` on this back end, or on the best one for `Auto`.
+    pub(crate) fn load(self, module: &Module, fused: bool) -> Result<Loaded> {
+        let loaded = |backend, executable| Loaded { executable, backend, notice: None };
+        match self {
+            Self::Auto => Self::Avx2.load(module, fused).or_else(|error| {
+                let notice = Some(format!("using the slow reference interpreter, since {error}"));
+                Ok(Loaded { notice, ..Self::Reference.load(module, fused)? })
+            }),
+            Self::Reference => Ok(loaded(self, Box::new(Interpreter::new(module.clone(), fused)))),
+            _ => Err(self.unusable(NOT_BUILT)),
+        }
+    }
+
+    fn unusable(self, reason: impl fmt::Display) -> Error {
+        Error::new(ErrorKind::Unsupported, format!("the {self} back end is unusable: {reason}"))
+    }
+}
+
+/// Runnable code, and where it ended up.
+pub(crate) struct Loaded {
+    pub(crate) executable: Box<dyn Executable>,
+    pub(crate) backend: Backend,
+    pub(crate) notice: Option<String>,
+}
+
+impl FromStr for Backend {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let all = || std::iter::once(Self::Auto).chain(Self::ALL.iter().copied());
+        all().find(|backend| backend.name() == name).ok_or_else(|| {
+            Error::unknown_choice("back end", name, &all().map(Self::name).collect::<Vec<_>>())
+        })
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,244 @@
+//! A compiled expression, and the checks that make calling it safe.
+
+use crate::array::RawView;
+use crate::array::layout::{self, Shape};
+use crate::plan::Plan;
+use crate::runtime::{self, Compiled, Few, Threads};
+use crate::{
+    Arg, ArgType, Array, Backend, DType, Error, ErrorKind, Expr, Number, Options, Result, ViewMut,
+    Warning, lang,
+};
+use std::fmt;
+use std::sync::Arc;
+
+/// An expression compiled for certain argument types, to be called with any shapes and values.
+///
+/// It is cheap to clone, and any number of threads may call it at once.
+#[derive(Clone)]
+pub struct Kernel(Arc<Inner>);
+
+struct Inner {
+    expr: Expr,
+    args: Vec<(String, ArgType)>,
+    plan: Plan,
+    code: Arc<Compiled>,
+    threads: Threads,
+}
+
+impl Kernel {
+    pub(crate) fn new(expr: &Expr, args: &[(&str, ArgType)], options: &Options) -> Result<Self> {
+        options.validate()?;
+        let fused = options.backend.fuses(options.fusion);
+        let plan = lang::plan(&expr.0, args, options.compute, fused)?;
+        let code = runtime::compiled(&plan.map, options.backend, fused)?;
+        let args = args.iter().map(|&(name, ty)| (name.to_owned(), ty)).collect();
+        let threads = Threads { limit: options.threads, grain: options.grain };
+        Ok(Self(Arc::new(Inner { expr: expr.clone(), args, plan, code, threads })))
+    }
+
+    pub(crate) fn code(&self) -> &Arc<Compiled> {
+        &self.0.code
+    }
+
+    /// The back end that runs it, which is never [`Backend::Auto`].
+    pub fn backend(&self) -> Backend {
+        self.0.code.backend()
+    }
+
+    /// Why [`Backend::Auto`] fell back to the slow reference interpreter, if it did.
+    pub fn notice(&self) -> Option<&str> {
+        self.0.code.notice()
+    }
+
+    /// Whether `mul_add` rounds once in this kernel.
+    pub fn mul_add_fuses(&self) -> bool {
+        self.0.code.mul_add_fuses()
+    }
+
+    /// The type of each result.
+    pub fn result_types(&self) -> &[DType] {
+        &self.0.plan.map.result_types
+    }
+
+    /// The shape of each result, given the shape of each argument. A number's shape is `&[]`.
+    pub fn result_shapes(&self, shapes: &[&[usize]]) -> Result<Vec<Vec<usize>>> {
+        self.check_count(shapes.len())?;
+        let shape = |result| self.result_shape(result, shapes).map(Shape::into_vec);
+        (0..self.result_types().len()).map(shape).collect()
+    }
+
+    /// The warnings that a call with these arguments draws, or its error about a number.
+    ///
+    /// Only the numbers are read, so anything may stand in for an array.
+    pub fn warnings(&self, args: &[Arg<'_>]) -> Result<Vec<Warning>> {
+        self.check_count(args.len())?;
+        let mut warnings = self.0.plan.warnings.clone();
+        self.scalars(args, Some(&mut warnings))?;
+        Ok(warnings)
+    }
+
+    /// Allocates and computes each result.
+    pub fn eval(&self, args: &[Arg<'_>]) -> Result<Vec<Array>> {
+        let warnings = self.warnings(args)?;
+        let mut shapes = Few::new();
+        for arg in args {
+            shapes.push(match arg {
+                Arg::Array(view) => view.shape(),
+                Arg::Number(_) => &[],
+                Arg::Output(_) => return Err(in_place_needs_run()),
+            });
+        }
+        let mut results = Vec::with_capacity(self.result_types().len());
+        for (index, &dtype) in self.result_types().iter().enumerate() {
+            // SAFETY: `call` writes every element, or the array is dropped unread.
+            let mut result =
+                unsafe { Array::uninitialized(dtype, &self.result_shape(index, &shapes)?)? };
+            result.warnings.clone_from(&warnings);
+            results.push(result);
+        }
+        let outputs: Few<_> = results.iter().map(Array::raw).collect();
+        // SAFETY: the results are fresh allocations that nothing else refers to.
+        unsafe { self.call(args, &outputs)? };
+        drop(outputs);
+        Ok(results)
+    }
+
+    /// Computes each result into its output, which has the result's type and a shape that the
+    /// result broadcasts to.
+    ///
+    /// After an error, no output has been written. A short call on packed arrays of one shape
+    /// allocates nothing and takes no lock.
+    pub fn run(&self, args: &[Arg<'_>], outputs: &mut [ViewMut<'_>]) -> Result<()> {
+        let outputs: Few<_> = outputs.iter().map(|output| &output.raw).collect();
+        // SAFETY: each output is borrowed exclusively.
+        unsafe { self.call(args, &outputs) }
+    }
+
+    /// # Safety
+    ///
+    /// The outputs are writable and disjoint, and nothing outside this call uses them.
+    unsafe fn call(&self, args: &[Arg<'_>], outputs: &[&RawView]) -> Result<()> {
+        let Inner { plan, code, threads, .. } = &*self.0;
+        self.check_count(args.len())?;
+        self.check_outputs(outputs)?;
+        let mut inputs = Few::new();
+        for input in &plan.inputs {
+            let view = self.array(input.arg, args, outputs)?;
+            for (index, output) in outputs.iter().enumerate() {
+                let (shape, target) = (&view.layout.shape, &output.layout.shape);
+                if input.results.contains(index) && !layout::broadcasts_to(shape, target) {
+                    let message = format!(
+                        "`{}` of shape {} does not broadcast to the output's shape {}",
+                        self.0.args[input.arg].0,
+                        layout::display(shape),
+                        layout::display(target),
+                    );
+                    return Err(Error::new(ErrorKind::Shape, message).at(input.span));
+                }
+            }
+            inputs.push(view);
+        }
+        let mut scalars = self.scalars(args, None)?;
+        // SAFETY: the views vouch for their memory, and types and shapes were checked above.
+        unsafe { runtime::execute(code, *threads, &inputs, outputs, &mut scalars) }
+    }
+
+    fn result_shape(&self, result: usize, shapes: &[&[usize]]) -> Result<Shape> {
+        let inputs = || self.0.plan.inputs.iter().filter(|input| input.results.contains(result));
+        let mut shape = Shape::new();
+        for input in inputs() {
+            let own = shapes[input.arg];
+            if !layout::broadcast(&mut shape, own) {
+                let other = inputs().find(|other| !layout::compatible(shapes[other.arg], own));
+                let [first, second] = [other.unwrap_or(input).arg, input.arg].map(|arg| {
+                    format!("`{}` of shape {}", self.0.args[arg].0, layout::display(shapes[arg]))
+                });
+                let message = format!("{first} and {second} do not broadcast together");
+                return Err(Error::new(ErrorKind::Shape, message).at(input.span));
+            }
+        }
+        Ok(shape)
+    }
+
+    fn check_count(&self, given: usize) -> Result<()> {
+        let expected = self.0.args.len();
+        if given == expected {
+            return Ok(());
+        }
+        let message = format!("the kernel was compiled for {expected} argument(s), not {given}");
+        Err(Error::new(ErrorKind::Type, message))
+    }
+
+    fn check_outputs(&self, outputs: &[&RawView]) -> Result<()> {
+        let types = self.result_types();
+        if outputs.len() != types.len() {
+            let message =
+                format!("{} result(s) cannot fill {} output(s)", types.len(), outputs.len());
+            return Err(Error::new(ErrorKind::Type, message));
+        }
+        for (output, &dtype) in outputs.iter().zip(types) {
+            let given = output.layout.dtype;
+            if given != dtype {
+                let message = format!("the result is {dtype}, but its output is {given}");
+                let help = format!("to convert it, wrap it in `{given}(...)`");
+                return Err(Error::new(ErrorKind::Type, message).with_help(help));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn array<'a>(
+        &self,
+        index: usize,
+        args: &'a [Arg<'_>],
+        outputs: &[&'a RawView],
+    ) -> Result<&'a RawView> {
+        let view = match &args[index] {
+            Arg::Array(view) => &view.raw,
+            Arg::Number(number) => return Err(self.wrong_type(index, number.arg_type())),
+            Arg::Output(output) => *outputs.get(*output).ok_or_else(|| {
+                Error::new(ErrorKind::Value, format!("there is no output of index {output}"))
+            })?,
+        };
+        match ArgType::Array(view.layout.dtype) {
+            given if given == self.0.args[index].1 => Ok(view),
+            given => Err(self.wrong_type(index, given)),
+        }
+    }
+
+    /// The bits of the kernel's scalar parameters.
+    #[inline]
+    fn scalars(&self, args: &[Arg<'_>], warnings: Option<&mut Vec<Warning>>) -> Result<Few<u64>> {
+        let number = |index: usize| match (&args[index], self.0.args[index].1) {
+            (Arg::Number(number), expected) if number.arg_type() == expected => Ok(*number),
+            (Arg::Number(number), ArgType::Float) => Ok(Number::Float(lang::weak::to_f64(*number))),
+            (other, _) => Err(match other.arg_type() {
+                Some(given) => self.wrong_type(index, given),
+                None => self.wrong_type(index, "an output"),
+            }),
+        };
+        self.0.plan.prologue.run(number, warnings)
+    }
+
+    #[cold]
+    fn wrong_type(&self, index: usize, given: impl fmt::Display) -> Error {
+        let (name, expected) = &self.0.args[index];
+        Error::new(ErrorKind::Type, format!("`{name}` was compiled as {expected}, but is {given}"))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kernel")
+            .field("expr", &self.0.expr.text())
+            .field("args", &self.0.args)
+            .field("backend", &self.backend())
+            .finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn in_place_needs_run() -> Error {
+    Error::new(ErrorKind::Value, "`Arg::Output` needs an output to read")
+        .with_help("pass it to `Kernel::run`")
+}

@@ -1,0 +1,50 @@
+//! Which type mixed operands are computed in: NumPy 2's rules, extended to bf16.
+
+use crate::{ArgType, DType};
+
+/// The type that these operands meet in. If all are weak, that is NumPy's default for their kind.
+pub(super) fn common(operands: impl Iterator<Item = ArgType> + Clone) -> DType {
+    let typed = operands.clone().filter_map(|operand| match operand {
+        ArgType::Array(dtype) => Some(dtype),
+        _ => None,
+    });
+    // Floats go first: f16 holds both i8 and u8, though not the i16 that those two would make.
+    let start = typed.clone().find(|dtype| dtype.is_float()).unwrap_or(DType::Bool);
+    operands.fold(typed.fold(start, pair), |dtype, operand| match operand {
+        ArgType::Float if !dtype.is_float() => DType::F64,
+        ArgType::Int if dtype == DType::Bool => DType::I64,
+        _ => dtype,
+    })
+}
+
+/// The type that a function of floats alone takes integer operands in: the smallest that holds each.
+pub(super) fn smallest_float(operands: impl Iterator<Item = ArgType> + Clone) -> DType {
+    let common = common(operands.clone());
+    operands.fold(DType::F16, |float, operand| match operand {
+        ArgType::Array(dtype) => pair(float, dtype),
+        ArgType::Int if common == DType::I64 => DType::F64,
+        _ => float,
+    })
+}
+
+fn pair(a: DType, b: DType) -> DType {
+    let (small, large) = if a.size() <= b.size() { (a, b) } else { (b, a) };
+    match (a, b) {
+        _ if a == b => a,
+        (DType::Bool, other) | (other, DType::Bool) => other,
+        _ if a.is_float() && b.is_float() && a.size() == b.size() => DType::F32,
+        _ if a.is_float() == b.is_float() && a.is_signed() == b.is_signed() => large,
+        // A float holds every integer of half its size, and a signed integer every smaller one.
+        _ if small.size() < large.size() && !small.is_float() && !large.is_unsigned() => large,
+        _ => {
+            let is_float = a.is_float() || b.is_float();
+            match (is_float, large.size()) {
+                (false, 1) => DType::I16,
+                (false, 2) => DType::I32,
+                (false, 4) => DType::I64,
+                (true, 2) => DType::F32,
+                _ => DType::F64,
+            }
+        }
+    }
+}

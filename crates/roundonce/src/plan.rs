@@ -1,0 +1,139 @@
+//! What an expression compiles to: arithmetic on the host, then a map over the elements.
+
+use crate::error::Span;
+use crate::lang::Prologue;
+use crate::{DType, Warning};
+use roundonce_ir::{Builder, Module, Op, Value};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+pub(crate) struct Plan {
+    /// Computes the map's scalars from the weak arguments.
+    pub(crate) prologue: Prologue,
+    /// Where each of the map's inputs comes from.
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) map: Arc<Map>,
+    /// Those that no argument's value affects.
+    pub(crate) warnings: Vec<Warning>,
+}
+
+pub(crate) struct Input {
+    pub(crate) arg: usize,
+    pub(crate) span: Span,
+    /// The results that depend on it, and so take its shape.
+    pub(crate) results: ResultSet,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ResultSet(u128);
+
+impl ResultSet {
+    pub(crate) const CAPACITY: usize = u128::BITS as usize;
+
+    #[inline]
+    pub(crate) fn contains(self, result: usize) -> bool {
+        self.0 >> result & 1 == 1
+    }
+}
+
+pub(crate) type NodeId = u32;
+
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Node {
+    Input(usize),
+    Scalar(usize),
+    Constant(DType, u64),
+    Op(Op, SmallVec<[NodeId; 3]>),
+}
+
+/// One elementwise computation. It holds no names, places or arguments' values, so it serves as
+/// the key of the kernel cache. Its parameters are the inputs, the results, then the scalars.
+#[derive(Default, PartialEq, Eq, Hash)]
+pub(crate) struct Map {
+    input_types: Vec<DType>,
+    scalar_types: Vec<DType>,
+    /// Each comes after its operands.
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) results: Vec<NodeId>,
+    pub(crate) result_types: Vec<DType>,
+}
+
+impl Map {
+    fn push(&mut self, node: Node) -> NodeId {
+        self.nodes.push(node);
+        (self.nodes.len() - 1) as NodeId
+    }
+
+    pub(crate) fn input(&mut self, dtype: DType) -> NodeId {
+        self.input_types.push(dtype);
+        self.push(Node::Input(self.input_types.len() - 1))
+    }
+
+    pub(crate) fn scalar(&mut self, dtype: DType) -> NodeId {
+        self.scalar_types.push(dtype);
+        self.push(Node::Scalar(self.scalar_types.len() - 1))
+    }
+
+    pub(crate) fn constant(&mut self, dtype: DType, bits: u64) -> NodeId {
+        self.push(Node::Constant(dtype, bits))
+    }
+
+    pub(crate) fn op(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+        self.push(Node::Op(op, SmallVec::from_slice(operands)))
+    }
+
+    pub(crate) fn bytes_per_element(&self) -> usize {
+        self.input_types.iter().chain(&self.result_types).map(|dtype| dtype.size()).sum()
+    }
+
+    /// For each input, the results that depend on it.
+    pub(crate) fn dependents(&self) -> Vec<ResultSet> {
+        let mut reaches = vec![0; self.nodes.len()];
+        for (index, &node) in self.results.iter().enumerate() {
+            reaches[node as usize] |= 1 << index;
+        }
+        let mut dependents = vec![ResultSet::default(); self.input_types.len()];
+        for (id, node) in self.nodes.iter().enumerate().rev() {
+            let results = reaches[id];
+            match node {
+                Node::Input(input) => dependents[*input] = ResultSet(results),
+                Node::Op(_, operands) => {
+                    operands.iter().for_each(|&n| reaches[n as usize] |= results)
+                }
+                Node::Scalar(_) | Node::Constant(..) => {}
+            }
+        }
+        dependents
+    }
+
+    /// The map in IR. An input that is marked `uniform` becomes a scalar parameter in its place.
+    pub(crate) fn module(&self, uniform: &[bool]) -> Module {
+        let builder = Builder::new();
+        let input = |(index, &dtype)| match uniform.get(index) {
+            Some(&true) => builder.scalar(dtype),
+            _ => builder.input(dtype),
+        };
+        let inputs: Vec<_> = self.input_types.iter().enumerate().map(input).collect();
+        let outputs: Vec<_> =
+            self.result_types.iter().map(|&dtype| builder.output(dtype)).collect();
+        let scalars: Vec<_> =
+            self.scalar_types.iter().map(|&dtype| builder.scalar(dtype)).collect();
+
+        let mut values: Vec<Value> = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            values.push(match node {
+                Node::Input(input) => builder.load(inputs[*input]),
+                Node::Scalar(scalar) => builder.load(scalars[*scalar]),
+                Node::Constant(dtype, bits) => builder.constant(*dtype, *bits),
+                Node::Op(op, operands) => {
+                    let operands = operands.iter().map(|&node| values[node as usize]);
+                    builder.op(*op, &operands.collect::<SmallVec<[_; 3]>>())
+                }
+            });
+        }
+        for (&output, &node) in outputs.iter().zip(&self.results) {
+            builder.store(output, values[node as usize]);
+        }
+        builder.finish()
+    }
+}

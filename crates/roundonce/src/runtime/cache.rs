@@ -1,0 +1,164 @@
+//! Compiled code, and the bounded cache that lets equal maps share it.
+
+use super::per_process::PerProcess;
+use crate::backend::Loaded;
+use crate::plan::Map;
+use crate::{Backend, Result};
+use roundonce_ir::Executable;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+const MAX_KERNELS: usize = 256;
+/// Bounds the memory of the cache when its kernels are huge.
+const MAX_NODES: usize = 1 << 19;
+/// Further patterns of broadcasting run the general code on staged copies.
+const MAX_VARIANTS: usize = 8;
+/// Roughly how many vector operations run in the time of one interpreted operation.
+const INTERPRETER_SLOWDOWN: usize = 256;
+
+/// A map has no names, and its fusion is resolved, so equal keys mean equal code.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    map: Arc<Map>,
+    backend: Backend,
+    fused: bool,
+}
+
+/// The code in which some inputs are scalar parameters, if it could be compiled.
+struct Variant {
+    uniform: Box<[bool]>,
+    executable: Option<Box<dyn Executable>>,
+}
+
+/// One map on one back end.
+pub(crate) struct Compiled {
+    key: Key,
+    general: Loaded,
+    variants: [OnceLock<Variant>; MAX_VARIANTS],
+    cost: usize,
+}
+
+impl Compiled {
+    fn new(key: Key) -> Result<Self> {
+        let general = key.backend.load(&key.map.module(&[]), key.fused)?;
+        let slowdown = if general.backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
+        let cost = key.map.bytes_per_element() + key.map.nodes.len() * slowdown;
+        Ok(Self { key, general, variants: Default::default(), cost })
+    }
+
+    pub(crate) fn backend(&self) -> Backend {
+        self.general.backend
+    }
+
+    pub(crate) fn notice(&self) -> Option<&str> {
+        self.general.notice.as_deref()
+    }
+
+    pub(crate) fn mul_add_fuses(&self) -> bool {
+        self.key.fused
+    }
+
+    /// A rough, positive measure of the time for one element: bytes moved plus operations.
+    #[inline]
+    pub(super) fn cost(&self) -> usize {
+        self.cost
+    }
+
+    /// The code that takes every input as a packed array.
+    #[inline]
+    pub(super) fn executable(&self) -> &dyn Executable {
+        &*self.general.executable
+    }
+
+    /// The code that takes one element, in place of an array, for each input marked `uniform`.
+    pub(super) fn with_uniform_inputs(&self, uniform: &[bool]) -> Option<&dyn Executable> {
+        for slot in &self.variants {
+            // Compiling outside the cell means that a `fork` meanwhile leaves nothing locked.
+            if slot.get().is_none() {
+                let loaded = self.backend().load(&self.key.map.module(uniform), self.key.fused);
+                let executable = loaded.ok().map(|loaded| loaded.executable);
+                slot.get_or_init(|| Variant { uniform: uniform.into(), executable });
+            }
+            if let Some(variant) = slot.get().filter(|variant| *variant.uniform == *uniform) {
+                return variant.executable.as_deref();
+            }
+        }
+        None
+    }
+}
+
+/// Evicts the least recently used. A `Kernel` keeps its own code alive regardless.
+#[derive(Default)]
+struct Cache {
+    entries: HashMap<Key, (Arc<Compiled>, u64)>,
+    clock: u64,
+    nodes: usize,
+}
+
+impl Cache {
+    fn get(&mut self, key: &Key) -> Option<Arc<Compiled>> {
+        let (code, last_used) = self.entries.get_mut(key)?;
+        self.clock += 1;
+        *last_used = self.clock;
+        Some(Arc::clone(code))
+    }
+
+    /// Gives the code that is then in the cache, which is another thread's if that came first.
+    fn insert(&mut self, code: Arc<Compiled>) -> Arc<Compiled> {
+        if let Some(earlier) = self.get(&code.key) {
+            return earlier;
+        }
+        self.nodes += code.key.map.nodes.len();
+        while (self.entries.len() >= MAX_KERNELS || self.nodes > MAX_NODES)
+            && let Some((oldest, _)) = self.entries.iter().min_by_key(|(_, entry)| entry.1)
+        {
+            let oldest = oldest.clone();
+            self.nodes -= oldest.map.nodes.len();
+            self.entries.remove(&oldest);
+        }
+        self.clock += 1;
+        self.entries.insert(code.key.clone(), (Arc::clone(&code), self.clock));
+        code
+    }
+}
+
+fn cache() -> MutexGuard<'static, Cache> {
+    static CACHE: PerProcess<Mutex<Cache>> = PerProcess::new();
+    CACHE.get().lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The code for `map`, from the cache if it is there. Other threads never wait for a compilation.
+pub(crate) fn compiled(map: &Arc<Map>, backend: Backend, fused: bool) -> Result<Arc<Compiled>> {
+    let key = Key { map: Arc::clone(map), backend, fused };
+    if let Some(code) = cache().get(&key) {
+        return Ok(code);
+    }
+    let code = Arc::new(Compiled::new(key)?);
+    Ok(cache().insert(code))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{DType, lang};
+
+    fn code(text: &str) -> Arc<Compiled> {
+        let plan =
+            lang::plan(&lang::parse(text).unwrap(), &[("a", DType::I32.into())], None, false);
+        let key = Key { map: plan.unwrap().map, backend: Backend::Reference, fused: false };
+        Arc::new(Compiled::new(key).unwrap())
+    }
+
+    #[test]
+    fn the_least_recently_used_kernel_is_evicted() {
+        let mut cache = Cache::default();
+        let (busy, idle) = (cache.insert(code("-a")), cache.insert(code("~a")));
+        for addend in 0..2 * MAX_KERNELS {
+            cache.insert(code(&format!("a + {addend}")));
+            assert!(cache.get(&busy.key).is_some());
+        }
+        assert!(cache.get(&idle.key).is_none());
+        assert_eq!(cache.entries.len(), MAX_KERNELS);
+        assert_eq!(cache.nodes, cache.entries.keys().map(|key| key.map.nodes.len()).sum());
+    }
+}

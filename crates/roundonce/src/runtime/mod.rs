@@ -1,0 +1,138 @@
+//! Running compiled code over arrays of any layout, on any number of threads.
+
+mod cache;
+mod nest;
+mod per_process;
+mod pool;
+mod transfer;
+
+pub(crate) use cache::{Compiled, compiled};
+pub(crate) use pool::{MAX_THREADS, Threads, available_threads};
+
+use crate::array::RawView;
+use crate::array::layout::Shape;
+use crate::{Array, Result};
+use nest::Nest;
+use smallvec::SmallVec;
+
+/// One item for each operand, which in most calls needs no allocation.
+pub(crate) type Few<T> = SmallVec<[T; 8]>;
+
+/// Outputs of this many bytes would push their inputs out of the cache before anyone read them,
+/// so they are stored past it.
+const STREAMING_BYTES: usize = 8 << 20;
+
+/// Runs `code` once for each element of the outputs. After an error, nothing has been written.
+///
+/// # Safety
+///
+/// The operands have the number and types that `code` takes. The inputs are readable, and each
+/// broadcasts to every output that depends on it. The outputs are writable and disjoint.
+#[inline]
+pub(crate) unsafe fn execute(
+    code: &Compiled,
+    threads: Threads,
+    inputs: &[&RawView],
+    outputs: &[&RawView],
+    scalars: &mut [u64],
+) -> Result<()> {
+    let scalars = scalars.iter_mut().map(|bits| std::ptr::from_mut(bits).cast::<u8>());
+    let layout = &outputs[0].layout;
+    let packed =
+        |view: &&RawView| view.layout.contiguous && view.layout.shape.iter().eq(&layout.shape);
+    let is_simple = layout.len < threads.grain(code.cost())
+        && outputs.iter().all(packed)
+        && inputs.iter().all(|input| packed(input) && !is_clobbered(input, outputs));
+    if is_simple {
+        let mut args = SmallVec::<[_; 16]>::new();
+        args.extend(inputs.iter().chain(outputs).map(|view| view.first).chain(scalars));
+        // SAFETY: every array is `len` packed elements, and an output overlaps an input only exactly.
+        unsafe { code.executable().run(&args, layout.len, false) };
+        return Ok(());
+    }
+    // SAFETY: the caller's promises are passed on.
+    unsafe { execute_strided(code, threads, inputs, outputs, &scalars.collect::<Few<_>>()) }
+}
+
+/// # Safety
+///
+/// As for [`execute`].
+unsafe fn execute_strided(
+    code: &Compiled,
+    threads: Threads,
+    inputs: &[&RawView],
+    outputs: &[&RawView],
+    scalars: &[*mut u8],
+) -> Result<()> {
+    let mut shapes = Few::<&Shape>::new();
+    for output in outputs.iter().filter(|output| output.layout.len > 0) {
+        if !shapes.contains(&&output.layout.shape) {
+            shapes.push(&output.layout.shape);
+        }
+    }
+    let overlaps_output = |input: &RawView| outputs.iter().any(|output| overlap(input, output));
+    let mut copies = Vec::new();
+    for (index, input) in inputs.iter().enumerate() {
+        // With several passes, even an input updated exactly in place would be read too late.
+        if is_clobbered(input, outputs) || (shapes.len() > 1 && overlaps_output(input)) {
+            // SAFETY: the input is readable.
+            copies.push((index, unsafe { packed_copy(input)? }));
+        }
+    }
+    let mut inputs = Few::from_slice(inputs);
+    for (index, copy) in &copies {
+        inputs[*index] = copy.raw();
+    }
+
+    let bytes = |output: &&RawView| output.layout.len * output.layout.dtype.size();
+    let streaming = outputs.iter().map(bytes).fold(0, usize::saturating_add) >= STREAMING_BYTES
+        && !inputs.iter().any(|input| overlaps_output(input));
+    for shape in shapes {
+        let nest = Nest::new(code, shape, &inputs, outputs, scalars, streaming);
+        // SAFETY: the ranges are disjoint, and no input that is still to be read gets overwritten.
+        threads.split(nest.len(), code.cost(), |range| unsafe { nest.run(range) });
+    }
+    Ok(())
+}
+
+/// Whether the address ranges meet. Interleaved arrays count, at the cost of a needless copy.
+#[inline]
+fn overlap(a: &RawView, b: &RawView) -> bool {
+    let [a, b] = [a, b].map(|view| {
+        let (first, reach) = (view.first.addr(), view.layout.reach());
+        first.wrapping_add_signed(reach.start)..first.wrapping_add_signed(reach.end)
+    });
+    a.start.max(b.start) < a.end.min(b.end)
+}
+
+/// Whether storing one position of an output could change another position of `input`.
+#[inline]
+fn is_clobbered(input: &RawView, outputs: &[&RawView]) -> bool {
+    outputs.iter().any(|output| overlap(input, output) && !same_elements(input, output))
+}
+
+fn same_elements(input: &RawView, output: &RawView) -> bool {
+    let (ours, theirs) = (&input.layout, &output.layout);
+    let rank = theirs.shape.len();
+    input.first == output.first
+        && (ours.dtype.size(), ours.len) == (theirs.dtype.size(), theirs.len)
+        && (0..rank)
+            .all(|axis| ours.broadcast_stride(rank, axis) == theirs.broadcast_stride(rank, axis))
+}
+
+/// # Safety
+///
+/// `view` is readable and not empty.
+unsafe fn packed_copy(view: &RawView) -> Result<Array> {
+    let RawView { first, layout } = view;
+    let distinct = |(&extent, &stride)| if stride == 0 { 1 } else { extent };
+    let shape: Shape = layout.shape.iter().zip(&layout.strides).map(distinct).collect();
+    let origin = Shape::from_elem(0, shape.len());
+    let walk = transfer::Walk { shape: &shape, start: &origin, count: shape.iter().product() };
+    // SAFETY: the walk covers the whole of the copy, and stays within the view.
+    unsafe {
+        let copy = Array::uninitialized(layout.dtype, &shape)?;
+        walk.gather(*first, &layout.strides, layout.dtype.size(), copy.raw().first);
+        Ok(copy)
+    }
+}

@@ -1,0 +1,85 @@
+//! Sharing a range of elements among threads.
+
+use super::per_process::PerProcess;
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+pub(crate) const MAX_THREADS: usize = 1024;
+
+/// The least work for one thread, in units of [`Compiled::cost`](super::Compiled::cost): some tens
+/// of microseconds, which is what waking it takes.
+const WORK_PER_THREAD: usize = 1 << 21;
+
+/// Several parts a thread even out a late start or a busy core.
+const PARTS_PER_THREAD: usize = 4;
+
+#[derive(Default)]
+struct Workers {
+    available: OnceLock<usize>,
+    pool: Mutex<Option<Arc<ThreadPool>>>,
+}
+
+/// Our own pool, since rayon's global one never runs again after a `fork`.
+static WORKERS: PerProcess<Workers> = PerProcess::new();
+
+pub(crate) fn available_threads() -> usize {
+    let count = || std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    *WORKERS.get().available.get_or_init(count)
+}
+
+/// A pool of at least `size` threads, unless the system refuses them.
+fn pool(size: usize) -> Option<Arc<ThreadPool>> {
+    let mut pool = WORKERS.get().pool.lock().unwrap_or_else(PoisonError::into_inner);
+    if pool.as_ref().is_none_or(|pool| pool.current_num_threads() < size) {
+        let builder = ThreadPoolBuilder::new().thread_name(|index| format!("roundonce-{index}"));
+        if let Ok(larger) = builder.num_threads(size).build() {
+            *pool = Some(Arc::new(larger));
+        }
+    }
+    pool.clone()
+}
+
+/// How many threads a kernel's calls may use.
+#[derive(Clone, Copy)]
+pub(crate) struct Threads {
+    /// 0 for as many as are available.
+    pub(crate) limit: usize,
+    pub(crate) grain: Option<usize>,
+}
+
+impl Threads {
+    /// The fewest elements that are worth a thread, at this cost each.
+    #[inline]
+    pub(super) fn grain(self, cost: usize) -> usize {
+        self.grain.unwrap_or_else(|| (WORK_PER_THREAD >> cost.ilog2()).max(64))
+    }
+
+    /// Calls `work` on disjoint ranges that cover `0..len`. The calling thread takes its share.
+    pub(super) fn split(self, len: usize, cost: usize, work: impl Fn(Range<usize>) + Sync) {
+        let grain = self.grain(cost);
+        let threads = match len / grain {
+            0 | 1 => 1,
+            useful if self.limit == 0 => useful.min(available_threads()),
+            useful => useful.min(self.limit),
+        };
+        let Some(pool) = (threads > 1).then(|| pool(threads - 1)).flatten() else {
+            return work(0..len);
+        };
+        // Parts of whole cache lines keep threads from writing to the same one.
+        let part = len.div_ceil(threads * PARTS_PER_THREAD).next_multiple_of(grain.min(64));
+        let next = AtomicUsize::new(0);
+        let take_parts = || {
+            while let start = next.fetch_add(part, Ordering::Relaxed)
+                && start < len
+            {
+                work(start..len.min(start + part));
+            }
+        };
+        pool.in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| take_parts()));
+            take_parts();
+        });
+    }
+}

@@ -1,0 +1,122 @@
+//! Moving elements between a strided array and a packed block.
+
+use crate::array::layout::Shape;
+use std::ptr;
+
+/// `count` consecutive positions of `shape` in C order, from the index `start`.
+pub(super) struct Walk<'a> {
+    pub(super) shape: &'a [usize],
+    pub(super) start: &'a [usize],
+    pub(super) count: usize,
+}
+
+impl Walk<'_> {
+    /// Packs elements of `size` bytes into `block`. `at` is the array's element at `start`.
+    ///
+    /// # Safety
+    ///
+    /// The walk stays within the array, which is readable. `block` has room for it elsewhere.
+    pub(super) unsafe fn gather(
+        &self,
+        at: *mut u8,
+        strides: &[isize],
+        size: usize,
+        block: *mut u8,
+    ) {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.transfer::<true>(at, strides, size, block) }
+    }
+
+    /// The inverse of [`gather`](Self::gather).
+    ///
+    /// # Safety
+    ///
+    /// As for `gather`, and the array is writable.
+    pub(super) unsafe fn scatter(
+        &self,
+        at: *mut u8,
+        strides: &[isize],
+        size: usize,
+        block: *mut u8,
+    ) {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.transfer::<false>(at, strides, size, block) }
+    }
+
+    unsafe fn transfer<const GATHER: bool>(
+        &self,
+        at: *mut u8,
+        strides: &[isize],
+        size: usize,
+        block: *mut u8,
+    ) {
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            match size {
+                1 => self.rows::<u8, GATHER>(at, strides, block.cast()),
+                2 => self.rows::<u16, GATHER>(at, strides, block.cast()),
+                4 => self.rows::<u32, GATHER>(at, strides, block.cast()),
+                _ => self.rows::<u64, GATHER>(at, strides, block.cast()),
+            }
+        }
+    }
+
+    unsafe fn rows<T: Copy, const GATHER: bool>(
+        &self,
+        mut at: *mut u8,
+        strides: &[isize],
+        mut block: *mut T,
+    ) {
+        let (&width, outer) = self.shape.split_last().unwrap_or((&1, &[]));
+        let step = strides.last().copied().unwrap_or(0);
+        let mut index = Shape::from_slice(&self.start[..outer.len()]);
+        let index = index.as_mut_slice();
+        let mut column = self.start.last().copied().unwrap_or(0);
+        let mut left = self.count;
+        while left > 0 {
+            let len = left.min(width - column);
+            // SAFETY: these `len` elements are part of the walk.
+            unsafe { row::<T, GATHER>(at.cast(), step, block, len) };
+            block = block.wrapping_add(len);
+            left -= len;
+            at = at.wrapping_offset(-step * column as isize);
+            column = 0;
+            for ((position, &extent), &stride) in index.iter_mut().zip(outer).zip(strides).rev() {
+                if *position + 1 < extent {
+                    *position += 1;
+                    at = at.wrapping_offset(stride);
+                    break;
+                }
+                at = at.wrapping_offset(-stride * *position as isize);
+                *position = 0;
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// `array` has `len` elements `step` bytes apart, and `block` has `len` aligned ones elsewhere.
+#[inline(always)]
+unsafe fn row<T: Copy, const GATHER: bool>(array: *mut T, step: isize, block: *mut T, len: usize) {
+    /// Below this, a call to `memcpy` costs more than the copy.
+    const SHORT: usize = 8;
+    // SAFETY: every access is to one of those elements, and assumes no alignment of `array`.
+    unsafe {
+        if step == size_of::<T>() as isize && len > SHORT {
+            let (from, to) = if GATHER { (array, block) } else { (block, array) };
+            ptr::copy_nonoverlapping(from.cast::<u8>(), to.cast::<u8>(), len * size_of::<T>());
+        } else if GATHER && step == 0 {
+            let value = array.read_unaligned();
+            (0..len).for_each(|i| block.add(i).write(value));
+        } else {
+            for i in 0..len {
+                let element = array.byte_offset(step * i as isize);
+                match GATHER {
+                    true => block.add(i).write(element.read_unaligned()),
+                    false => element.write_unaligned(block.add(i).read()),
+                }
+            }
+        }
+    }
+}
