@@ -2,7 +2,7 @@
 
 use crate::stream::Workers;
 use anyhow::Result;
-use roundonce_core::DType;
+use roundonce::DType;
 use roundonce_files::Array;
 use std::sync::{Mutex, PoisonError};
 

@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     };
     let both = rows.iter().filter_map(|&(_, [a, b])| Some([a?, b?]));
     let pairs: Vec<_> = both.filter(|[a, b]| comparable(a, b)).collect();
-    let mut measured = differences(&pairs, Workers::new(0))?.into_iter();
+    let mut measured = differences(&pairs, Workers::new(None))?.into_iter();
 
     let mut findings = Vec::new();
     for (name, arrays) in &rows {

@@ -1,8 +1,16 @@
 //! The `roundonce` command.
 
+mod backends;
+mod binding;
 mod compare;
+mod compile;
 mod diff;
+mod eval;
+mod job;
+mod plan;
 mod report;
+mod semantics;
+mod show;
 mod stream;
 
 use clap::{Parser, Subcommand};
@@ -18,8 +26,24 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Evaluate an expression over numbers, arrays or whole checkpoints
+    Eval(eval::Args),
+    /// Compile an expression for a target, to IR, assembly or an object file
+    Compile(compile::Args),
     /// Say where and how far two array files differ; exit 0 if the bits are equal, else 1
     Diff(diff::Args),
+    /// List each back end: usable here or why not, and whether mul_add fuses
+    Backends,
+}
+
+impl Command {
+    /// The text that an error's place refers to.
+    fn expression(&self) -> &str {
+        match self {
+            Self::Eval(eval::Args { expr, .. }) | Self::Compile(compile::Args { expr, .. }) => expr,
+            _ => "",
+        }
+    }
 }
 
 /// The exit status for a mistake in the call or the input, as `clap` has it too.
@@ -32,11 +56,15 @@ fn main() -> ExitCode {
     unsafe {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
-    let outcome = match Cli::parse().command {
-        Command::Diff(args) => diff::run(&args),
+    let command = Cli::parse().command;
+    let outcome = match &command {
+        Command::Eval(args) => eval::run(args),
+        Command::Compile(args) => compile::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Backends => backends::run(),
     };
     outcome.unwrap_or_else(|error| {
-        report::error(&error);
+        report::error(&error, command.expression());
         ExitCode::from(MISTAKE)
     })
 }

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use std::io::{self, Write};
+use std::ops::Range;
 
 /// Writes to standard output. A reader that has gone, as `head` does, is no error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
@@ -12,8 +13,51 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-pub fn error(error: &anyhow::Error) {
-    say("error", &format!("{error:#}"));
+/// Reports an error, with its place in `expression` if it has one.
+pub fn error(error: &anyhow::Error, expression: &str) {
+    let Some(cause) = error.downcast_ref::<roundonce::Error>() else {
+        return say("error", &format!("{error:#}"));
+    };
+    let contexts = error.chain().take_while(|link| !link.is::<roundonce::Error>());
+    let message =
+        contexts.map(|context| format!("{context}: ")).collect::<String>() + cause.message();
+    say("error", &annotated(&message, expression, cause.span(), cause.help()));
+}
+
+pub fn warning_in(expression: &str, warning: &roundonce::Warning) {
+    say("warning", &annotated(warning.message(), expression, warning.span(), warning.help()));
+}
+
+pub fn warning(message: &str) {
+    say("warning", message);
+}
+
+pub fn note(message: &str) {
+    say("note", message);
+}
+
+fn annotated(message: &str, text: &str, span: Option<Range<usize>>, help: Option<&str>) -> String {
+    let place = span.and_then(|span| excerpt(text, span)).unwrap_or_default();
+    let help = help.map(|help| format!("\n  help: {help}")).unwrap_or_default();
+    format!("{message}{place}{help}")
+}
+
+/// The numbered line on which `span` starts, cut to fit a terminal, with carets under the span.
+fn excerpt(text: &str, span: Range<usize>) -> Option<String> {
+    const CONTEXT: usize = 30;
+    let (earlier, later) = text.split_at_checked(span.start)?;
+    let (before, rest) = (earlier.rsplit('\n').next()?, later.lines().next().unwrap_or(""));
+    let (marked, after) = rest.split_at_checked(span.len().min(rest.len()))?;
+    let blank = |c: char| if c.is_control() { ' ' } else { c };
+    let cut = |part: &str| if part.chars().nth(CONTEXT).is_some() { "..." } else { "" };
+    let head = |part: &str| String::from_iter(part.chars().take(CONTEXT).map(blank)) + cut(part);
+    let hidden = before.chars().count().saturating_sub(CONTEXT);
+    let tail = String::from_iter(before.chars().skip(hidden).map(blank));
+    let (before, marked, after) = (cut(before).to_owned() + &tail, head(marked), head(after));
+    let line = (earlier.matches('\n').count() + 1).to_string();
+    let (gutter, indent) = (" ".repeat(line.len()), " ".repeat(before.chars().count()));
+    let carets = "^".repeat(marked.chars().count().max(1));
+    Some(format!("\n  {line} | {before}{marked}{after}\n  {gutter} | {indent}{carets}"))
 }
 
 fn say(level: &str, message: &str) {

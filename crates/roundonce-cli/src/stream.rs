@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use roundonce::DType;
 use roundonce_files::{Array, Tile, Tiling};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
@@ -27,16 +28,15 @@ pub struct Pass {
 pub struct Workers(usize);
 
 impl Workers {
-    /// At most `threads`; 0 means one for each processor.
-    pub fn new(threads: usize) -> Self {
-        let processors = || thread::available_parallelism().map_or(1, usize::from);
-        Self(if threads == 0 { processors() } else { threads }.min(MAX_WORKERS))
+    /// At most `threads`, by default one for each processor.
+    pub fn new(threads: Option<usize>) -> Self {
+        Self(threads.unwrap_or_else(roundonce::default_threads).clamp(1, MAX_WORKERS))
     }
 
-    /// Plans tiles of `shape` that hold a part of each of `inputs`, and of outputs whose elements
-    /// have these sizes.
-    pub fn pass(self, shape: &[usize], inputs: &[&Array], output_sizes: &[usize]) -> Pass {
-        let sizes = || inputs.iter().map(|it| it.storage().0.size()).chain(output_sizes.to_vec());
+    /// Plans tiles of `shape`, each with room for its part of the inputs and the outputs.
+    pub fn pass(self, shape: &[usize], inputs: &[&Array], outputs: &[DType]) -> Pass {
+        let sizes =
+            || inputs.iter().map(|it| it.storage().0).chain(outputs.to_vec()).map(DType::size);
         let widest = sizes().max().unwrap_or(1);
         let limit = (TILE_BYTES / widest).min(MEMORY / self.0 / sizes().sum::<usize>().max(1));
         let transposed = inputs.iter().any(|it| it.is_fortran() && it.elements() > limit as u64);

@@ -1,0 +1,61 @@
+//! `roundonce compile`.
+
+use crate::binding::check_name;
+use crate::report;
+use crate::semantics::Semantics;
+use anyhow::{Context, Result, bail};
+use roundonce::{ArgType, Emit, Expr, Target};
+use roundonce_files::AtomicFile;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Such as 'fma(t, b - a, a)'
+    #[arg(allow_hyphen_values = true)]
+    pub expr: String,
+    /// TYPE is an array's element type, such as bf16, or float or int for a plain number
+    #[arg(value_name = "NAME:TYPE", value_parser = parse_parameter)]
+    parameters: Vec<(String, ArgType)>,
+    /// The kind of machine, such as x86-64-v3
+    #[arg(long)]
+    target: Target,
+    /// What to produce
+    #[arg(long, value_name = "ir|asm|object")]
+    emit: Emit,
+    /// The file to write, in place of standard output
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    semantics: Semantics,
+}
+
+fn parse_parameter(text: &str) -> Result<(String, ArgType)> {
+    let (name, ty) = text.split_once(':').context("write NAME:TYPE, as in a:bf16 or t:float")?;
+    check_name(name)?;
+    Ok((name.into(), ty.parse()?))
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let parameters: Vec<_> =
+        args.parameters.iter().map(|(name, ty)| (name.as_str(), *ty)).collect();
+    let code = Expr::parse(&args.expr)?.emit(
+        &parameters,
+        &args.semantics.options(),
+        args.target,
+        args.emit,
+    )?;
+    match &args.output {
+        Some(path) => {
+            let file = AtomicFile::create(path, code.len() as u64)?;
+            file.write_at(0, &code)?;
+            file.commit()?;
+        }
+        None if args.emit == Emit::Object && io::stdout().is_terminal() => {
+            bail!("an object file is not text; name a file for it with -o")
+        }
+        None => report::print(code)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,120 @@
+//! `roundonce eval`.
+
+use crate::binding::{Binding, Value};
+use crate::job::{Job, Work};
+use crate::plan::Planner;
+use crate::semantics::Semantics;
+use crate::stream::Workers;
+use crate::{report, show};
+use anyhow::{Result, bail, ensure};
+use roundonce::{Backend, Expr};
+use roundonce_files::{Entry, Metadata, Writer};
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Such as 'fma(t, b - a, a)'
+    #[arg(allow_hyphen_values = true)]
+    pub expr: String,
+    /// VALUE is a number, x.npy, x.npz:key, m.safetensors:tensor, or a checkpoint (m.safetensors,
+    /// an index or a model folder), over whose tensors the expression is mapped by name
+    #[arg(value_name = "NAME=VALUE")]
+    bindings: Vec<OsString>,
+    /// The .npy or .safetensors file to write; without it the result is printed
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// What runs the kernel; `roundonce backends` lists them
+    #[arg(long, value_name = "NAME", default_value = "auto")]
+    backend: Backend,
+    /// The most threads to use [default: one for each processor]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    #[command(flatten)]
+    semantics: Semantics,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Npy,
+    Safetensors,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let expr = Expr::parse(&args.expr)?;
+    let output =
+        args.output.as_deref().map(|path| format_of(path).map(|it| (path, it))).transpose()?;
+    let bindings = load(&expr, &args.bindings)?;
+    let checkpoint = bindings.iter().find_map(Binding::checkpoint);
+    if let Some((path, Format::Npy)) = output {
+        let advice = format!("{} can hold one array; write a .safetensors file", path.display());
+        ensure!(
+            checkpoint.is_none(),
+            "the result is a checkpoint, and {advice}, or read one tensor as PATH:NAME"
+        );
+        ensure!(expr.result_count() == 1, "there are several results, and {advice}");
+    }
+    // Each worker reads, computes and writes tiles of its own, so a kernel keeps to one thread.
+    let options = args.semantics.options().backend(args.backend).threads(1);
+    let workers = Workers::new(args.threads.map(usize::from));
+    let jobs = Planner::new(&expr, &bindings, options).jobs(workers)?;
+    match (output, checkpoint) {
+        (None, None) => report::print(show::results(&jobs)?)?,
+        (None, Some(_)) => report::print(show::tensors(&jobs)?)?,
+        (Some((path, Format::Npy)), _) => {
+            write(Writer::npy(path, &entry(&jobs[0]))?, &jobs, workers)?
+        }
+        (Some((path, Format::Safetensors)), _) => {
+            let entries: Vec<_> = jobs.iter().map(entry).collect();
+            write(Writer::safetensors(path, &entries, &metadata(&bindings))?, &jobs, workers)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn format_of(path: &Path) -> Result<Format> {
+    match path.extension() {
+        Some(extension) if extension.eq_ignore_ascii_case("npy") => Ok(Format::Npy),
+        Some(extension) if extension.eq_ignore_ascii_case("safetensors") => Ok(Format::Safetensors),
+        _ => bail!("the output {} must end in .npy or .safetensors", path.display()),
+    }
+}
+
+fn load(expr: &Expr, arguments: &[OsString]) -> Result<Vec<Binding>> {
+    let used: HashSet<_> = expr.variables().collect();
+    let mut bindings = arguments.iter().map(|it| Binding::load(it)).collect::<Result<Vec<_>>>()?;
+    for Binding { name, value } in bindings.iter_mut().filter(|it| !used.contains(it.name.as_str()))
+    {
+        report::warning(&format!("the expression does not use `{name}`"));
+        // Its tensors have no say in the output, but its name may be the one that was misspelt.
+        *value = Value::Number(0.into());
+    }
+    Ok(bindings)
+}
+
+/// That of all the checkpoints; on a key that they disagree on, the first wins.
+fn metadata(bindings: &[Binding]) -> Metadata {
+    bindings
+        .iter()
+        .rev()
+        .filter_map(Binding::checkpoint)
+        .flat_map(|it| it.metadata().clone())
+        .collect()
+}
+
+fn entry(job: &Job<'_>) -> Entry {
+    match job.work {
+        Work::Copy(array) => Entry::like(&job.name, array),
+        Work::Compute { .. } => Entry::new(&job.name, job.dtype, &job.shape),
+    }
+}
+
+fn write(writer: Writer, jobs: &[Job<'_>], workers: Workers) -> Result<()> {
+    let passes: Vec<_> = jobs.iter().map(|job| job.pass(workers)).collect();
+    workers.run(&passes, |job, tile, buffer| {
+        Ok(writer.write(job, tile, jobs[job].tile(tile, buffer)?)?)
+    })?;
+    Ok(writer.commit()?)
+}

@@ -1,0 +1,129 @@
+//! A kernel applied to stored arrays, one tile at a time.
+
+use crate::stream::{Buffer, Pass, Workers};
+use anyhow::Result;
+use roundonce::{Arg, ArgType, DType, Kernel, Number, View, ViewMut};
+use roundonce_files::{Array, Tile};
+
+#[derive(Clone, Copy)]
+pub enum Operand<'a> {
+    Number(Number),
+    Stored(&'a Array),
+    /// An array that the wanted result does not depend on.
+    Unread(DType),
+}
+
+impl Operand<'_> {
+    pub fn arg_type(self) -> ArgType {
+        match self {
+            Self::Number(number) => number.arg_type(),
+            Self::Stored(array) => array.storage().0.into(),
+            Self::Unread(dtype) => dtype.into(),
+        }
+    }
+
+    /// The argument, with a zero in place of any array.
+    pub fn stand_in(self) -> roundonce::Result<Arg<'static>> {
+        let zero =
+            |dtype: DType| View::from_bytes(&[0; 8][..dtype.size()], dtype, &[]).map(Arg::from);
+        match self {
+            Self::Number(number) => Ok(number.into()),
+            Self::Stored(array) => zero(array.storage().0),
+            Self::Unread(dtype) => zero(dtype),
+        }
+    }
+}
+
+/// One array of the output.
+pub struct Job<'a> {
+    pub name: String,
+    /// The type and shape of what [`Job::tile`] gives: for an opaque array, bytes.
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+    pub work: Work<'a>,
+}
+
+pub enum Work<'a> {
+    Copy(&'a Array),
+    Compute { kernel: Kernel, operands: Vec<Operand<'a>>, result: usize },
+}
+
+impl<'a> Job<'a> {
+    pub fn copy(name: &str, array: &'a Array) -> Self {
+        let (dtype, shape) = array.storage();
+        Self { name: name.into(), dtype, shape, work: Work::Copy(array) }
+    }
+
+    /// The kernel's result of this number, which has this `shape`.
+    pub fn compute(
+        name: &str,
+        kernel: &Kernel,
+        operands: &[Operand<'a>],
+        result: usize,
+        shape: Vec<usize>,
+    ) -> Self {
+        // The results of a tuple have shapes of their own. What does not fit this one is no part of it.
+        let keep_if_it_fits = |operand: &Operand<'a>| match *operand {
+            Operand::Stored(array) if !broadcasts(array.shape(), &shape) => {
+                Operand::Unread(array.storage().0)
+            }
+            operand => operand,
+        };
+        let operands = operands.iter().map(keep_if_it_fits).collect();
+        let work = Work::Compute { kernel: kernel.clone(), operands, result };
+        Self { name: name.into(), dtype: kernel.result_types()[result], shape, work }
+    }
+
+    pub fn pass(&self, workers: Workers) -> Pass {
+        match &self.work {
+            Work::Copy(array) => workers.pass(&self.shape, &[array], &[]),
+            Work::Compute { kernel, operands, .. } => {
+                workers.pass(&self.shape, &Vec::from_iter(stored(operands)), kernel.result_types())
+            }
+        }
+    }
+
+    /// The elements of a `tile` of the output, in C order.
+    pub fn tile<'b>(&self, tile: &Tile, buffer: &'b mut Buffer) -> Result<&'b [u8]> {
+        let (kernel, operands, result) = match &self.work {
+            Work::Compute { kernel, operands, result } => (kernel, operands, *result),
+            Work::Copy(array) => {
+                let part = buffer.parts(&[tile.elements() * self.dtype.size()]).swap_remove(0);
+                array.read(tile, part)?;
+                return Ok(part);
+            }
+        };
+        let inputs: Vec<_> =
+            stored(operands).map(|array| (array, tile.project(array.shape()))).collect();
+        let input_lengths =
+            inputs.iter().map(|(array, tile)| tile.elements() * array.storage().0.size());
+        let output_lengths =
+            kernel.result_types().iter().map(|dtype| tile.elements() * dtype.size());
+        let mut parts = buffer.parts(&Vec::from_iter(input_lengths.chain(output_lengths)));
+        let mut output_parts = parts.split_off(inputs.len());
+
+        let mut args = operands.iter().map(|it| it.stand_in()).collect::<Result<Vec<_>, _>>()?;
+        let stored_args =
+            args.iter_mut().zip(operands).filter(|(_, it)| matches!(it, Operand::Stored(_)));
+        for (((arg, _), (array, tile)), part) in stored_args.zip(&inputs).zip(parts) {
+            array.read(tile, part)?;
+            *arg = View::from_bytes(part, array.storage().0, tile.shape())?.into();
+        }
+        let outputs = output_parts.iter_mut().zip(kernel.result_types());
+        let outputs = outputs.map(|(part, &dtype)| ViewMut::from_bytes(part, dtype, tile.shape()));
+        kernel.run(&args, &mut outputs.collect::<Result<Vec<_>, _>>()?)?;
+        Ok(output_parts.swap_remove(result))
+    }
+}
+
+fn stored<'a>(operands: &[Operand<'a>]) -> impl Iterator<Item = &'a Array> {
+    operands.iter().filter_map(|operand| match operand {
+        Operand::Stored(array) => Some(*array),
+        _ => None,
+    })
+}
+
+fn broadcasts(from: &[usize], to: &[usize]) -> bool {
+    from.len() <= to.len()
+        && from.iter().rev().zip(to.iter().rev()).all(|(from, to)| from == to || *from == 1)
+}

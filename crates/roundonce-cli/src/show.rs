@@ -1,0 +1,112 @@
+//! Results as text. Only the elements that are shown get computed.
+
+use crate::job::{Job, Work};
+use crate::report::printable;
+use crate::stream::Buffer;
+use anyhow::Result;
+use roundonce::{Bf16, DType, F16};
+use roundonce_files::{Tile, Tiling};
+
+/// An array of more elements than this is shortened, as in NumPy.
+const MOST_SHOWN: usize = 1000;
+/// What is left at each end of a shortened axis.
+const EDGE: usize = 3;
+
+/// Each result: a scalar as its value, an array as its type and shape over nested lists.
+pub fn results(jobs: &[Job<'_>]) -> Result<String> {
+    let mut text = String::new();
+    for job in jobs {
+        let elements = job.shape.iter().fold(1, |all: usize, &len| all.saturating_mul(len));
+        let mut lists =
+            Lists { job, shorten: elements > MOST_SHOWN, shown: 0, buffer: Buffer::default() };
+        if !job.shape.is_empty() {
+            text += &format!("{} {:?}\n", job.dtype, job.shape);
+        }
+        text += &if elements == 0 { "[]".into() } else { lists.at(&[])? };
+        text.push('\n');
+    }
+    Ok(text)
+}
+
+/// A line for each tensor, with its first values.
+pub fn tensors(jobs: &[Job<'_>]) -> Result<String> {
+    let (mut text, mut buffer) = (String::new(), Buffer::default());
+    for job in jobs {
+        let name = printable(&job.name);
+        if let Work::Copy(array) = job.work
+            && array.element().dtype().is_none()
+        {
+            text += &format!("{name}  {} {:?}\n", array.element(), array.shape());
+            continue;
+        }
+        let tiling = Tiling::contiguous(&job.shape, 2 * EDGE);
+        let mut values = Vec::new();
+        if tiling.count() > 0 {
+            values.extend(
+                job.tile(&tiling.tile(0), &mut buffer)?
+                    .chunks(job.dtype.size())
+                    .map(|it| value(job.dtype, it)),
+            );
+        }
+        values.extend((tiling.count() > 1).then(|| "...".into()));
+        text += format!("{name}  {} {:?}  {}", job.dtype, job.shape, values.join(", ")).trim_end();
+        text.push('\n');
+    }
+    Ok(text)
+}
+
+struct Lists<'a> {
+    job: &'a Job<'a>,
+    shorten: bool,
+    shown: usize,
+    buffer: Buffer,
+}
+
+impl Lists<'_> {
+    /// The part of the array whose leading indices are `index`.
+    fn at(&mut self, index: &[usize]) -> Result<String> {
+        let Some(&len) = self.job.shape.get(index.len()) else {
+            self.shown += 1;
+            let tile = Tile::new(index.to_vec(), vec![1; index.len()]);
+            return Ok(value(self.job.dtype, self.job.tile(&tile, &mut self.buffer)?));
+        };
+        let (mut items, mut position) = (Vec::new(), 0);
+        while position < len {
+            // Many short axes are not shortened by their edges alone.
+            if self.shown == MOST_SHOWN {
+                items.push("...".into());
+                break;
+            }
+            if self.shorten && position == EDGE && len > 2 * EDGE {
+                items.push("...".into());
+                position = len - EDGE;
+            }
+            items.push(self.at(&[index, &[position]].concat())?);
+            position += 1;
+        }
+        let is_row = index.len() + 1 == self.job.shape.len();
+        let separator =
+            if is_row { ", ".into() } else { format!(",\n{}", " ".repeat(index.len() + 1)) };
+        Ok(format!("[{}]", items.join(&separator)))
+    }
+}
+
+/// One element. A float has the fewest digits that read back as the same value of its type.
+fn value(dtype: DType, bytes: &[u8]) -> String {
+    let mut bytes = bytes.to_vec();
+    if cfg!(target_endian = "little") {
+        bytes.reverse();
+    }
+    let bits = bytes.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    let unused = 64 - 8 * bytes.len();
+    match dtype {
+        DType::Bool => (if bits == 0 { "False" } else { "True" }).into(),
+        _ if dtype.format().is_some_and(|format| format.is_nan(bits)) => "nan".into(),
+        DType::F16 => format!("{:?}", F16::from_bits(bits as u16)),
+        DType::Bf16 => format!("{:?}", Bf16::from_bits(bits as u16)),
+        DType::F32 => format!("{:?}", f32::from_bits(bits as u32)),
+        DType::F64 => format!("{:?}", f64::from_bits(bits)),
+        _ if dtype.is_signed() => ((bits << unused) as i64 >> unused).to_string(),
+        _ => bits.to_string(),
+    }
+}

@@ -1,0 +1,88 @@
+//! Running out of disk, descriptors or memory, and being killed.
+
+use crate::support::*;
+use safetensors::Dtype;
+
+fn under_ulimit(folder: &Folder, limit: &str, args: &str) -> Outcome {
+    let script = format!("ulimit {limit} && exec \"$0\" \"$@\"");
+    Outcome::of(folder.command("sh").args(["-c", &script, BINARY]).args(args.split(' ')))
+}
+
+#[test]
+fn a_full_disk_leaves_the_old_file() {
+    let folder = Folder::new();
+    folder.put_npy("x.npy", "|u1", "(100000,)", &[1; 100_000]);
+    under_ulimit(&folder, "-f 20", "eval a+a a=x.npy -o x.npy").refused(&["cannot write x.npy"]);
+    folder.assert_npy("x.npy", "|u1", "(100000,)", &[1; 100_000]);
+    assert_eq!(folder.names(), ["x.npy"]);
+}
+
+#[test]
+fn a_thousand_operands_need_few_descriptors() {
+    let folder = Folder::new();
+    let names: Vec<_> = (0..1000).map(|number| format!("x{number}")).collect();
+    for (number, name) in names.iter().enumerate() {
+        folder.put_tensors(name, &[("w", Dtype::F32, &[2], &f32s([number as f32, 1.0]))]);
+    }
+    let bindings: Vec<_> = names.iter().map(|name| format!("{name}={name}")).collect();
+    let args = format!("eval {} {}", names.join("+"), bindings.join(" "));
+    assert_eq!(under_ulimit(&folder, "-n 64", &args).ok(), "w  f32 [2]  499500.0, 1000.0\n");
+}
+
+#[test]
+fn a_pipe_is_neither_waited_for_nor_replaced() {
+    let folder = Folder::new();
+    Outcome::of(folder.command("mkfifo").arg("pipe.npy")).ok();
+    folder.eval("a", "a=pipe.npy").refused(&["not a regular file"]);
+    folder.eval("1.0", "-o pipe.npy").refused(&["not a regular file"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_array_larger_than_memory_streams() {
+    const BYTES: u64 = 64 << 20;
+    let folder = Folder::new();
+    folder.put_npy("zeros.npy", "<u8", &format!("({},)", BYTES / 8), &[]);
+    let file = std::fs::File::options().write(true).open(folder.path("zeros.npy")).unwrap();
+    file.set_len(128 + BYTES).unwrap();
+    under_ulimit(&folder, "-d 32768", "eval ~a a=zeros.npy --threads 2 -o ones.npy").ok();
+    folder.assert_npy("ones.npy", "<u8", &format!("({},)", BYTES / 8), &vec![0xff; BYTES as usize]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_kill_in_mid_write_leaves_the_old_file() {
+    use std::fs;
+
+    let folder = Folder::new();
+    folder.put_npy("row.npy", "<f4", "(4096,)", &f32s([3.0; 4096]));
+    folder.put_npy("column.npy", "<f4", "(4096, 1)", &f32s([7.0; 4096]));
+    fs::create_dir(folder.path("out")).unwrap();
+    folder.put("out/x.npy", "old");
+    let args =
+        "eval sqrt(a/b)/a/b a=row.npy b=column.npy --backend reference --threads 1 -o out/x.npy";
+    let mut child = folder.command(BINARY).args(args.split(' ')).spawn().unwrap();
+
+    // The child's descriptor leads to its output, which has no name to find it by.
+    let (descriptors, out) =
+        (format!("/proc/{}/fd", child.id()), folder.path("out").canonicalize().unwrap());
+    let staged_with_data = |entry: fs::DirEntry| {
+        let target = fs::read_link(entry.path()).ok().filter(|it| it.starts_with(&out))?;
+        let mut start = [0; 132];
+        std::io::Read::read_exact(&mut fs::File::open(entry.path()).ok()?, &mut start).ok()?;
+        (start[128..] != [0; 4]).then_some(target)
+    };
+    let staged = loop {
+        assert!(child.try_wait().unwrap().is_none(), "it ended before it could be killed");
+        match fs::read_dir(&descriptors).unwrap().flatten().find_map(staged_with_data) {
+            Some(target) => break target,
+            None => std::thread::sleep(std::time::Duration::from_millis(1)),
+        }
+    };
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(folder.read("out/x.npy"), b"old");
+    // Only a file system without unnamed files is left with the temporary one.
+    let is_named = staged.extension().is_some_and(|it| it == "tmp");
+    assert_eq!(fs::read_dir(out).unwrap().count(), 1 + usize::from(is_named));
+}

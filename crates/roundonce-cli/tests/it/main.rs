@@ -1,0 +1,9 @@
+//! The `roundonce` command, run as a user runs it.
+
+mod arrays;
+mod checkpoints;
+mod diff;
+mod expressions;
+#[cfg(unix)]
+mod limits;
+mod support;
