@@ -106,7 +106,7 @@ impl Kernel {
     /// Computes each result into its output, which has the result's type and a shape that the
     /// result broadcasts to.
     ///
-    /// After an error, no output has been written. A short call on packed arrays of one shape
+    /// After an error, no output has been written. A short call on a few packed arrays of one shape
     /// allocates nothing and takes no lock.
     pub fn run(&self, args: &[Arg<'_>], outputs: &mut [ViewMut<'_>]) -> Result<()> {
         let outputs: Few<_> = outputs.iter().map(|output| &output.raw).collect();

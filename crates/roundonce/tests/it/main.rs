@@ -1,0 +1,12 @@
+//! The crate's tests, through its public interface.
+
+mod api;
+mod errors;
+#[cfg(target_arch = "x86_64")]
+mod float_state;
+mod language;
+mod layouts;
+mod literals;
+mod numpy;
+mod property;
+mod support;
