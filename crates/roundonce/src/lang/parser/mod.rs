@@ -2,66 +2,22 @@
 //!
 //! Pending operators live in a vector, so no input can overflow the thread's stack.
 
-use super::functions::{self, Rule};
+mod arguments;
+mod operators;
+
+use super::functions;
 use super::lexer::{Lexer, Token};
-use super::{Call, Program, Term, TermId, TermKind, dtype_named};
+use super::{Call, Program, Term, TermId, TermKind};
 use crate::error::{Span, shortened};
 use crate::plan::ResultSet;
-use crate::{DType, Error, ErrorKind, Number, Result};
-use roundonce_core::Rounding;
+use crate::{Error, ErrorKind, Number, Result};
+use operators::{Precedence, infix, prefix};
 use std::collections::HashMap;
 
 const MAX_BYTES: usize = 4 << 20;
 const MAX_TERMS: usize = 100_000;
 const MAX_NESTING: usize = 10_000;
 const MAX_VARIABLES: usize = 10_000;
-
-/// Python's order, loosest first.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Precedence {
-    Comparison,
-    Or,
-    Xor,
-    And,
-    Shift,
-    Sum,
-    Product,
-    Prefix,
-    Power,
-}
-
-fn infix(symbol: &str) -> Option<(Precedence, &'static str)> {
-    Some(match symbol {
-        "<" => (Precedence::Comparison, "less"),
-        "<=" => (Precedence::Comparison, "less_equal"),
-        ">" => (Precedence::Comparison, "greater"),
-        ">=" => (Precedence::Comparison, "greater_equal"),
-        "==" => (Precedence::Comparison, "equal"),
-        "!=" => (Precedence::Comparison, "not_equal"),
-        "|" => (Precedence::Or, "bitwise_or"),
-        "^" => (Precedence::Xor, "bitwise_xor"),
-        "&" => (Precedence::And, "bitwise_and"),
-        "<<" => (Precedence::Shift, "left_shift"),
-        ">>" => (Precedence::Shift, "right_shift"),
-        "+" => (Precedence::Sum, "add"),
-        "-" => (Precedence::Sum, "sub"),
-        "*" => (Precedence::Product, "mul"),
-        "/" => (Precedence::Product, "div"),
-        "//" => (Precedence::Product, "floor_divide"),
-        "%" => (Precedence::Product, "mod"),
-        "**" => (Precedence::Power, "pow"),
-        _ => return None,
-    })
-}
-
-fn prefix(symbol: &str) -> Option<&'static str> {
-    match symbol {
-        "-" => Some("negative"),
-        "+" => Some("positive"),
-        "~" => Some("invert"),
-        _ => None,
-    }
-}
 
 /// An open parenthesis, or the statement itself.
 struct Group {
@@ -294,57 +250,6 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Takes `rounding="..."` or `bitcast`'s type, if that comes next.
-    fn special_argument(&mut self) -> Result<bool> {
-        let keyword = self.binding()?;
-        let (token, span, operands) = (self.token, self.span, self.operands.len());
-        let group = self.groups.last_mut().expect("a call is open");
-        let given = operands - group.first_operand;
-        let call = group.call.as_mut().expect("a call is open");
-        let name = &self.text[call.name.range()];
-        let wants_type = matches!(call.function.rule, Rule::Bitcast) && call.dtype.is_none();
-        match (keyword, token) {
-            (Some(("rounding", at)), _) if !call.function.rule.takes_rounding() => {
-                let error = Error::new(ErrorKind::Type, format!("`{name}` takes no `rounding`"));
-                return Err(error.at(at).with_help("add, sub, mul, div, sqrt, fma and casts do"));
-            }
-            (Some(("rounding", at)), _) if call.rounding.is_some() => {
-                return Err(syntax("`rounding` is given twice", at));
-            }
-            (Some(("rounding", _)), Token::Text(mode)) => {
-                let names = Rounding::ALL.map(Rounding::name);
-                let unknown = || Error::unknown_choice("rounding mode", mode, &names).at(span);
-                call.rounding = Some(Rounding::from_name(mode).ok_or_else(unknown)?);
-            }
-            (Some(("rounding", _)), _) => {
-                return Err(self.expected("a string").with_help("write, say, `rounding=\"rtz\"`"));
-            }
-            (Some((other, at)), _) => {
-                let message = format!("`{name}` takes no keyword `{}`", shortened(other));
-                return Err(Error::new(ErrorKind::Type, message)
-                    .at(at)
-                    .suggesting(other, ["rounding"]));
-            }
-            (None, Token::Text(dtype)) if wants_type && given == 1 => {
-                let names: Vec<_> = DType::ALL.iter().map(|dtype| dtype.name()).collect();
-                let unknown = || Error::unknown_choice("type", dtype, &names).at(span);
-                call.dtype = Some(dtype_named(dtype).ok_or_else(unknown)?);
-            }
-            (None, Token::Symbol(")")) => return Ok(false),
-            (None, Token::Text(mode)) if Rounding::from_name(mode).is_some() => {
-                return Err(self
-                    .expected("a value")
-                    .with_help(format!("write `rounding=\"{mode}\"`")));
-            }
-            (None, _) if call.rounding.is_some() => {
-                return Err(self.expected("`)` after `rounding`"));
-            }
-            (None, _) => return Ok(false),
-        }
-        self.advance()?;
-        Ok(true)
-    }
-
     fn name(&mut self, name: &'a str, span: Span) -> Result<()> {
         if let "True" | "False" = name {
             return self.push(TermKind::Number(Number::Bool(name == "True")), span);
@@ -440,18 +345,5 @@ impl<'a> Parser<'a> {
             }
         }
         Ok(())
-    }
-
-    fn check_arity(&self, call: &Call, given: usize, span: Span) -> Result<()> {
-        let (rule, arity) = (call.function.rule, call.function.rule.arity());
-        let message = if matches!(rule, Rule::Bitcast) && (call.dtype.is_none() || given != 1) {
-            "`bitcast` takes a value and a type in quotes, as in `bitcast(x, \"u16\")`".into()
-        } else if given != arity {
-            let plural = if arity == 1 { "" } else { "s" };
-            format!("`{}` takes {arity} argument{plural}, not {given}", self.source(call.name))
-        } else {
-            return Ok(());
-        };
-        Err(Error::new(ErrorKind::Type, message).at(span))
     }
 }
