@@ -1,0 +1,45 @@
+//! The conformance suite that every back end runs.
+//!
+//! A [`Backend`] is a function from a module to something that runs it. A [`Suite`] feeds it
+//! kernels and compares bits: with written values for [`vectors`] and text files, and with the
+//! reference interpreter for the rest. [`conformance_tests!`] makes one `#[test]` of each part.
+//!
+//! This crate is internal to `roundonce`, and its interface may change in any version.
+
+mod files;
+mod launch;
+mod layouts;
+mod matrix;
+mod programs;
+mod random;
+mod report;
+mod suite;
+mod values;
+pub mod vectors;
+
+pub use programs::random_program;
+pub use report::{Failure, Report};
+pub use suite::{Backend, Part, Suite, reference};
+
+/// Defines a `#[test]` for each [`Part`] of the suite, on the [`Backend`] given.
+///
+/// With a second argument, the tests run only where that expression is true. See
+/// [`Suite::from_env`] for longer runs and for repeating one random program.
+#[macro_export]
+macro_rules! conformance_tests {
+    ($backend:expr $(, $usable:expr)?) => {
+        $crate::conformance_tests!(@ $backend, true $(&& $usable)?;
+            files Files, operations Operations, scalars Scalars, constants Constants,
+            layouts Layouts, programs Programs);
+    };
+    (@ $backend:expr, $usable:expr; $($test:ident $part:ident),*) => {$(
+        #[test]
+        fn $test() {
+            if $usable {
+                $crate::Suite::from_env(&$backend).run($crate::Part::$part).assert_passed();
+            } else {
+                eprintln!("skipped: the back end cannot run here");
+            }
+        }
+    )*};
+}

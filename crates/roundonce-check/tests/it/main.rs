@@ -1,0 +1,5 @@
+//! Runs the suite on the interpreter and through the passes, and tests the suite itself.
+
+mod interpreter {
+    roundonce_check::conformance_tests!(roundonce_check::reference);
+}
