@@ -8,6 +8,8 @@ mod format;
 mod half;
 #[doc(hidden)]
 pub mod lanes;
+#[doc(hidden)]
+pub mod odd;
 mod rounding;
 #[doc(hidden)]
 pub mod soft;

@@ -1,5 +1,7 @@
 //! Decides what `mul_add` means.
 
+use crate::{Builder, Op, Value};
+
 /// Whether `mul_add` rounds once or twice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Fusion {
@@ -17,4 +19,11 @@ impl Fusion {
     pub fn fuses(self, hardware_fma: bool) -> bool {
         self == Self::Always || self == Self::Auto && hardware_fma
     }
+}
+
+pub(super) fn resolve(fused: bool, builder: &Builder, op: Op, args: &[Value]) -> Option<Value> {
+    (op == Op::MulAdd).then(|| match fused {
+        true => builder.op(Op::FMA, args),
+        false => builder.op(Op::ADD, &[builder.op(Op::MUL, &args[..2]), args[2]]),
+    })
 }
