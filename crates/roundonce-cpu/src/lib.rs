@@ -1,0 +1,84 @@
+//! SIMD machine code from roundonce IR.
+//!
+//! A kernel becomes one loop whose body runs a group of invocations, one in each lane:
+//!
+//! 1. `split` turns each value into vector registers and control flow into masks, asking an
+//!    instruction set (`isa`) to select the instructions;
+//! 2. `regalloc` gives those registers their places and lays out the branches;
+//! 3. the instruction set encodes the result, behind an entry that handles the last, partial group.
+//!
+//! This crate is internal to `roundonce`, and its interface may change in any version.
+
+mod isa;
+mod machine;
+mod object_file;
+mod program;
+mod regalloc;
+mod routine;
+mod split;
+mod x86;
+
+pub use routine::Routine;
+pub use x86::avx2_usable;
+
+use program::{Image, Program};
+use roundonce_ir::{Module, passes};
+
+/// Why compiled code cannot run here.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The processor is of another architecture.
+    #[error("this CPU is not x86-64")]
+    WrongArchitecture,
+    /// The processor, or the system's support for it, lacks an extension.
+    #[error("this CPU lacks {0}")]
+    MissingFeature(&'static str),
+    /// The system refused memory for the code.
+    #[error("the system denies executable memory: {0}")]
+    ExecutableMemory(std::io::Error),
+}
+
+/// Position-independent x86-64-v3 code for one kernel. Any host can make it.
+///
+/// Its entry follows the System V convention, and runs invocations `start..end`:
+///
+/// ```c
+/// void kernel(void *const *args, size_t start, size_t end, void *scratch);
+/// ```
+///
+/// `scratch` is unused unless the kernel's state is too large for the stack.
+#[derive(Clone, Debug)]
+pub struct Code {
+    lowered: Module,
+    image: Image,
+}
+
+impl Code {
+    /// Compiles a well-formed module. `fused` says whether `mul_add` rounds once.
+    pub fn compile(module: &Module, fused: bool) -> Self {
+        let lowered = passes::prepare(module, fused, x86::is_native);
+        let image = x86::encode(Program::new::<x86::Avx2>(&lowered), &lowered.params);
+        Self { lowered, image }
+    }
+
+    /// The IR that the code was selected from.
+    pub fn lowered(&self) -> &Module {
+        &self.lowered
+    }
+
+    /// Source for the GNU assembler that defines the same symbols as [`object`](Self::object).
+    pub fn assembly(&self, name: &str) -> String {
+        x86::assembly(&self.image, name)
+    }
+
+    /// An ELF object with the function `name`, and the `size_t` constant `name_scratch_bytes`.
+    pub fn object(&self, name: &str) -> Vec<u8> {
+        object_file::elf(&self.image, name)
+    }
+
+    /// Maps the code into this process.
+    pub fn load(&self) -> Result<Routine, Error> {
+        avx2_usable()?;
+        Routine::load(&self.image, &self.lowered.params).map_err(Error::ExecutableMemory)
+    }
+}

@@ -1,0 +1,70 @@
+//! A whole module as machine instructions with their registers assigned.
+
+use crate::isa::Isa;
+use crate::machine::{Operation, Pool};
+use crate::regalloc::{self, Step};
+use crate::split;
+use roundonce_ir::{Kind, Module};
+
+pub(crate) struct Program<O> {
+    /// Runs whole groups from the current index up to the end, and at least one.
+    pub kernel: Vec<Step<O>>,
+    /// The module's functions, each for one slice; empty where nothing calls it.
+    pub functions: Vec<Vec<Step<O>>>,
+    /// The invocations in a group, a power of two.
+    pub lanes: usize,
+    /// The vector-sized slots in the frame. Nothing recurses, so all functions share one frame.
+    pub slots: u32,
+    pub pool: Pool,
+}
+
+impl<O: Operation> Program<O> {
+    pub fn new<I: Isa<Op = O>>(module: &Module) -> Self {
+        let mut pool = Pool::default();
+        let mut slots = module.functions.iter().map(split::exchange_size).max().unwrap_or(0);
+        let (listing, slices) = split::kernel::<I>(module, &mut pool);
+        let kernel = regalloc::allocate(&listing, I::REGISTERS, &mut slots);
+        let mut functions = Vec::new();
+        for (function, called) in module.functions.iter().zip(called(module)) {
+            let listing = called.then(|| split::function::<I>(module, function, &mut pool));
+            let steps =
+                listing.map(|listing| regalloc::allocate(&listing, I::REGISTERS, &mut slots));
+            functions.push(steps.unwrap_or_default());
+        }
+        Self { kernel, functions, lanes: slices * I::SLICE, slots, pool }
+    }
+}
+
+/// Which functions the kernel reaches.
+fn called(module: &Module) -> Vec<bool> {
+    let mut called = vec![false; module.functions.len()];
+    for position in (0..=called.len()).rev() {
+        if called.get(position).is_none_or(|&reached| reached) {
+            module.functions.get(position).unwrap_or(&module.kernel).body.walk(&mut |inst| {
+                if let Kind::Call(callee) = inst.kind {
+                    called[callee.index()] = true;
+                }
+            });
+        }
+    }
+    called
+}
+
+/// Encoded code, followed by its constants. The ordinary entry is at its start.
+#[derive(Clone, Debug)]
+pub(crate) struct Image {
+    pub bytes: Vec<u8>,
+    /// Where the instructions end.
+    pub code_size: usize,
+    /// Where the constants start.
+    pub pool_start: usize,
+    /// An entry whose stores bypass the cache, for outputs aligned to [`Self::ALIGNMENT`].
+    pub streaming_entry: Option<usize>,
+    /// The size of the `scratch` argument.
+    pub scratch_bytes: usize,
+}
+
+impl Image {
+    /// A cache line.
+    pub const ALIGNMENT: usize = 64;
+}

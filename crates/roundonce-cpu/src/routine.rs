@@ -1,0 +1,69 @@
+//! Machine code mapped into this process.
+
+use crate::program::Image;
+use memmap2::{Mmap, MmapMut};
+use roundonce_ir::{Executable, Param, Role};
+
+#[cfg(target_arch = "x86_64")]
+type Entry = unsafe extern "sysv64" fn(*const *mut u8, usize, usize, *mut u8);
+#[cfg(not(target_arch = "x86_64"))]
+type Entry = unsafe extern "C" fn(*const *mut u8, usize, usize, *mut u8);
+
+/// A kernel that is ready to call. Dropping it frees the code.
+#[derive(Debug)]
+pub struct Routine {
+    code: Mmap,
+    streaming_entry: Option<usize>,
+    scratch_bytes: usize,
+    /// The position and the element size of each output.
+    outputs: Vec<(usize, usize)>,
+}
+
+impl Routine {
+    /// The processor must have the image's instruction set.
+    pub(crate) fn load(image: &Image, params: &[Param]) -> std::io::Result<Self> {
+        // The pages are writable first and executable afterwards, never both.
+        let mut pages = MmapMut::map_anon(image.bytes.len())?;
+        pages.copy_from_slice(&image.bytes);
+        let outputs = params.iter().enumerate().filter(|(_, param)| param.role == Role::Output);
+        Ok(Self {
+            code: pages.make_exec()?,
+            streaming_entry: image.streaming_entry,
+            scratch_bytes: image.scratch_bytes,
+            outputs: outputs.map(|(position, param)| (position, param.ty.size())).collect(),
+        })
+    }
+
+    /// The first index at which every output starts a cache line.
+    fn aligned_start(&self, args: &[*mut u8]) -> Option<usize> {
+        (0..Image::ALIGNMENT).find(|index| {
+            let aligned = |&(position, size): &(usize, usize)| {
+                (args[position].addr() + index * size).is_multiple_of(Image::ALIGNMENT)
+            };
+            self.outputs.iter().all(aligned)
+        })
+    }
+}
+
+impl Executable for Routine {
+    unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) {
+        let mut scratch = Vec::<u8>::with_capacity(self.scratch_bytes);
+        let mut call = |entry: usize, start: usize, end: usize| {
+            // SAFETY: `entry` is the offset of a function of this type in pages that `self` keeps
+            // executable, for a processor that was checked. It touches only `scratch` and elements
+            // `start..end` of the arguments, which our caller vouches for.
+            unsafe {
+                let entry = std::mem::transmute::<*const u8, Entry>(self.code.as_ptr().add(entry));
+                entry(args.as_ptr(), start, end, scratch.as_mut_ptr());
+            }
+        };
+        let entry = self.streaming_entry.filter(|_| streaming);
+        match entry.and_then(|entry| Some((entry, self.aligned_start(args)?))) {
+            Some((entry, start)) if start < count => {
+                call(0, 0, start);
+                call(entry, start, count);
+            }
+            _ => call(0, 0, count),
+        }
+    }
+}

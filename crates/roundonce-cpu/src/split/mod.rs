@@ -1,0 +1,270 @@
+//! Turns the IR of one invocation into vector code for a group of them.
+
+mod control;
+mod mask;
+mod shape;
+mod width;
+
+use crate::isa::Isa;
+use crate::machine::{Inst as MachineInst, Listing, Parts, Pool, Region, VReg};
+use mask::Active;
+use roundonce_ir::{Block, DType, Function, Inst, Kind, Module, Op, Role, Rounding, Value};
+use shape::{Shape, Shapes};
+
+/// The kernel's loop over groups, and the slices in a group.
+pub(crate) fn kernel<'p, I: Isa>(
+    module: &Module,
+    pool: &'p mut Pool,
+) -> (Listing<'p, I::Op>, usize) {
+    let mut splitter = Splitter::<I>::new(module, &module.kernel, pool);
+    splitter.slices = width::slices(&module.kernel, &splitter.shapes, I::REGISTERS);
+    let mut per_group = Vec::new();
+    for inst in &module.kernel.body.insts {
+        if splitter.is_invariant(inst) {
+            splitter.inst(inst);
+        } else {
+            per_group.push(inst);
+        }
+    }
+    splitter.region(Region::Loop, &[], |this, _| {
+        per_group.into_iter().for_each(|inst| this.inst(inst));
+        I::next_group(&mut this.code, this.slices * I::SLICE);
+        Vec::new()
+    });
+    (splitter.code, splitter.slices)
+}
+
+/// A function for one slice. It takes the mask of the active lanes before its arguments.
+pub(crate) fn function<'p, I: Isa>(
+    module: &Module,
+    function: &Function,
+    pool: &'p mut Pool,
+) -> Listing<'p, I::Op> {
+    let mut splitter = Splitter::<I>::new(module, function, pool);
+    let params = &function.body.params;
+    let mut args =
+        splitter.import([DType::Bool].into_iter().chain(params.iter().map(|&v| function.ty(v))));
+    splitter.active = Active::exactly(args.remove(0));
+    splitter.define(params, args);
+    let results = splitter.block(&function.body);
+    let results: Vec<_> = results.iter().zip(&function.body.yields).collect();
+    let parts: Vec<_> = results
+        .into_iter()
+        .flat_map(|(vector, &value)| {
+            splitter.reshape(vector, Shape::varying(function.ty(value))).parts
+        })
+        .collect();
+    splitter.export(parts);
+    splitter.code
+}
+
+/// The registers that a call passes through memory, in the direction that has more.
+pub(crate) fn exchange_size(function: &Function) -> u32 {
+    let size = |values: &[Value]| -> usize {
+        values.iter().map(|&value| Shape::varying(function.ty(value)).registers(1)).sum()
+    };
+    (1 + size(&function.body.params)).max(size(&function.body.yields)) as u32
+}
+
+/// One value of all the lanes.
+#[derive(Clone)]
+struct Vector {
+    shape: Shape,
+    parts: Parts,
+}
+
+impl Vector {
+    fn uniform(register: VReg) -> Self {
+        Self { shape: Shape::Uniform, parts: Parts::from_elem(register, 1) }
+    }
+}
+
+struct Splitter<'a, 'p, I: Isa> {
+    module: &'a Module,
+    function: &'a Function,
+    shapes: Shapes<'a>,
+    slices: usize,
+    code: Listing<'p, I::Op>,
+    vectors: Vec<Option<Vector>>,
+    used: Vec<bool>,
+    active: Active,
+    masks: mask::Cache,
+}
+
+impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
+    fn new(module: &'a Module, function: &'a Function, pool: &'p mut Pool) -> Self {
+        let mut used = vec![false; function.value_count()];
+        let mut note =
+            |values: &[Value]| values.iter().for_each(|value| used[value.index()] = true);
+        note(&function.body.yields);
+        function.body.walk(&mut |inst| {
+            note(&inst.args);
+            inst.blocks.iter().for_each(|block| note(&block.yields));
+        });
+        Self {
+            module,
+            function,
+            shapes: Shapes::of(module, function),
+            slices: 1,
+            code: Listing::new(pool),
+            vectors: vec![None; function.value_count()],
+            used,
+            active: Active::default(),
+            masks: mask::Cache::default(),
+        }
+    }
+
+    /// Whether an instruction of the kernel can run once, before the first group.
+    fn is_invariant(&self, inst: &Inst) -> bool {
+        let ready = |&arg: &Value| {
+            self.vectors[arg.index()].is_some() || self.function.constant(arg).is_some()
+        };
+        matches!(inst.kind, Kind::Op(_) | Kind::Load(_) | Kind::Lookup(_))
+            && self.shapes.get(inst.results[0]) == Shape::Uniform
+            && inst.args.iter().all(ready)
+    }
+
+    fn vector(&mut self, value: Value) -> Vector {
+        let (function, code) = (self.function, &mut self.code);
+        let splat = || {
+            let bits = function.constant(value).expect("a value is defined before its use");
+            Vector::uniform(I::splat(code, function.ty(value), bits))
+        };
+        self.vectors[value.index()].get_or_insert_with(splat).clone()
+    }
+
+    fn vector_as(&mut self, value: Value, shape: Shape) -> Vector {
+        let vector = self.vector(value);
+        self.reshape(&vector, shape)
+    }
+
+    fn define(&mut self, values: &[Value], vectors: impl IntoIterator<Item = Vector>) {
+        for (value, vector) in values.iter().zip(vectors) {
+            let vector = self.reshape(&vector, self.shapes.get(*value));
+            self.vectors[value.index()] = Some(vector);
+        }
+    }
+
+    fn block(&mut self, block: &Block) -> Vec<Vector> {
+        block.insts.iter().for_each(|inst| self.inst(inst));
+        block.yields.iter().map(|&value| self.vector(value)).collect()
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        let params = &self.module.params;
+        let result = match inst.kind {
+            Kind::Op(op) => self.operation(op, &inst.args, inst.results[0]),
+            Kind::Load(id) if params[id.index()].role == Role::Scalar => {
+                Vector::uniform(I::load_scalar(&mut self.code, id, params[id.index()].ty))
+            }
+            Kind::Load(id) => {
+                let ty = params[id.index()].ty;
+                Vector {
+                    shape: Shape::varying(ty),
+                    parts: I::load(&mut self.code, id, ty, self.slices),
+                }
+            }
+            Kind::Store(id) => {
+                let ty = params[id.index()].ty;
+                let stored = self.vector_as(inst.args[0], Shape::varying(ty));
+                return I::store(&mut self.code, id, ty, &stored.parts);
+            }
+            Kind::Lookup(id) => {
+                let table = &self.module.tables[id.index()];
+                let ty = table.ty.unsigned();
+                let last =
+                    Vector::uniform(I::splat(&mut self.code, ty, table.entries.len() as u64 - 1));
+                let index = self.vector(inst.args[0]);
+                let Vector { shape, parts } =
+                    self.lanewise(Op::And, ty, index.shape, &[&index, &last]);
+                Vector {
+                    shape,
+                    parts: parts
+                        .iter()
+                        .map(|&part| I::lookup(&mut self.code, table, part))
+                        .collect(),
+                }
+            }
+            Kind::Call(callee) => return self.call(callee, inst),
+            Kind::If(likelihood) => return self.branch(likelihood, inst),
+            Kind::Loop => return self.repeat(inst),
+        };
+        self.define(&inst.results, [result]);
+    }
+
+    fn operation(&mut self, op: Op, args: &[Value], result: Value) -> Vector {
+        let (from, to) = (self.function.ty(args[args.len() - 1]), self.function.ty(result));
+        let shape = self.shapes.get(result);
+        let mode = I::rounding_state(op, from);
+        if mode != Rounding::NearestEven {
+            I::set_rounding(&mut self.code, mode);
+        }
+        let first = self.vector(args[0]);
+        let vector = match (op, args) {
+            (Op::Cast(..), _) if Shape::varying(from) != Shape::varying(to) => {
+                self.resize(from, to, &first, shape)
+            }
+            (_, &[_]) => self.lanewise(op, from, shape, &[&first]),
+            (_, &[_, second]) => {
+                let second = self.vector(second);
+                self.lanewise(op, from, shape, &[&first, &second])
+            }
+            _ => {
+                let (second, third) = (self.vector(args[1]), self.vector(args[2]));
+                self.lanewise(op, from, shape, &[&first, &second, &third])
+            }
+        };
+        if mode != Rounding::NearestEven {
+            I::set_rounding(&mut self.code, Rounding::NearestEven);
+        }
+        vector
+    }
+
+    /// Applies an operation register by register.
+    fn lanewise(&mut self, op: Op, ty: DType, shape: Shape, args: &[&Vector]) -> Vector {
+        let mut operands: [Parts; 3] = Default::default();
+        for (parts, arg) in operands.iter_mut().zip(args) {
+            *parts = self.reshape(arg, shape).parts;
+        }
+        let part = |i: usize| {
+            let registers =
+                [0, 1, 2].map(|position: usize| operands[position.min(args.len() - 1)][i]);
+            I::operate(&mut self.code, op, ty, &registers[..args.len()])
+        };
+        Vector { shape, parts: (0..shape.registers(self.slices)).map(part).collect() }
+    }
+
+    /// Converts between lanes of 32 and 64 bits; `shape` is that of the result.
+    fn resize(&mut self, from: DType, to: DType, source: &Vector, shape: Shape) -> Vector {
+        let widens = shape == Shape::Wide || to.bits() == 64;
+        let part = |i: usize| source.parts[i.min(source.parts.len() - 1)];
+        let convert = |i: usize| match widens {
+            true => I::widen(&mut self.code, from, to, part(i / 2), i % 2 == 1),
+            false => I::narrow(&mut self.code, from, to, [part(2 * i), part(2 * i + 1)]),
+        };
+        Vector { shape, parts: (0..shape.registers(self.slices)).map(convert).collect() }
+    }
+
+    fn export(&mut self, sources: impl IntoIterator<Item = VReg>) {
+        let exports =
+            (0..).zip(sources).map(|(position, source)| MachineInst::Export { position, source });
+        self.code.insts.extend(exports);
+    }
+
+    /// One slice of each of the values that the other side of a call exported.
+    fn import(&mut self, types: impl Iterator<Item = DType>) -> Vec<Vector> {
+        let mut positions = 0..;
+        let vector = |shape: Shape| {
+            let import = |position| {
+                let result = self.code.fresh();
+                self.code.insts.push(MachineInst::Import { position, result });
+                result
+            };
+            Vector {
+                shape,
+                parts: positions.by_ref().take(shape.registers(1)).map(import).collect(),
+            }
+        };
+        types.map(Shape::varying).map(vector).collect()
+    }
+}

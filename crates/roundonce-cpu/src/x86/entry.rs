@@ -1,0 +1,277 @@
+//! The entry of a kernel: the calling convention, the floating-point state and the last group.
+//!
+//! The loop runs whole groups only. A partial one runs on padded copies in the frame, so no
+//! instruction ever touches memory past the end of an array.
+
+use super::X86;
+use super::assembler::*;
+use super::emit::{ARGS, END, Emitter, FRAME, INDEX, array_registers, load_control, store_control};
+use super::opcodes::*;
+use super::select::DEFAULT_CONTROL;
+use crate::program::{Image, Program};
+use roundonce_ir::{Param, Role};
+
+/// A larger frame lies in the caller's scratch memory.
+const LARGEST_STACK_FRAME: usize = 32 << 10;
+const PAGE: usize = 4096;
+/// A longer loop is not bound by memory, and gains nothing from a streaming copy.
+const LONGEST_STREAMING_LOOP: usize = 2048;
+const CALLEE_SAVED: [u8; 6] = [RBP, RBX, 12, 13, 14, 15];
+
+/// Offsets in the frame, which starts with the slots.
+struct Frame {
+    /// A padded group of each array.
+    copies: Vec<usize>,
+    /// The table of pointers to those copies.
+    args: usize,
+    caller_args: usize,
+    caller_stack: usize,
+    caller_control: usize,
+    end: usize,
+    size: usize,
+}
+
+impl Frame {
+    fn new(program: &Program<X86>, params: &[Param]) -> Self {
+        let mut size = 32 * program.slots as usize;
+        let mut reserve = |bytes: usize| {
+            size += bytes;
+            size - bytes
+        };
+        let copies = params.iter().map(|&param| reserve(copy_size(program, param))).collect();
+        let [args, caller_args, caller_stack, caller_control, end] =
+            [8 * params.len(), 8, 8, 8, 8].map(reserve);
+        Self { copies, args, caller_args, caller_stack, caller_control, end, size }
+    }
+
+    /// The size with room to align it.
+    fn padded_size(&self) -> usize {
+        self.size + Image::ALIGNMENT
+    }
+}
+
+fn copy_size(program: &Program<X86>, param: Param) -> usize {
+    if param.role == Role::Scalar {
+        0
+    } else {
+        (program.lanes * param.ty.size()).next_multiple_of(32)
+    }
+}
+
+pub(crate) fn encode(mut program: Program<X86>, params: &[Param]) -> Image {
+    let default_control = program.pool.intern(&DEFAULT_CONTROL.to_le_bytes());
+    let mut asm = Assembler::default();
+    let [plain, streaming, copy] = [(); 3].map(|()| asm.label());
+    let functions: Vec<Label> = program.functions.iter().map(|_| asm.label()).collect();
+    let arrays = array_registers(params);
+    let frame = Frame::new(&program, params);
+    let streams = program.kernel.len() <= LONGEST_STREAMING_LOOP;
+
+    let saved =
+        CALLEE_SAVED.into_iter().filter(|&saved| saved == FRAME || arrays.contains(&Some(saved)));
+    let mut entry = Entry {
+        asm: &mut asm,
+        program: &program,
+        params,
+        frame: &frame,
+        saved: saved.collect(),
+        copy,
+    };
+    let streaming_entry = entry.write(default_control, plain, streams.then_some(streaming));
+    entry.write_copy();
+
+    for (label, streaming) in
+        [(plain, false), (streaming, true)].into_iter().take(1 + usize::from(streams))
+    {
+        asm.bind(label);
+        for (position, register) in arrays.iter().enumerate() {
+            register.inspect(|&register| asm.load(register, at(ARGS, 8 * position)));
+        }
+        Emitter { asm: &mut asm, arrays: &arrays, functions: &functions, streaming }
+            .steps(&program.kernel);
+    }
+    for (&label, steps) in functions.iter().zip(&program.functions) {
+        asm.bind(label);
+        Emitter { asm: &mut asm, arrays: &arrays, functions: &functions, streaming: false }
+            .steps(steps);
+    }
+
+    let code_size = asm.bytes.len();
+    asm.align(Image::ALIGNMENT);
+    let pool_start = asm.bytes.len();
+    asm.link(pool_start);
+    asm.raw(&program.pool.bytes);
+    let scratch_bytes = if frame.size > LARGEST_STACK_FRAME { frame.padded_size() } else { 0 };
+    Image { bytes: asm.bytes, code_size, pool_start, streaming_entry, scratch_bytes }
+}
+
+struct Entry<'a> {
+    asm: &'a mut Assembler,
+    program: &'a Program<X86>,
+    params: &'a [Param],
+    frame: &'a Frame,
+    saved: Vec<u8>,
+    copy: Label,
+}
+
+impl Entry<'_> {
+    /// Writes the ordinary entry, and returns the offset of the streaming one.
+    fn write(
+        &mut self,
+        default_control: u32,
+        plain: Label,
+        streaming: Option<Label>,
+    ) -> Option<usize> {
+        const SFENCE: [u8; 3] = [0x0f, 0xae, 0xf8];
+        let [rest, done] = [(); 2].map(|()| self.asm.label());
+        self.enter(default_control, rest);
+        self.asm.call(plain);
+        self.asm.bind(rest);
+        self.asm.load(END, at(FRAME, self.frame.end));
+        self.asm.alu(Alu::Cmp, INDEX, Operand::Register(END));
+        self.asm.jump_if(Condition::AboveOrEqual, done);
+        self.partial_group(plain);
+        self.asm.bind(done);
+        self.leave();
+
+        streaming.map(|streaming| {
+            let offset = self.asm.bytes.len();
+            self.enter(default_control, rest);
+            self.asm.call(streaming);
+            // Streaming stores are not ordered with the ones that will announce the result.
+            self.asm.raw(&SFENCE);
+            self.asm.jump(rest);
+            offset
+        })
+    }
+
+    /// Sets up the frame and the end of the whole groups; jumps to `rest` if there is none.
+    fn enter(&mut self, default_control: u32, rest: Label) {
+        let (asm, frame) = (&mut *self.asm, self.frame);
+        self.saved.iter().for_each(|&register| asm.push(register));
+        asm.load(RAX, Operand::Register(RSP));
+        if frame.size > LARGEST_STACK_FRAME {
+            asm.lea(FRAME, at(RCX, Image::ALIGNMENT - 1));
+        } else {
+            // Touching each page in turn lets a guard page do its work.
+            for _ in 0..frame.padded_size() / PAGE {
+                asm.alu_immediate(Alu::Sub, RSP, PAGE as i32);
+                asm.store(at(RSP, 0), RAX);
+            }
+            asm.alu_immediate(Alu::Sub, RSP, (frame.padded_size() % PAGE) as i32);
+            asm.lea(FRAME, at(RSP, Image::ALIGNMENT - 1));
+        }
+        asm.alu_immediate(Alu::And, FRAME, -(Image::ALIGNMENT as i32));
+        asm.store(at(FRAME, frame.caller_stack), RAX);
+        asm.store(at(FRAME, frame.end), END);
+
+        const EXCEPTION_FLAGS: i32 = 0x3f;
+        let usual = asm.label();
+        store_control(asm, at(FRAME, frame.caller_control));
+        asm.integer(false, &[0x8b], RAX, at(FRAME, frame.caller_control), &[]);
+        asm.alu_immediate(Alu::And, RAX, !EXCEPTION_FLAGS);
+        asm.alu_immediate(Alu::Cmp, RAX, DEFAULT_CONTROL as i32);
+        asm.jump_if(Condition::Zero, usual);
+        load_control(asm, Operand::Pool(default_control));
+        asm.bind(usual);
+
+        asm.alu(Alu::Sub, END, Operand::Register(INDEX));
+        asm.jump_if(Condition::Below, rest);
+        asm.alu_immediate(Alu::And, END, -(self.program.lanes as i32));
+        asm.jump_if(Condition::Zero, rest);
+        asm.alu(Alu::Add, END, Operand::Register(INDEX));
+    }
+
+    fn leave(&mut self) {
+        const VZEROUPPER: [u8; 3] = [0xc5, 0xf8, 0x77];
+        load_control(self.asm, at(FRAME, self.frame.caller_control));
+        self.asm.raw(&VZEROUPPER);
+        self.asm.load(RSP, at(FRAME, self.frame.caller_stack));
+        self.saved.iter().rev().for_each(|&register| self.asm.pop(register));
+        self.asm.ret();
+    }
+
+    fn partial_group(&mut self, body: Label) {
+        let frame = self.frame;
+        self.asm.store(at(FRAME, frame.caller_args), ARGS);
+        self.asm.vex(VXORPS, 1, 1, Operand::Register(1), 0);
+        for (position, &param) in self.params.iter().enumerate() {
+            if param.role == Role::Input {
+                for offset in (0..copy_size(self.program, param)).step_by(32) {
+                    self.asm.vex(
+                        VMOVUPS_STORE,
+                        1,
+                        0,
+                        at(FRAME, frame.copies[position] + offset),
+                        0,
+                    );
+                }
+                self.copy_elements(position, 8, 9);
+            }
+            if param.role == Role::Scalar {
+                self.asm.load(RAX, at(ARGS, 8 * position));
+            } else {
+                // The loop adds the index to this pointer, so take it off first.
+                const IMUL: [u8; 1] = [0x6b];
+                let back = (param.ty.size() as u8).wrapping_neg();
+                self.asm.integer(true, &IMUL, RAX, Operand::Register(INDEX), &[back]);
+                let offset = frame.copies[position] as i32;
+                self.asm.lea(RAX, Operand::Memory { base: FRAME, index: Some((RAX, 1)), offset });
+            }
+            self.asm.store(at(FRAME, frame.args + 8 * position), RAX);
+        }
+        self.asm.lea(ARGS, at(FRAME, frame.args));
+        self.asm.call(body);
+        self.asm.alu_immediate(Alu::Sub, INDEX, self.program.lanes as i32);
+        self.asm.load(ARGS, at(FRAME, frame.caller_args));
+        for (position, param) in self.params.iter().enumerate() {
+            if param.role == Role::Output {
+                self.copy_elements(position, 9, 8);
+            }
+        }
+    }
+
+    /// Copies the partial group of an array, whose address goes in `array`, to or from its copy.
+    fn copy_elements(&mut self, position: usize, array: u8, copy: u8) {
+        let size = self.params[position].ty.size() as u8;
+        self.asm.load(RAX, at(ARGS, 8 * position));
+        self.asm.lea(array, Operand::Memory { base: RAX, index: Some((INDEX, size)), offset: 0 });
+        self.asm.lea(RCX, Operand::Memory { base: RAX, index: Some((END, size)), offset: 0 });
+        self.asm.alu(Alu::Sub, RCX, Operand::Register(array));
+        self.asm.lea(copy, at(FRAME, self.frame.copies[position]));
+        self.asm.call(self.copy);
+    }
+
+    /// A routine that copies `rcx` bytes, at least one, from `r8` to `r9`.
+    fn write_copy(&mut self) {
+        let asm = &mut *self.asm;
+        asm.bind(self.copy);
+        // Moves of the widest size that fits go from the end down, and one more covers the start.
+        for size in [32, 8, 1] {
+            let transfer = |asm: &mut Assembler, index| {
+                let [from, to] = [8, 9].map(|base| Operand::Memory { base, index, offset: 0 });
+                if size == 32 {
+                    asm.vex(VMOVUPS, 0, 0, from, 0);
+                    asm.vex(VMOVUPS_STORE, 0, 0, to, 0);
+                } else {
+                    let (wide, load, store) =
+                        if size == 8 { (true, 0x8b, 0x89) } else { (false, 0x8a, 0x88) };
+                    asm.integer(wide, &[load], RAX, from, &[]);
+                    asm.integer(wide, &[store], RAX, to, &[]);
+                }
+            };
+            let [again, narrower] = [(); 2].map(|()| asm.label());
+            asm.alu_immediate(Alu::Sub, RCX, size);
+            asm.jump_if(Condition::Below, narrower);
+            asm.bind(again);
+            transfer(asm, Some((RCX, 1)));
+            asm.alu_immediate(Alu::Sub, RCX, size);
+            asm.jump_if(Condition::AboveOrEqual, again);
+            transfer(asm, None);
+            asm.ret();
+            asm.bind(narrower);
+            asm.alu_immediate(Alu::Add, RCX, size);
+        }
+        asm.ret();
+    }
+}

@@ -1,0 +1,116 @@
+//! Selection for loads, stores and tables: between packed elements and lanes.
+
+use super::opcodes::*;
+use super::select::Code;
+use super::{Elements, X86};
+use crate::machine::{Parts, VReg};
+use roundonce_ir::{DType, ParamId, Table};
+
+/// In a `vpshufb` pattern, a zero byte.
+const ZERO: u8 = 0x80;
+
+fn elements(param: ParamId, ty: DType, first: usize) -> Elements {
+    Elements { param, stride: ty.size() as u8, offset: (first * ty.size()) as u16 }
+}
+
+/// The elements in one register.
+fn per_register(ty: DType) -> usize {
+    if ty.bits() == 64 { 4 } else { 8 }
+}
+
+fn shuffle_bytes(code: &mut Code, source: VReg, pick: impl Fn(usize) -> u8) -> VReg {
+    let pattern = code.constant(&std::array::from_fn::<_, 32, _>(pick));
+    code.op(VPSHUFB, &[source, pattern])
+}
+
+pub(super) fn load(code: &mut Code, param: ParamId, ty: DType, slices: usize) -> Parts {
+    let opcode = match ty {
+        DType::Bool | DType::U8 => VPMOVZXBD,
+        DType::I8 => VPMOVSXBD,
+        DType::U16 => VPMOVZXWD,
+        DType::I16 => VPMOVSXWD,
+        DType::F16 => VMOVUPS.xmm(),
+        // The broadcast is free in the load unit, and leaves one shuffle within halves to do.
+        DType::Bf16 => VBROADCASTI128,
+        _ => VMOVUPS,
+    };
+    let part = |first| {
+        let loaded = code.emit(X86::Load(opcode, elements(param, ty, first)), &[]);
+        match ty {
+            DType::Bool => code.op_constant(VPCMPGTD, loaded, DType::U32, 0),
+            DType::Bf16 => shuffle_bytes(code, loaded, |i| {
+                if i % 4 < 2 { ZERO } else { (i / 4 * 2 + i % 2) as u8 }
+            }),
+            _ => loaded,
+        }
+    };
+    (0..8 * slices).step_by(per_register(ty)).map(part).collect()
+}
+
+pub(super) fn load_scalar(code: &mut Code, param: ParamId, ty: DType) -> VReg {
+    let opcode =
+        [VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ][ty.size().ilog2() as usize];
+    let repeated = code.emit(X86::Load(opcode, Elements { param, stride: 0, offset: 0 }), &[]);
+    match ty {
+        DType::U8 | DType::U16 => code.op_imm(VPSRLD, &[repeated], 32 - ty.bits() as u8),
+        DType::I8 | DType::I16 => code.op_imm(VPSRAD, &[repeated], 32 - ty.bits() as u8),
+        DType::Bf16 => code.op_imm(VPSLLD, &[repeated], 16),
+        DType::Bool => {
+            let byte = code.op_imm(VPSRLD, &[repeated], 24);
+            code.op_constant(VPCMPGTD, byte, DType::U32, 0)
+        }
+        _ => repeated,
+    }
+}
+
+pub(super) fn store(code: &mut Code, param: ParamId, ty: DType, parts: &[VReg]) {
+    let in_lanes = ty.size() == 2 && ty != DType::F16;
+    let mut first = 0;
+    for parts in parts.chunks(if in_lanes { 2 } else { 1 }) {
+        let packed = match ty.size() {
+            1 => pack_bytes(code, ty, parts[0]),
+            2 if in_lanes => pack_words(code, ty, parts),
+            _ => parts[0],
+        };
+        let count = parts.len() * per_register(ty);
+        code.effect(X86::Store((count * ty.size()) as u8, elements(param, ty, first)), &[packed]);
+        first += count;
+    }
+}
+
+fn pack_bytes(code: &mut Code, ty: DType, slice: VReg) -> VReg {
+    let numbers = if ty == DType::Bool { code.op_imm(VPSRLD, &[slice], 31) } else { slice };
+    let in_halves = shuffle_bytes(code, numbers, |i| (i % 4 * 4) as u8);
+    let halves = code.splat(DType::U64, 4 << 32);
+    code.op(VPERMD, &[halves, in_halves])
+}
+
+fn pack_words(code: &mut Code, ty: DType, slices: &[VReg]) -> VReg {
+    let word = |&slice: &VReg| match ty {
+        DType::Bf16 => {
+            // The shift drops the lower half anyway.
+            let unmasked = code.undo(VANDPS, slice, ty, 0xffff).unwrap_or(slice);
+            code.op_imm(VPSRLD, &[unmasked], 16)
+        }
+        _ => slice,
+    };
+    let words: Parts = slices.iter().map(word).collect();
+    code.pack_words(
+        if ty.is_signed() { VPACKSSDW } else { VPACKUSDW },
+        words[0],
+        words[words.len() - 1],
+    )
+}
+
+pub(super) fn lookup(code: &mut Code, table: &Table, index: VReg) -> VReg {
+    let size = table.ty.size();
+    let mut bytes: Vec<u8> =
+        table.entries.iter().flat_map(|entry| entry.to_le_bytes().into_iter().take(size)).collect();
+    if size == 4 && bytes.len() <= 32 {
+        bytes.resize(32, 0);
+        let entries = code.constant(&bytes);
+        return code.op(VPERMD, &[index, entries]);
+    }
+    let table = code.pool.intern(&bytes);
+    code.emit(X86::Gather { double: size == 8, table }, &[index])
+}

@@ -1,0 +1,10 @@
+//! The AVX2 back end against the conformance suite.
+
+use roundonce_cpu::{Code, avx2_usable};
+use roundonce_ir::{Executable, Module};
+
+fn backend(module: &Module, fused: bool) -> Result<Box<dyn Executable>, String> {
+    Ok(Box::new(Code::compile(module, fused).load().map_err(|error| error.to_string())?))
+}
+
+roundonce_check::conformance_tests!(backend, avx2_usable().is_ok());
