@@ -19,6 +19,7 @@ pub mod vectors;
 
 pub use programs::random_program;
 pub use report::{Failure, Report};
+pub use roundonce_ir::{Executable, Module};
 pub use suite::{Backend, Part, Suite, reference};
 
 /// Defines a `#[test]` for each [`Part`] of the suite, on the [`Backend`] given.

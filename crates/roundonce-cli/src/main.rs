@@ -2,6 +2,7 @@
 
 mod backends;
 mod binding;
+mod check;
 mod compare;
 mod compile;
 mod diff;
@@ -32,6 +33,8 @@ enum Command {
     Compile(compile::Args),
     /// Say where and how far two array files differ; exit 0 if the bits are equal, else 1
     Diff(diff::Args),
+    /// Run vector files, or the built-in self-test, on each back end; exit 1 on a wrong result
+    Check(check::Args),
     /// List each back end: usable here or why not, and whether mul_add fuses
     Backends,
 }
@@ -61,6 +64,7 @@ fn main() -> ExitCode {
         Command::Eval(args) => eval::run(args),
         Command::Compile(args) => compile::run(args),
         Command::Diff(args) => diff::run(args),
+        Command::Check(args) => check::run(args),
         Command::Backends => backends::run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,5 +1,10 @@
 //! Runs the suite on the interpreter and through the passes, and tests the suite itself.
 
+mod faults;
+mod generator;
+mod rewrite;
+mod vectors;
+
 mod interpreter {
     roundonce_check::conformance_tests!(roundonce_check::reference);
 }

@@ -1,6 +1,7 @@
 //! The `roundonce` command, run as a user runs it.
 
 mod arrays;
+mod check;
 mod checkpoints;
 mod diff;
 mod expressions;

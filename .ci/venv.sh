@@ -1,0 +1,8 @@
+# Sourced by steps that need Python: installs requirements.txt under target/ and puts it on PATH.
+venv=$PWD/target/ci-venv
+if ! cmp -s .ci/requirements.txt "$venv/requirements.txt"; then
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check -r .ci/requirements.txt
+    cp .ci/requirements.txt "$venv/requirements.txt"
+fi
+export PATH=$venv/bin:$PATH

@@ -1,0 +1,57 @@
+use crate::support::Folder;
+
+const ADD: &str = "# 1 + 2^-24\nrne 3c00 0001 3c00 x\nrup 3c00 0001 3c01\nrne 7c00 fc00 nan i\n";
+
+#[test]
+fn the_self_test_passes() {
+    let printed = Folder::new().run(&["check", "--backend", "reference"]).ok();
+    assert!(printed.starts_with("reference: written kernels, "), "{printed}");
+}
+
+#[test]
+fn a_folder_runs_on_each_back_end_and_skips_are_named() {
+    let folder = Folder::new();
+    std::fs::create_dir_all(folder.path("v/deep")).unwrap();
+    folder.put("v/deep/add.f16.txt", ADD);
+    folder.put("v/frobnicate.f32.txt", "rne 00000000 00000000");
+    folder.put("v/notes.txt", "");
+    folder.put("v/NOTICE", "");
+    folder.put("v/._add.f16.txt", [0, 5, 22, 7]);
+    let printed = folder.run(&["check", "v", "v/deep/add.f16.txt"]).ok();
+    assert_eq!(printed.matches("skipped file").count(), 2, "{printed}");
+    assert!(printed.contains("frobnicate.f32.txt: no operation frobnicate on f32"), "{printed}");
+    assert!(printed.contains("notes.txt: the name is not"), "{printed}");
+    for backend in roundonce::Backend::ALL {
+        let line = match backend.usable() {
+            Ok(()) => format!("{backend}: 1 file, 3 cases, all right\n"),
+            Err(reason) => format!("skipped back end {backend}: {reason}\n"),
+        };
+        assert!(printed.contains(&line), "{printed}");
+    }
+}
+
+#[test]
+fn a_wrong_result_is_named_and_exits_1() {
+    let folder = Folder::new();
+    folder.put("add.f16.txt", ADD.replace("3c01", "3c00"));
+    let outcome = folder.run(&["check", "add.f16.txt", "--backend", "reference"]);
+    let expected = "add.f16.txt:3: add rup 3c00 0001 gives 3c01, not 3c00\n\
+                    reference: 1 file, 3 cases, 1 WRONG\n";
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (Some(1), expected));
+}
+
+#[test]
+fn bad_input_exits_2() {
+    let folder = Folder::new();
+    folder.run(&["check", "."]).refused(&["has no files named"]);
+    folder.run(&["check", "absent"]).refused(&["cannot read absent"]);
+    folder.put("cases.txt", ADD);
+    folder.run(&["check", "cases.txt"]).refused(&["<operation>.<format>.txt"]);
+    folder.put("add.f32.txt", ADD);
+    folder.run(&["check", "add.f32.txt"]).refused(&["add.f32.txt:2:", "`3c00`", "8 hex"]);
+    folder.put("frobnicate.f16.txt", ADD);
+    assert_eq!(folder.run(&["check", "frobnicate.f16.txt"]).status, Some(2));
+    for backend in roundonce::Backend::ALL.iter().filter(|backend| backend.usable().is_err()) {
+        folder.run(&["check", "--backend", backend.name()]).refused(&["unusable"]);
+    }
+}
