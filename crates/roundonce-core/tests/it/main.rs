@@ -1,5 +1,6 @@
 //! The crate against an independent oracle.
 
+mod half;
 mod inputs;
 mod oracle;
 mod soft;

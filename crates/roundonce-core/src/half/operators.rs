@@ -1,0 +1,155 @@
+//! The standard traits of the 16-bit types.
+
+use super::{Bf16, F16, NEAREST, decimal};
+use crate::lanes::Scalar;
+use crate::soft;
+use core::cmp::Ordering;
+use core::fmt;
+use core::num::ParseFloatError;
+use core::ops::{Add, Div, Mul, Neg, Rem, Sub};
+use core::ops::{AddAssign, DivAssign, MulAssign, RemAssign, SubAssign};
+use core::str::FromStr;
+
+/// An operator on values and references, and its assigning form.
+macro_rules! operator {
+    ($name:ty, $op:ident $method:ident, $assign:ident $assign_method:ident, $soft:ident $($mode:ident)?) => {
+        impl $op for $name {
+            type Output = Self;
+            fn $method(self, other: Self) -> Self {
+                Self::of(soft::$soft(Scalar, Self::FORMAT, $($mode,)? self.lane(), other.lane()))
+            }
+        }
+
+        impl $op<&$name> for $name {
+            type Output = $name;
+            #[inline]
+            fn $method(self, other: &$name) -> $name {
+                self.$method(*other)
+            }
+        }
+
+        impl $op<$name> for &$name {
+            type Output = $name;
+            #[inline]
+            fn $method(self, other: $name) -> $name {
+                (*self).$method(other)
+            }
+        }
+
+        impl $op<&$name> for &$name {
+            type Output = $name;
+            #[inline]
+            fn $method(self, other: &$name) -> $name {
+                (*self).$method(*other)
+            }
+        }
+
+        impl $assign for $name {
+            #[inline]
+            fn $assign_method(&mut self, other: Self) {
+                *self = (*self).$method(other);
+            }
+        }
+
+        impl $assign<&$name> for $name {
+            #[inline]
+            fn $assign_method(&mut self, other: &Self) {
+                *self = (*self).$method(*other);
+            }
+        }
+    };
+}
+
+macro_rules! printing {
+    ($name:ty: $($style:ident)*) => {$(
+        impl fmt::$style for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let shown = match f.precision() {
+                    Some(_) => self.to_f64(),
+                    None => decimal::shortest(Self::FORMAT, self.0.into()).ok_or(fmt::Error)?,
+                };
+                fmt::$style::fmt(&shown, f)
+            }
+        }
+    )*};
+}
+
+macro_rules! exactly_from {
+    ($name:ty: $($source:ty)*) => {$(
+        impl From<$source> for $name {
+            #[inline]
+            fn from(value: $source) -> Self {
+                Self::from_f32(value.into())
+            }
+        }
+    )*};
+}
+
+macro_rules! traits {
+    ($name:ty) => {
+        operator!($name, Add add, AddAssign add_assign, add NEAREST);
+        operator!($name, Sub sub, SubAssign sub_assign, sub NEAREST);
+        operator!($name, Mul mul, MulAssign mul_assign, mul NEAREST);
+        operator!($name, Div div, DivAssign div_assign, div NEAREST);
+        operator!($name, Rem rem, RemAssign rem_assign, fmod);
+        printing!($name: Display Debug LowerExp UpperExp);
+        exactly_from!($name: bool u8 i8);
+
+        impl Neg for $name {
+            type Output = Self;
+            #[inline]
+            fn neg(self) -> Self {
+                Self(self.0 ^ Self::SIGN)
+            }
+        }
+
+        impl Neg for &$name {
+            type Output = $name;
+            #[inline]
+            fn neg(self) -> $name {
+                -*self
+            }
+        }
+
+        impl PartialEq for $name {
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                self.partial_cmp(other) == Some(Ordering::Equal)
+            }
+        }
+
+        impl PartialOrd for $name {
+            #[inline]
+            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+                if self.abs().0 | other.abs().0 == 0 {
+                    return Some(Ordering::Equal);
+                }
+                (!self.is_nan() && !other.is_nan()).then(|| self.total_cmp(other))
+            }
+        }
+
+        impl From<$name> for f32 {
+            #[inline]
+            fn from(value: $name) -> Self {
+                value.to_f32()
+            }
+        }
+
+        impl From<$name> for f64 {
+            #[inline]
+            fn from(value: $name) -> Self {
+                value.to_f64()
+            }
+        }
+
+        /// Accepts what `f64` accepts, at any length.
+        impl FromStr for $name {
+            type Err = ParseFloatError;
+            fn from_str(text: &str) -> Result<Self, ParseFloatError> {
+                decimal::parse(Self::FORMAT, text).map(|bits| Self(bits as u16))
+            }
+        }
+    };
+}
+traits!(Bf16);
+traits!(F16);
