@@ -1,11 +1,10 @@
 //! The back ends: which exist, which can run here, and how each takes a module.
 
 use crate::{Error, ErrorKind, Fusion, Result};
-use roundonce_ir::{Executable, Interpreter, Module};
+use roundonce_cpu::{Code, avx2_usable};
+use roundonce_ir::{Builder, Executable, Interpreter, Module};
 use std::fmt;
 use std::str::FromStr;
-
-const NOT_BUILT: &str = "it is not built yet";
 
 /// What runs a kernel. Every back end gives the same bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -48,12 +47,8 @@ impl Backend {
 
     /// Whether it can run kernels on this machine, or else why not.
     pub fn usable(self) -> Result<(), String> {
-        match self {
-            Self::Auto | Self::Reference => Ok(()),
-            Self::Avx2 | Self::Avx512 | Self::Neon | Self::Llvm | Self::Cuda => {
-                Err(NOT_BUILT.into())
-            }
-        }
+        // Only trying shows whether the system allows executable memory.
+        self.executable(&Builder::new().finish(), true).map(drop)
     }
 
     /// Whether its `mul_add` rounds once under [`Fusion::Auto`].
@@ -71,19 +66,29 @@ impl Backend {
 
     /// Compiles `module` on this back end, or on the best one for `Auto`.
     pub(crate) fn load(self, module: &Module, fused: bool) -> Result<Loaded> {
-        let loaded = |backend, executable| Loaded { executable, backend, notice: None };
-        match self {
-            Self::Auto => Self::Avx2.load(module, fused).or_else(|error| {
+        if self == Self::Auto {
+            return Self::Avx2.load(module, fused).or_else(|error| {
                 let notice = Some(format!("using the slow reference interpreter, since {error}"));
                 Ok(Loaded { notice, ..Self::Reference.load(module, fused)? })
-            }),
-            Self::Reference => Ok(loaded(self, Box::new(Interpreter::new(module.clone(), fused)))),
-            _ => Err(self.unusable(NOT_BUILT)),
+            });
         }
+        let executable = self.executable(module, fused).map_err(|reason| {
+            Error::new(ErrorKind::Unsupported, format!("the {self} back end is unusable: {reason}"))
+        })?;
+        Ok(Loaded { executable, backend: self, notice: None })
     }
 
-    fn unusable(self, reason: impl fmt::Display) -> Error {
-        Error::new(ErrorKind::Unsupported, format!("the {self} back end is unusable: {reason}"))
+    fn executable(self, module: &Module, fused: bool) -> Result<Box<dyn Executable>, String> {
+        match self {
+            Self::Auto | Self::Reference => Ok(Box::new(Interpreter::new(module.clone(), fused))),
+            Self::Avx2 => match avx2_usable().and_then(|()| Code::compile(module, fused).load()) {
+                Ok(routine) => Ok(Box::new(routine)),
+                Err(reason) => Err(reason.to_string()),
+            },
+            Self::Avx512 | Self::Neon | Self::Llvm | Self::Cuda => {
+                Err("it is not built yet".into())
+            }
+        }
     }
 }
 

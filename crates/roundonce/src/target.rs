@@ -1,9 +1,12 @@
 //! Compiling for a machine that need not be this one.
 
 use crate::{Error, ErrorKind, Result};
+use roundonce_cpu::Code;
 use roundonce_ir::Module;
 use std::fmt;
 use std::str::FromStr;
+
+const SYMBOL: &str = "roundonce_kernel";
 
 /// A kind of machine to [emit](crate::Expr::emit) code for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,8 +35,15 @@ impl Target {
         }
     }
 
-    pub(crate) fn emit(self, _module: &Module, _fused: bool, _emit: Emit) -> Result<Vec<u8>> {
-        Err(Error::new(ErrorKind::Unsupported, format!("the target {self} is not built yet")))
+    pub(crate) fn emit(self, module: &Module, fused: bool, emit: Emit) -> Vec<u8> {
+        let code = match self {
+            Self::X86_64V3 => Code::compile(module, fused),
+        };
+        match emit {
+            Emit::Ir => code.lowered().to_string().into_bytes(),
+            Emit::Asm => code.assembly(SYMBOL).into_bytes(),
+            Emit::Object => code.object(SYMBOL),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::support::usable_backends;
 use roundonce::internal::{same_code, with_grain};
-use roundonce::{Arg, ArgType, Backend, DType, ErrorKind, Expr, Fusion, Kernel, Options};
+use roundonce::{Arg, ArgType, Backend, DType, ErrorKind, Expr, Fusion, Kernel, Options, Target};
 
 fn scale(options: &Options) -> Kernel {
     let types = [("a", DType::F32.into()), ("t", ArgType::Float)];
@@ -52,22 +52,58 @@ fn one_kernel_serves_many_threads_and_changing_scalars() {
     });
 }
 
+/// Whether `check` holds in a forked child.
+#[cfg(target_os = "linux")]
+fn holds_in_child(check: impl FnOnce() -> bool) -> bool {
+    // SAFETY: the child only runs the check and exits, and the alarm ends it if it hangs.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::alarm(60);
+            let held = std::panic::catch_unwind(std::panic::AssertUnwindSafe(check));
+            libc::_exit((!held.unwrap_or(false)).into());
+        }
+        let mut status = -1;
+        libc::waitpid(child, &mut status, 0) == child && status == 0
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_forked_child_compiles_and_uses_threads() {
     let options = with_grain(Options::new().threads(2), 50);
     let kernel = scale(&options);
     assert!(scales_right(&kernel, 2));
-    // SAFETY: the child only evaluates and exits, and the alarm ends it if it hangs.
-    unsafe {
-        let child = libc::fork();
-        if child == 0 {
-            libc::alarm(60);
-            libc::_exit((!(scales_right(&kernel, 3) && scales_right(&scale(&options), 4))).into());
-        }
-        let mut status = -1;
-        assert_eq!((libc::waitpid(child, &mut status, 0), status), (child, 0));
-    }
+    assert!(holds_in_child(|| scales_right(&kernel, 3) && scales_right(&scale(&options), 4)));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn auto_falls_back_where_executable_memory_is_denied() {
+    assert!(holds_in_child(|| {
+        let refuse = libc::c_ulong::from(libc::PR_MDWE_REFUSE_EXEC_GAIN);
+        // SAFETY: this only restricts the child's own mappings. Linux before 6.3 declines.
+        let denied = unsafe { libc::prctl(libc::PR_SET_MDWE, refuse, 0usize, 0usize, 0usize) } == 0;
+        let kernel = scale(&Options::new());
+        let fell_back = kernel.notice().is_some() && Backend::Avx2.usable().is_err();
+        scales_right(&kernel, 5) && (fell_back || !denied)
+    }));
+}
+
+#[test]
+fn code_is_emitted_for_a_target() {
+    let emit = |text, fusion, form: &str| {
+        let (types, options) = ([("a", DType::F32.into())], Options::new().fusion(fusion));
+        let (target, form) = ("x86-64-v3".parse().unwrap(), form.parse().unwrap());
+        Expr::parse(text).unwrap().emit(&types, &options, target, form).unwrap()
+    };
+    let fuses =
+        |text, fusion| String::from_utf8(emit(text, fusion, "asm")).unwrap().contains("vfmadd");
+    assert!(fuses("mul_add(a, a, a)", Fusion::Auto) && fuses("fma(a, a, a)", Fusion::Never));
+    assert!(!fuses("mul_add(a, a, a)", Fusion::Never) && !fuses("a*a + a", Fusion::Always));
+    assert!(String::from_utf8(emit("sqrt(a)", Fusion::Auto, "ir")).unwrap().contains("sqrt"));
+    assert!(emit("a", Fusion::Auto, "object").starts_with(b"\x7fELF"));
+    assert_eq!("sm_90".parse::<Target>().unwrap_err().kind(), ErrorKind::Unsupported);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The crate's tests, through its public interface.
 
+mod allocation;
 mod api;
 mod errors;
 #[cfg(target_arch = "x86_64")]
