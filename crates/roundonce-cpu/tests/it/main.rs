@@ -1,4 +1,7 @@
-//! The AVX2 back end against the conformance suite.
+//! The AVX2 back end: the conformance suite, and what is particular to machine code.
+
+mod code;
+mod large;
 
 use roundonce_cpu::{Code, avx2_usable};
 use roundonce_ir::{Executable, Module};
