@@ -2,6 +2,7 @@
 
 mod faults;
 mod generator;
+mod passes;
 mod rewrite;
 mod vectors;
 

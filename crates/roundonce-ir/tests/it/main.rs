@@ -1,4 +1,5 @@
 //! Tests of the text form, the verifier and the passes.
 
+mod passes;
 mod text;
 mod verify;

@@ -172,3 +172,13 @@ fn nesting_is_limited() {
         assert!(nested(depth).unwrap_err().message.contains("nest more than"));
     }
 }
+
+#[test]
+fn the_manual_is_current() {
+    let manual = include_str!("../../../../docs/ir.md");
+    manual.split("```").nth(1).unwrap().parse::<Module>().unwrap();
+    let words: Vec<&str> = manual.split([' ', '`', '.']).collect();
+    for name in Op::all().iter().map(Op::to_string) {
+        assert!(words.contains(&name.split('.').next().unwrap()), "{name} is not listed");
+    }
+}
