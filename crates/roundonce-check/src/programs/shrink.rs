@@ -32,7 +32,7 @@ fn bypass(module: &Module, owner: usize, position: usize) -> Option<Module> {
     let old = **uses(&mut body).iter().rev().nth(position / 2)?;
     let new = match function.constant(old) {
         Some(_) => old,
-        None if position % 2 == 0 => function.new_constant(function.ty(old), 0),
+        None if position.is_multiple_of(2) => function.new_constant(function.ty(old), 0),
         None => operand_like(function, &body, old).unwrap_or(old),
     };
     **uses(&mut body).iter_mut().rev().nth(position / 2)? = new;
