@@ -39,6 +39,15 @@ fn scalar_and_empty_arrays_keep_their_shape() {
 }
 
 #[test]
+fn bf16_goes_in_and_out_as_two_untyped_bytes() {
+    let folder = Folder::new();
+    folder.put_npy("x.npy", "|V2", "(2,)", &[0x80, 0x3f, 0xcd, 0x3d]);
+    folder.eval("a + a", "a=x.npy -o y.npy").ok();
+    folder.assert_npy("y.npy", "<V2", "(2,)", &[0x00, 0x40, 0x4d, 0x3e]);
+    assert_eq!(folder.eval("a", "a=x.npy").ok(), "bf16 [2]\n[1.0, 0.1]\n");
+}
+
+#[test]
 fn results_are_printed_and_shortened() {
     let folder = Folder::new();
     folder.put_npy("small.npy", "|i1", "(2, 2)", &[1, 2, 3, 255]);

@@ -54,6 +54,20 @@ fn errors_point_at_the_place_and_suggest_the_near_name() {
 }
 
 #[test]
+fn warnings_go_to_standard_error_once() {
+    let folder = Folder::new();
+    let one = |name| (name, safetensors::Dtype::BF16, &[][..], &[0x80, 0x3f][..]);
+    folder.put_tensors("m", &[one("x"), one("y")]);
+    let outcome = folder.eval("a*0.999", "a=m spare=1 --backend reference");
+    assert_eq!(outcome.stderr.matches("warning:").count(), 2, "{outcome:?}");
+    assert!(
+        outcome.stderr.contains("compute") && outcome.stderr.contains("`spare`"),
+        "{outcome:?}"
+    );
+    assert_eq!(outcome.ok(), "x  bf16 []  1.0\ny  bf16 []  1.0\n");
+}
+
+#[test]
 fn fuse_pins_mul_add() {
     let folder = Folder::new();
     // (1 + 2^-12)^2 - (1 + 2^-11) is 2^-24, which the product loses if it is rounded first.
@@ -80,6 +94,25 @@ fn only_auto_falls_back_and_backends_says_which_are_usable() {
     }
     let falls_back = !rows[1..].iter().any(|(_, state)| usable(state));
     assert_eq!(folder.eval("f32(1)/4", "").stderr.contains("note:"), falls_back);
+}
+
+#[test]
+fn compile_writes_each_form_and_names_mistakes() {
+    let folder = Folder::new();
+    let compile = |rest: &str| {
+        let call = ["compile", "-fma(t, a, a)", "--target", "x86-64-v3"];
+        folder.run(&Vec::from_iter(call.into_iter().chain(rest.split(' '))))
+    };
+    let text = compile("a:f32 t:float --emit ir").ok();
+    assert!(text.contains("fma") && text.contains("f32"), "{text}");
+    assert_eq!(compile("a:f32 t:float --emit ir -o kernel.ir").ok(), "");
+    assert_eq!(folder.read("kernel.ir"), text.as_bytes());
+    assert!(compile("a:f32 t:float --emit asm").ok().contains("vfmadd"));
+    compile("a:f32 t:float --emit object -o kernel.o").ok();
+    assert!(folder.read("kernel.o").starts_with(b"\x7fELF"));
+    compile("a:f32 --emit ir").refused(&["`t`", "^"]);
+    compile("a:f33 t:float --emit ir").refused(&["f33", "f32"]);
+    compile("a=f32 --emit ir").refused(&["NAME:TYPE"]);
 }
 
 #[test]
