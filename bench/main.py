@@ -1,0 +1,69 @@
+"""Measures roundonce beside its peers, in one run, and prints the ratios."""
+
+import argparse
+import os
+import platform
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from peers import PEERS
+from rows import ROWS, TYPES
+from sections import SECTIONS
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("bench/run", description=__doc__)
+
+    def some_of(flag: str, names: Iterable[str], nargs: str = "+", note: str = "") -> None:
+        choices = list(names)
+        text = f"any of {', '.join(choices)} (default: all{note})"
+        parser.add_argument(
+            flag, nargs=nargs, choices=choices, default=choices, metavar="NAME", help=text
+        )
+
+    some_of("--sections", SECTIONS)
+    some_of("--rows", (row.name for row in ROWS))
+    some_of("--types", TYPES)
+    some_of("--peers", PEERS, nargs="*", note="; the flag alone means none")
+    add = parser.add_argument
+    add("--threads", nargs="+", type=positive, default=[1, 2], metavar="N", help="default: 1 2")
+    add("--size", type=positive, default=24, metavar="N", help="2^N elements (default: 24)")
+    add("--rounds", type=positive, default=7, metavar="N", help="turns for each (default: 7)")
+    add("--models", nargs=2, metavar=("A", "B"), help="checkpoints to merge (default: SmolLM2)")
+    return parser.parse_args()
+
+
+def describe(options: argparse.Namespace) -> None:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    pages = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    huge = pages.exists() and "[never]" not in pages.read_text()
+    print(
+        f"{next(models, platform.machine())}, {len(os.sched_getaffinity(0))} processors,",
+        f"huge pages {'on' if huge else 'off'}, load {os.getloadavg()[0]:.1f}",
+        flush=True,
+    )
+    if "speed" in options.sections and options.peers:
+        packages = dict.fromkeys(PEERS[name].package for name in options.peers)
+        try:
+            print(", ".join(f"{name} {metadata.version(name)}" for name in packages), flush=True)
+        except metadata.PackageNotFoundError as missing:
+            raise SystemExit(f"{missing.name} is not installed; --peers chooses others") from None
+
+
+def main() -> None:
+    options = parse()
+    describe(options)
+    for name in options.sections:
+        SECTIONS[name](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""The crate roundonce-bench, through ctypes."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from ctypes import POINTER, c_bool, c_char_p, c_double, c_size_t, c_void_p
+from pathlib import Path
+
+from rows import Row
+
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parent.parent / "target")).resolve()
+SCRATCH = TARGET / "bench"
+
+
+class Buffers(ctypes.Structure):
+    _fields_ = (
+        ("inputs", POINTER(c_void_p)),
+        ("input_count", c_size_t),
+        ("output", c_void_p),
+        ("bytes_each", c_size_t),
+    )
+
+    @classmethod
+    def at(cls, inputs: Sequence[int], output: int, bytes_each: int) -> "Buffers":
+        return cls((c_void_p * len(inputs))(*inputs), len(inputs), output, bytes_each)
+
+
+class Library:
+    def __init__(self) -> None:
+        self.c = ctypes.CDLL(str(TARGET / "release" / "libroundonce_bench.so"))
+        self.c.bench_compile.argtypes = (c_char_p, c_char_p, c_char_p, c_size_t)
+        self.c.bench_compile.restype = c_void_p
+        self.c.bench_run.argtypes = (c_void_p, POINTER(Buffers), POINTER(c_double), c_size_t)
+        self.c.bench_run.restype = c_bool
+        self.c.bench_free.argtypes = (c_void_p,)
+        self.c.bench_free.restype = None
+        self.can_stream = hasattr(self.c, "bench_stream")
+        if self.can_stream:
+            self.c.bench_stream.argtypes = (POINTER(Buffers), c_size_t)
+            self.c.bench_stream.restype = c_bool
+
+    def stream(self, buffers: Buffers, threads: int) -> bool:
+        """Runs the bandwidth loop, if there is one for this processor."""
+        return self.can_stream and bool(self.c.bench_stream(buffers, threads))
+
+
+class Kernel:
+    """One row in one type. Nothing is compiled until `compile`, so that it can be timed."""
+
+    def __init__(self, library: Library, row: Row, ty: str, threads: int = 1) -> None:
+        arguments = [f"{name}:{ty}" for name in row.arrays] + [f"{n}:float" for n in row.numbers]
+        # The compiling peers hold bf16 intermediates in f32 too.
+        compute = b"f32" if ty == "bf16" else b""
+        self.request = (row.expression.encode(), " ".join(arguments).encode(), compute, threads)
+        self.numbers = (c_double * len(row.numbers))(*row.numbers.values())
+        self.c = library.c
+        self.handle = None
+
+    def compile(self) -> None:
+        self.handle = self.c.bench_compile(*self.request)
+        if self.handle is None:
+            raise SystemExit(2)
+
+    def run(self, buffers: Buffers) -> None:
+        if not self.c.bench_run(self.handle, buffers, self.numbers, len(self.numbers)):
+            raise SystemExit(2)
+
+    def __del__(self) -> None:
+        self.c.bench_free(self.handle)

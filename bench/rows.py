@@ -1,0 +1,45 @@
+"""The workloads. A new one is one line of ROWS."""
+
+import ast
+from dataclasses import dataclass, field
+from functools import reduce
+from math import factorial
+
+TYPES = ("f64", "f32", "bf16")
+
+
+@dataclass(frozen=True)
+class Row:
+    """An expression over arrays of one type, uniform in `span`, and the numbers named."""
+
+    name: str
+    expression: str
+    types: tuple[str, ...] = TYPES
+    numbers: dict[str, float] = field(default_factory=dict)
+    span: tuple[float, float] = (-3, 3)
+    # What eager torch runs instead, where it has a fused operator for the job.
+    torch: str | None = None
+
+    @property
+    def arrays(self) -> list[str]:
+        nodes = list(ast.walk(ast.parse(self.expression)))
+        functions = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
+        names = {node.id for node in nodes if isinstance(node, ast.Name)}
+        return sorted(names - functions - set(self.numbers))
+
+
+def horner(degree: int) -> str:
+    """The Taylor polynomial of exp(x)."""
+    coefficients = [repr(1 / factorial(power)) for power in range(degree, -1, -1)]
+    return reduce(lambda inner, next_one: f"mul_add({inner}, x, {next_one})", coefficients)
+
+
+ROWS = [
+    Row("multiply-add", "mul_add(a, b, c)", torch="addcmul(c, a, b)"),
+    Row("lerp", "a + t*(b - a)", numbers={"t": 0.3}, torch="lerp(a, b, t)"),
+    Row("horner", horner(8), types=("f64", "f32")),
+]
+
+
+def select(names: list[str], types: list[str]) -> list[tuple[Row, str]]:
+    return [(row, ty) for row in ROWS if row.name in names for ty in row.types if ty in types]

@@ -1,0 +1,81 @@
+"""The sections of the benchmark. A new one is a function and a line of SECTIONS."""
+
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from merge import merge
+from native import SCRATCH, Kernel, Library
+from rows import Row, select
+from timing import Table, seconds
+
+# Keep freed memory, in huge pages and in one arena, so that no fresh output pays for page faults.
+MALLOC = {"hugetlb": 1, "mmap_max": 0, "trim_threshold": 1 << 40, "arena_max": 1}
+
+
+def environment(threads: int) -> dict[str, str]:
+    """What the peers need for their best times, most of it before they are loaded."""
+    variables = dict(os.environ)
+    for slows_numpy in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        variables.pop(slows_numpy, None)
+    for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR", "RAYON"):
+        variables[f"{pool}_NUM_THREADS"] = str(threads)
+    # Without it, conda-forge's torch.compile silently emits scalar code.
+    sleef = Path(sys.prefix, "lib", "libsleef.so.3")
+    if sleef.exists():
+        variables["LD_PRELOAD"] = f"{sleef} {variables.get('LD_PRELOAD', '')}".strip()
+    return variables | {
+        "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{key}={value}" for key, value in MALLOC.items()),
+        # Idle OpenMP workers would spin for 200 ms, on the next contender's cores.
+        "KMP_BLOCKTIME": "2",
+        "JAX_PLATFORMS": "cpu",
+        "TORCHINDUCTOR_CACHE_DIR": str(SCRATCH / "inductor"),
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        "TORCHINDUCTOR_CPP_ENABLE_FLOATING_POINT_CONTRACT_FLAG": "fast",
+    }
+
+
+def speed(options: Namespace) -> None:
+    script = str(Path(__file__).with_name("speed.py"))
+    allowed = sorted(os.sched_getaffinity(0))
+    for threads in options.threads:
+        if threads > len(allowed):
+            raise SystemExit(f"{threads} threads need as many processors; there are {len(allowed)}")
+        # jax has no setting for threads, so every contender is held to the same processors.
+        os.sched_setaffinity(0, allowed[-threads:])
+        command = [sys.executable, script, json.dumps(vars(options)), str(threads)]
+        status = subprocess.run(command, env=environment(threads), check=False).returncode
+        os.sched_setaffinity(0, allowed)
+        if status:
+            raise SystemExit(status)
+
+
+def compile_seconds(row: Row, ty: str, first: bool) -> float:
+    library = Library()
+    if not first:
+        Kernel(library, Row("unrelated", "sqrt(z)"), "f32").compile()
+    return seconds(Kernel(library, row, ty).compile)
+
+
+def in_new_process(measure: Callable[[], float]) -> float:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
+        return process.submit(measure).result()
+
+
+def compile_time(options: Namespace) -> None:
+    title = "Text to machine code: µs, with a cold kernel cache"
+    table = Table(title, "row", ["first in its process", "after another kernel"])
+    for row, ty in select(options.rows, options.types):
+        measures = [partial(compile_seconds, row, ty, first) for first in (True, False)]
+        times = [min(map(in_new_process, [measure] * options.rounds)) for measure in measures]
+        table.row(f"{row.name} {ty}", [f"{time * 1e6:.0f}" for time in times])
+
+
+SECTIONS = {"speed": speed, "compile": compile_time, "merge": merge}
