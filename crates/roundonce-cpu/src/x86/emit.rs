@@ -35,6 +35,22 @@ pub(super) struct Emitter<'a> {
     pub functions: &'a [Label],
     /// Whether stores bypass the cache.
     pub streaming: bool,
+    pub prefetches: bool,
+}
+
+const PREFETCH_BYTES: u16 = 2048;
+
+/// Whether this is the first load from one cache line's worth of an array.
+fn starts_line(op: X86) -> bool {
+    matches!(op, X86::Load(_, elements) if elements.stride != 0 && elements.offset % 64 == 0)
+}
+
+/// A loop with this much to do for each line has too few loads in flight to keep memory busy.
+/// In a lighter one, prefetches only compete with the processor's own.
+pub(super) fn gains_from_prefetch(steps: &[Step<X86>]) -> bool {
+    const STEPS_PER_LINE: usize = 12;
+    let lines = steps.iter().filter(|step| matches!(step, Step::Op { op, .. } if starts_line(*op)));
+    steps.len() >= STEPS_PER_LINE * lines.count()
 }
 
 fn operand(place: Place) -> Operand {
@@ -127,6 +143,12 @@ impl Emitter<'_> {
             X86::Load(opcode, elements) => {
                 let address = self.address(elements);
                 self.asm.vex(opcode, result, 0, address, 0);
+                if self.prefetches && starts_line(op) {
+                    const PREFETCH_T1: ([u8; 2], u8) = ([0x0f, 0x18], 2);
+                    let ahead = self
+                        .address(Elements { offset: elements.offset + PREFETCH_BYTES, ..elements });
+                    self.asm.integer(false, &PREFETCH_T1.0, PREFETCH_T1.1, ahead, &[]);
+                }
             }
             X86::Store(bytes, elements) => {
                 let whole = if self.streaming { VMOVNTPS } else { VMOVUPS_STORE };

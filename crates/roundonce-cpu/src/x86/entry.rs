@@ -5,7 +5,10 @@
 
 use super::X86;
 use super::assembler::*;
-use super::emit::{ARGS, END, Emitter, FRAME, INDEX, array_registers, load_control, store_control};
+use super::emit::{
+    ARGS, END, Emitter, FRAME, INDEX, array_registers, gains_from_prefetch, load_control,
+    store_control,
+};
 use super::opcodes::*;
 use super::select::DEFAULT_CONTROL;
 use crate::program::{Image, Program};
@@ -87,13 +90,20 @@ pub(crate) fn encode(mut program: Program<X86>, params: &[Param]) -> Image {
         for (position, register) in arrays.iter().enumerate() {
             register.inspect(|&register| asm.load(register, at(ARGS, 8 * position)));
         }
-        Emitter { asm: &mut asm, arrays: &arrays, functions: &functions, streaming }
+        let prefetches = streaming && gains_from_prefetch(&program.kernel);
+        Emitter { asm: &mut asm, arrays: &arrays, functions: &functions, streaming, prefetches }
             .steps(&program.kernel);
     }
     for (&label, steps) in functions.iter().zip(&program.functions) {
         asm.bind(label);
-        Emitter { asm: &mut asm, arrays: &arrays, functions: &functions, streaming: false }
-            .steps(steps);
+        Emitter {
+            asm: &mut asm,
+            arrays: &arrays,
+            functions: &functions,
+            streaming: false,
+            prefetches: false,
+        }
+        .steps(steps);
     }
 
     let code_size = asm.bytes.len();
