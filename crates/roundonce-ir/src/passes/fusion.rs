@@ -16,6 +16,7 @@ pub enum Fusion {
 
 impl Fusion {
     /// Whether `mul_add` rounds once on a target with or without hardware FMA.
+    #[doc(hidden)]
     pub fn fuses(self, hardware_fma: bool) -> bool {
         self == Self::Always || self == Self::Auto && hardware_fma
     }
