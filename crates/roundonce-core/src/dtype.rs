@@ -87,6 +87,7 @@ impl DType {
     }
 
     /// The layout of a float type.
+    #[doc(hidden)]
     #[inline]
     pub const fn format(self) -> Option<Format> {
         match self {

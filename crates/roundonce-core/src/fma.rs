@@ -1,28 +1,43 @@
-//! What the processor offers for fused multiply-add.
+//! Fused multiply-add, by the instruction wherever there is one.
 
-use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use crate::arch::{self, Hardware};
+use crate::float::canonical;
+use crate::lanes::Host;
+use crate::{Float, dispatch};
 
-/// Whether this processor has FMA instructions for `f32` and `f64`.
+/// Whether [`fma`] and [`fmaf`] compile to the bare instruction for this target.
+///
+/// On x86-64 that takes `-C target-feature=+fma`, or a `target-cpu` that has it.
+pub const FMA_IS_FAST: bool = arch::ALWAYS;
+
+/// Whether [`fma`] and [`fmaf`] use an instruction on this processor.
+#[inline]
 pub fn fma_is_fast() -> bool {
-    // Asking the processor takes microseconds in a virtual machine.
-    static KNOWN: AtomicU8 = AtomicU8::new(0);
-    if KNOWN.load(Relaxed) == 0 {
-        KNOWN.store(1 + u8::from(detect()), Relaxed);
-    }
-    KNOWN.load(Relaxed) == 2
+    Hardware::detect().is_some()
 }
 
-fn detect() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    {
-        const FMA_OSXSAVE_AVX: u32 = 1 << 12 | 1 << 27 | 1 << 28;
-        #[allow(unused_unsafe)]
-        // SAFETY: every x86-64 has leaf 1, and `xgetbv` exists once OSXSAVE is set.
-        unsafe {
-            core::arch::x86_64::__cpuid(1).ecx & FMA_OSXSAVE_AVX == FMA_OSXSAVE_AVX
-                && core::arch::x86_64::_xgetbv(0) & 0b110 == 0b110
-        }
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    cfg!(any(target_arch = "aarch64", target_arch = "riscv64"))
+/// `a * b + c`, rounded once. Where an instruction computes a NaN, it is that instruction's.
+///
+/// ```
+/// assert_eq!(0.1 * 10.0 - 1.0, 0.0);
+/// assert_eq!(roundonce_core::fma(0.1, 10.0, -1.0), f64::EPSILON / 4.0);
+/// ```
+#[inline]
+pub fn fma(a: f64, b: f64, c: f64) -> f64 {
+    dispatch!(|cx| cx.fma_f64(a, b, c))
+}
+
+/// [`fma`] for `f32`.
+#[inline]
+pub fn fmaf(a: f32, b: f32, c: f32) -> f32 {
+    dispatch!(|cx| cx.fma_f32(a, b, c))
+}
+
+/// `a * b + c`, rounded once if [`FMA_IS_FAST`] and twice otherwise.
+///
+/// This is the one function whose result depends on the target. It never tests the processor at
+/// run time, which would cost more than fusing saves.
+#[inline]
+pub fn mul_add_relaxed<T: Float>(a: T, b: T, c: T) -> T {
+    if FMA_IS_FAST { a.fused(b, c) } else { canonical(a * b + c) }
 }

@@ -4,6 +4,7 @@
 //! tie or an exact value of a format with at least two bits fewer.
 
 use crate::Rounding;
+use crate::lanes::exact::{Double, two_sum};
 use crate::lanes::{Lanes, Mask, Ordered, Real, Word};
 
 /// Turns a value that was rounded to nearest into the one rounded to odd.
@@ -24,9 +25,7 @@ fn make_odd_by_error<L: Lanes, R: Real<Lanes = L>>(nearest: R, error: R, zero: R
 /// `a + b`, rounded to odd. The sum of finite operands must not overflow.
 #[inline(always)]
 pub fn sum<L: Lanes, R: Real<Lanes = L, Scalar: Default>>(cx: L, a: R, b: R) -> R {
-    let sum = a + b;
-    let b_part = sum - a;
-    let error = (a - (sum - b_part)) + (b - b_part);
+    let Double { hi: sum, lo: error } = two_sum(a, b);
     make_odd_by_error(sum, error, R::splat(cx, Default::default()))
 }
 

@@ -1,7 +1,7 @@
 //! Decimal text to and from a 16-bit format, built on `core`'s exact routines for `f64`.
 
-use super::convert;
-use crate::Format;
+use crate::lanes::{Plain, Scalar};
+use crate::{Format, Rounding, soft};
 use core::cmp::Ordering;
 use core::fmt::{self, Write};
 use core::num::ParseFloatError;
@@ -14,6 +14,10 @@ const ESTIMATE_DIGITS: usize = 19;
 
 /// Five significant digits tell any two numbers of 11 bits apart.
 const DISTINCT_DIGITS: usize = 5;
+
+fn convert(from: Format, to: Format, bits: u64) -> u64 {
+    soft::convert(Scalar, from, to, Rounding::NearestEven, Plain(bits)).bits.0
+}
 
 /// The nearest value of `format` to the number in `text`.
 pub(super) fn parse(format: Format, text: &str) -> Result<u64, ParseFloatError> {

@@ -1,19 +1,15 @@
-//! The 16-bit float types, which are one definition over two [formats](Format).
+//! The 16-bit float types, which are one definition over two formats.
 
 mod decimal;
 mod operators;
+mod single;
 
+use crate::float::{Sealed, canonical};
 use crate::lanes::{Plain, Scalar};
-use crate::{Format, Rounding, soft};
+use crate::order::{self, Nan, Pick};
+use crate::{Rounding, arch, odd, rounded};
 use core::cmp::Ordering;
 use core::num::FpCategory;
-
-const NEAREST: Rounding = Rounding::NearestEven;
-
-#[inline]
-fn convert(from: Format, to: Format, bits: u64) -> u64 {
-    soft::convert(Scalar, from, to, NEAREST, Plain(bits)).bits.0
-}
 
 /// ⌊log₁₀ 2ⁿ⌋, for the exponents of these formats.
 const fn decimal_exponent(n: i32) -> i32 {
@@ -21,7 +17,7 @@ const fn decimal_exponent(n: i32) -> i32 {
 }
 
 macro_rules! half {
-    ($(#[$doc:meta])* $name:ident, $format:expr) => {
+    ($(#[$doc:meta])* $name:ident, $narrow:path, $widen:path) => {
         $(#[$doc])*
         ///
         /// Arithmetic, conversion and parsing round once, to nearest with ties to even, and any
@@ -32,7 +28,6 @@ macro_rules! half {
         pub struct $name(u16);
 
         impl $name {
-            const FORMAT: Format = $format;
             const SIGN: u16 = Self::FORMAT.sign_mask() as u16;
 
             /// The base of the exponent.
@@ -109,25 +104,25 @@ macro_rules! half {
             /// The nearest number, ties to even.
             #[inline]
             pub fn from_f64(value: f64) -> Self {
-                Self(convert(Format::F64, Self::FORMAT, value.to_bits()) as u16)
+                Self::from_f32(odd::narrow(Scalar, Plain(value)).0)
             }
 
             /// The nearest number, ties to even.
             #[inline]
             pub fn from_f32(value: f32) -> Self {
-                Self(convert(Format::F32, Self::FORMAT, value.to_bits().into()) as u16)
+                if value.is_nan() { Self::NAN } else { Self($narrow(value)) }
             }
 
             /// The same number as an `f64`.
             #[inline]
             pub fn to_f64(self) -> f64 {
-                f64::from_bits(convert(Self::FORMAT, Format::F64, self.0.into()))
+                canonical(self.wide().into())
             }
 
             /// The same number as an `f32`.
             #[inline]
             pub fn to_f32(self) -> f32 {
-                f32::from_bits(convert(Self::FORMAT, Format::F32, self.0.into()) as u32)
+                canonical(self.wide())
             }
 
             /// Which kind of number this is.
@@ -145,7 +140,7 @@ macro_rules! half {
             /// Whether this is a NaN.
             #[inline]
             pub const fn is_nan(self) -> bool {
-                matches!(self.classify(), FpCategory::Nan)
+                self.abs().0 > Self::INFINITY.0
             }
 
             /// Whether this is +∞ or -∞.
@@ -208,34 +203,70 @@ macro_rules! half {
             /// IEEE 754's total order: -NaN, -∞, …, -0, +0, …, +∞, +NaN.
             #[inline]
             pub fn total_cmp(&self, other: &Self) -> Ordering {
-                self.rank().cmp(&other.rank())
+                order::rank(Self::FORMAT, self.0.into()).cmp(&order::rank(Self::FORMAT, other.0.into()))
             }
 
             /// The lesser number. A NaN is skipped, and -0 is less than +0.
             #[inline]
             #[must_use]
             pub const fn min(self, other: Self) -> Self {
-                self.number_or(other, self.rank() < other.rank())
+                self.pick(other, Pick::Lesser, Nan::Skip)
             }
 
             /// The greater number. A NaN is skipped, and +0 is greater than -0.
             #[inline]
             #[must_use]
             pub const fn max(self, other: Self) -> Self {
-                self.number_or(other, self.rank() > other.rank())
+                self.pick(other, Pick::Greater, Nan::Skip)
+            }
+
+            /// The lesser number, or NaN if either is one. -0 is less than +0.
+            #[inline]
+            #[must_use]
+            pub const fn minimum(self, other: Self) -> Self {
+                self.pick(other, Pick::Lesser, Nan::Propagate)
+            }
+
+            /// The greater number, or NaN if either is one. +0 is greater than -0.
+            #[inline]
+            #[must_use]
+            pub const fn maximum(self, other: Self) -> Self {
+                self.pick(other, Pick::Greater, Nan::Propagate)
             }
 
             /// `self * factor + addend`, rounded once.
+            #[inline]
+            #[must_use]
+            pub fn fma(self, factor: Self, addend: Self) -> Self {
+                let product = f64::from(self.wide()) * f64::from(factor.wide());
+                Self::from_f64(odd::sum(Scalar, Plain(product), Plain(addend.wide().into())).0)
+            }
+
+            /// [`fma`](Self::fma), under the name that `f32` has for it.
+            #[inline]
             #[must_use]
             pub fn mul_add(self, factor: Self, addend: Self) -> Self {
-                let [a, b, c] = [self, factor, addend].map(Self::lane);
-                Self::of(soft::fma(Scalar, Self::FORMAT, NEAREST, a, b, c))
+                self.fma(factor, addend)
             }
 
             /// The square root.
+            #[inline]
             #[must_use]
             pub fn sqrt(self) -> Self {
-                Self::of(soft::sqrt(Scalar, Self::FORMAT, NEAREST, self.lane()))
+                Self::from_f32(arch::sqrt_f32(self.wide()))
+            }
+
+            /// `1 / self`.
+            #[inline]
+            #[must_use]
+            pub fn recip(self) -> Self {
+                Self::ONE / self
+            }
+
+            /// `self - self.trunc()`.
+            #[must_use]
+            pub fn fract(self) -> Self {
+                self - self.trunc()
             }
 
             /// The greatest integer that is not above `self`.
@@ -270,33 +301,21 @@ macro_rules! half {
 
             #[inline(always)]
             fn integral(self, mode: Rounding) -> Self {
-                Self::of(soft::round_to_integral(Scalar, Self::FORMAT, mode, self.lane()))
-            }
-
-            /// The place in the total order.
-            #[inline]
-            const fn rank(self) -> i16 {
-                if self.is_sign_negative() { !(self.abs().0 as i16) } else { self.0 as i16 }
+                rounded::round_to_integral(self, mode).0
             }
 
             #[inline]
-            const fn number_or(self, other: Self, prefer_self: bool) -> Self {
-                match (self.is_nan(), other.is_nan()) {
-                    (true, true) => Self::NAN,
-                    (false, true) => self,
-                    (false, false) if prefer_self => self,
-                    _ => other,
-                }
+            const fn pick(self, other: Self, pick: Pick, nan: Nan) -> Self {
+                Self(order::pick(Self::FORMAT, self.0 as u64, other.0 as u64, pick, nan) as u16)
             }
 
+            /// The same number, or any NaN.
+            ///
+            /// An `f32` has more than twice the precision, so a sum, product, quotient or root
+            /// computed there lands on a tie of this format only if it is exact.
             #[inline]
-            fn lane(self) -> Plain<u64> {
-                Plain(self.0.into())
-            }
-
-            #[inline]
-            fn of(outcome: soft::Outcome<Scalar>) -> Self {
-                Self(outcome.bits.0 as u16)
+            fn wide(self) -> f32 {
+                $widen(self.0)
             }
         }
     };
@@ -311,10 +330,10 @@ half! {
     /// assert_eq!(format!("{third} {third:.6}"), "0.334 0.333984");
     /// # Ok::<(), core::num::ParseFloatError>(())
     /// ```
-    Bf16, Format::BF16
+    Bf16, single::to_bf16, single::from_bf16
 }
 
 half! {
     /// An IEEE binary16 number: 11 significant bits, up to 65504.
-    F16, Format::F16
+    F16, single::to_f16, single::from_f16
 }

@@ -1,10 +1,12 @@
 //! The standard traits of the 16-bit types.
 
-use super::{Bf16, F16, NEAREST, decimal};
+use super::{Bf16, F16, decimal};
+use crate::float::Sealed;
 use crate::lanes::Scalar;
 use crate::soft;
 use core::cmp::Ordering;
 use core::fmt;
+use core::iter::{Product, Sum};
 use core::num::ParseFloatError;
 use core::ops::{Add, Div, Mul, Neg, Rem, Sub};
 use core::ops::{AddAssign, DivAssign, MulAssign, RemAssign, SubAssign};
@@ -12,11 +14,13 @@ use core::str::FromStr;
 
 /// An operator on values and references, and its assigning form.
 macro_rules! operator {
-    ($name:ty, $op:ident $method:ident, $assign:ident $assign_method:ident, $soft:ident $($mode:ident)?) => {
+    ($name:ty, $op:ident $method:ident, $assign:ident $assign_method:ident, $body:expr) => {
         impl $op for $name {
             type Output = Self;
+            #[inline]
             fn $method(self, other: Self) -> Self {
-                Self::of(soft::$soft(Scalar, Self::FORMAT, $($mode,)? self.lane(), other.lane()))
+                let body: fn(Self, Self) -> Self = $body;
+                body(self, other)
             }
         }
 
@@ -60,6 +64,23 @@ macro_rules! operator {
     };
 }
 
+/// A fold from the left that rounds at each step, as `f32`'s does.
+macro_rules! fold {
+    ($name:ty, $trait:ident $method:ident, $start:expr, $step:expr) => {
+        impl $trait for $name {
+            fn $method<I: Iterator<Item = Self>>(values: I) -> Self {
+                values.fold($start, $step)
+            }
+        }
+
+        impl<'a> $trait<&'a $name> for $name {
+            fn $method<I: Iterator<Item = &'a Self>>(values: I) -> Self {
+                values.fold($start, $step)
+            }
+        }
+    };
+}
+
 macro_rules! printing {
     ($name:ty: $($style:ident)*) => {$(
         impl fmt::$style for $name {
@@ -87,11 +108,15 @@ macro_rules! exactly_from {
 
 macro_rules! traits {
     ($name:ty) => {
-        operator!($name, Add add, AddAssign add_assign, add NEAREST);
-        operator!($name, Sub sub, SubAssign sub_assign, sub NEAREST);
-        operator!($name, Mul mul, MulAssign mul_assign, mul NEAREST);
-        operator!($name, Div div, DivAssign div_assign, div NEAREST);
-        operator!($name, Rem rem, RemAssign rem_assign, fmod);
+        operator!($name, Add add, AddAssign add_assign, |a, b| Self::from_f32(a.wide() + b.wide()));
+        operator!($name, Sub sub, SubAssign sub_assign, |a, b| Self::from_f32(a.wide() - b.wide()));
+        operator!($name, Mul mul, MulAssign mul_assign, |a, b| Self::from_f32(a.wide() * b.wide()));
+        operator!($name, Div div, DivAssign div_assign, |a, b| Self::from_f32(a.wide() / b.wide()));
+        operator!($name, Rem rem, RemAssign rem_assign, |a, b| {
+            Self::from_lane(soft::fmod(Scalar, Self::FORMAT, a.lane(), b.lane()).bits)
+        });
+        fold!($name, Sum sum, -Self::ZERO, Add::add);
+        fold!($name, Product product, Self::ONE, Mul::mul);
         printing!($name: Display Debug LowerExp UpperExp);
         exactly_from!($name: bool u8 i8);
 
@@ -114,17 +139,14 @@ macro_rules! traits {
         impl PartialEq for $name {
             #[inline]
             fn eq(&self, other: &Self) -> bool {
-                self.partial_cmp(other) == Some(Ordering::Equal)
+                self.wide() == other.wide()
             }
         }
 
         impl PartialOrd for $name {
             #[inline]
             fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-                if self.abs().0 | other.abs().0 == 0 {
-                    return Some(Ordering::Equal);
-                }
-                (!self.is_nan() && !other.is_nan()).then(|| self.total_cmp(other))
+                self.wide().partial_cmp(&other.wide())
             }
         }
 

@@ -1,16 +1,21 @@
 //! The lane trait: how one generic source serves plain numbers and every back end.
 //!
-//! Code written over [`Lanes`] describes what happens to one element. With [`Scalar`] it runs
+//! Code written over [`Lanes`] describes what happens to one element. With a [`Host`] it runs
 //! as ordinary Rust; with the IR builder it records itself, and a back end runs it on as many
 //! lanes as the machine has. Rust's own `if` and `for` specialise such code; [`Lanes::branch`]
 //! and [`Lanes::repeat`] depend on the data.
 
 mod bundle;
+pub mod exact;
+mod host;
+pub mod polynomial;
 mod scalar;
 
+pub use crate::arch::Hardware;
 pub use bundle::Bundle;
 pub(crate) use bundle::bundle;
-pub use scalar::{Plain, Scalar};
+pub use host::{Host, Scalar, Software};
+pub use scalar::{Number, Plain};
 
 use crate::DType;
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Shl, Shr, Sub};

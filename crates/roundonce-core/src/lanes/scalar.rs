@@ -1,33 +1,40 @@
 //! The lane trait on plain numbers: one lane, computed on the spot.
 
-use super::{Bundle, Lane, Lanes, Mask, Operand, Ordered, Real, RealOps, Word, WordOps};
-use crate::{DType, Format, Rounding, soft};
+use super::{
+    Bundle, Host, Lane, Lanes, Mask, Operand, Ordered, Real, RealOps, Scalar, Word, WordOps,
+};
+use crate::{DType, arch};
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Shl, Shr, Sub};
 
-/// The context in which generic code runs as ordinary Rust.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Scalar;
-
-/// A Rust number with the lane trait's operators, which never panic.
+/// A Rust number in the context `H`, with the lane trait's operators, which never panic.
 #[derive(Clone, Copy, Debug)]
-#[repr(transparent)]
-pub struct Plain<T>(pub T);
+pub struct Number<T, H>(pub T, H);
+
+/// A number in the [`Scalar`] context.
+pub type Plain<T> = Number<T, Scalar>;
+
+/// The constructor that the alias lacks.
+#[allow(non_snake_case)]
+#[inline(always)]
+pub const fn Plain<T>(value: T) -> Plain<T> {
+    Number(value, Scalar)
+}
 
 #[cold]
 fn seldom() {}
 
-impl Lanes for Scalar {
+impl<H: Host> Lanes for H {
     type Raw = u64;
-    type Mask = Plain<bool>;
-    type U32 = Plain<u32>;
-    type U64 = Plain<u64>;
-    type F32 = Plain<f32>;
-    type F64 = Plain<f64>;
+    type Mask = Number<bool, H>;
+    type U32 = Number<u32, H>;
+    type U64 = Number<u64, H>;
+    type F32 = Number<f32, H>;
+    type F64 = Number<f64, H>;
 
     #[inline(always)]
     fn branch<T: Bundle<Self>>(
         self,
-        condition: Plain<bool>,
+        condition: Number<bool, H>,
         then: impl FnOnce() -> T,
         otherwise: impl FnOnce() -> T,
     ) -> T {
@@ -38,7 +45,7 @@ impl Lanes for Scalar {
     fn patch<T: Bundle<Self>>(
         self,
         usual: T,
-        condition: Plain<bool>,
+        condition: Number<bool, H>,
         rare: impl FnOnce() -> T,
     ) -> T {
         if condition.0 {
@@ -49,7 +56,7 @@ impl Lanes for Scalar {
     }
 
     #[inline(always)]
-    fn repeat<T: Bundle<Self>>(self, mut state: T, step: impl Fn(T) -> (T, Plain<bool>)) -> T {
+    fn repeat<T: Bundle<Self>>(self, mut state: T, step: impl Fn(T) -> (T, Number<bool, H>)) -> T {
         loop {
             let (next, again) = step(state);
             if !again.0 {
@@ -65,53 +72,61 @@ impl Lanes for Scalar {
     }
 
     #[inline(always)]
-    fn lookup_u32<const N: usize>(self, table: &'static [u32; N], index: Plain<u32>) -> Plain<u32> {
-        Plain(table[index.0 as usize % N])
+    fn lookup_u32<const N: usize>(
+        self,
+        table: &'static [u32; N],
+        index: Number<u32, H>,
+    ) -> Number<u32, H> {
+        Number(table[index.0 as usize % N], self)
     }
 
     #[inline(always)]
-    fn lookup_u64<const N: usize>(self, table: &'static [u64; N], index: Plain<u64>) -> Plain<u64> {
-        Plain(table[index.0 as usize % N])
+    fn lookup_u64<const N: usize>(
+        self,
+        table: &'static [u64; N],
+        index: Number<u64, H>,
+    ) -> Number<u64, H> {
+        Number(table[index.0 as usize % N], self)
     }
 
     #[inline(always)]
-    fn extend(self, word: Plain<u32>) -> Plain<u64> {
-        Plain(word.0.into())
+    fn extend(self, word: Number<u32, H>) -> Number<u64, H> {
+        Number(word.0.into(), self)
     }
 
     #[inline(always)]
-    fn truncate(self, word: Plain<u64>) -> Plain<u32> {
-        Plain(word.0 as u32)
+    fn truncate(self, word: Number<u64, H>) -> Number<u32, H> {
+        Number(word.0 as u32, self)
     }
 
     #[inline(always)]
-    fn widen(self, value: Plain<f32>) -> Plain<f64> {
-        Plain(value.0.into())
+    fn widen(self, value: Number<f32, H>) -> Number<f64, H> {
+        Number(value.0.into(), self)
     }
 
     #[inline(always)]
-    fn narrow(self, value: Plain<f64>) -> Plain<f32> {
-        Plain(value.0 as f32)
+    fn narrow(self, value: Number<f64, H>) -> Number<f32, H> {
+        Number(value.0 as f32, self)
     }
 }
 
 macro_rules! lane {
     ($scalar:ty, $dtype:ident, $into_raw:expr, $from_raw:expr) => {
-        impl Lane for Plain<$scalar> {
-            type Lanes = Scalar;
+        impl<H: Host> Lane for Number<$scalar, H> {
+            type Lanes = H;
             type Scalar = $scalar;
             const DTYPE: DType = DType::$dtype;
 
             #[inline(always)]
-            fn splat(_: Scalar, value: $scalar) -> Self {
-                Self(value)
+            fn splat(cx: H, value: $scalar) -> Self {
+                Self(value, cx)
             }
             #[inline(always)]
-            fn lanes(self) -> Scalar {
-                Scalar
+            fn lanes(self) -> H {
+                self.1
             }
             #[inline(always)]
-            fn choose(mask: Plain<bool>, yes: Self, no: Self) -> Self {
+            fn choose(mask: Number<bool, H>, yes: Self, no: Self) -> Self {
                 if mask.0 { yes } else { no }
             }
             #[inline(always)]
@@ -119,8 +134,8 @@ macro_rules! lane {
                 $into_raw(self.0).into()
             }
             #[inline(always)]
-            fn from_raw(_: Scalar, raw: u64) -> Self {
-                Self($from_raw(raw))
+            fn from_raw(cx: H, raw: u64) -> Self {
+                Self($from_raw(raw), cx)
             }
         }
     };
@@ -133,43 +148,43 @@ lane!(f64, F64, f64::to_bits, f64::from_bits);
 
 macro_rules! operators {
     ($scalar:ty: $($trait:ident $method:ident $body:expr;)*) => {$(
-        impl<R: Operand<Self>> $trait<R> for Plain<$scalar> {
+        impl<H: Host, R: Operand<Self>> $trait<R> for Number<$scalar, H> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: R) -> Self {
                 let body: fn($scalar, $scalar) -> $scalar = $body;
-                Self(body(self.0, other.into_lane(Scalar).0))
+                Self(body(self.0, other.into_lane(self.1).0), self.1)
             }
         }
     )*};
 }
 
-impl<T: Not<Output = T>> Not for Plain<T> {
+impl<H: Host, T: Not<Output = T>> Not for Number<T, H> {
     type Output = Self;
     #[inline(always)]
     fn not(self) -> Self {
-        Self(!self.0)
+        Self(!self.0, self.1)
     }
 }
 
-impl Mask for Plain<bool> {}
+impl<H: Host> Mask for Number<bool, H> {}
 operators!(bool: BitAnd bitand |a, b| a & b; BitOr bitor |a, b| a | b; BitXor bitxor |a, b| a ^ b;);
 
-impl<T: PartialOrd> Ordered for Plain<T>
+impl<H: Host, T: PartialOrd> Ordered for Number<T, H>
 where
-    Self: Lane<Lanes = Scalar>,
+    Self: Lane<Lanes = H>,
 {
     #[inline(always)]
-    fn eq(self, other: impl Operand<Self>) -> Plain<bool> {
-        Plain(self.0 == other.into_lane(Scalar).0)
+    fn eq(self, other: impl Operand<Self>) -> Number<bool, H> {
+        Number(self.0 == other.into_lane(self.1).0, self.1)
     }
     #[inline(always)]
-    fn lt(self, other: impl Operand<Self>) -> Plain<bool> {
-        Plain(self.0 < other.into_lane(Scalar).0)
+    fn lt(self, other: impl Operand<Self>) -> Number<bool, H> {
+        Number(self.0 < other.into_lane(self.1).0, self.1)
     }
     #[inline(always)]
-    fn le(self, other: impl Operand<Self>) -> Plain<bool> {
-        Plain(self.0 <= other.into_lane(Scalar).0)
+    fn le(self, other: impl Operand<Self>) -> Number<bool, H> {
+        Number(self.0 <= other.into_lane(self.1).0, self.1)
     }
 }
 
@@ -187,39 +202,39 @@ macro_rules! word {
             Shl shl |a, b| if b < <$word>::BITS.into() { a << b } else { 0 };
             Shr shr |a, b| if b < <$word>::BITS.into() { a >> b } else { 0 };
         }
-        impl<R: Operand<Self>> RealOps<R> for Plain<$word> {}
-        impl<R: Operand<Self>> WordOps<R> for Plain<$word> {}
+        impl<H: Host, R: Operand<Self>> RealOps<R> for Number<$word, H> {}
+        impl<H: Host, R: Operand<Self>> WordOps<R> for Number<$word, H> {}
 
-        impl Neg for Plain<$word> {
+        impl<H: Host> Neg for Number<$word, H> {
             type Output = Self;
             #[inline(always)]
             fn neg(self) -> Self {
-                Self(self.0.wrapping_neg())
+                Self(self.0.wrapping_neg(), self.1)
             }
         }
 
-        impl Word for Plain<$word> {
+        impl<H: Host> Word for Number<$word, H> {
             #[inline(always)]
             fn leading_zeros(self) -> Self {
-                Self(self.0.leading_zeros().into())
+                Self(self.0.leading_zeros().into(), self.1)
             }
             #[inline(always)]
             fn widening_mul(self, other: impl Operand<Self>) -> (Self, Self) {
-                let product = <$double>::from(self.0) * <$double>::from(other.into_lane(Scalar).0);
-                (Self((product >> <$word>::BITS) as $word), Self(product as $word))
+                let product = <$double>::from(self.0) * <$double>::from(other.into_lane(self.1).0);
+                (Self((product >> <$word>::BITS) as $word, self.1), Self(product as $word, self.1))
             }
             #[inline(always)]
-            fn lt_signed(self, other: impl Operand<Self>) -> Plain<bool> {
-                Plain((self.0 as $signed) < other.into_lane(Scalar).0 as $signed)
+            fn lt_signed(self, other: impl Operand<Self>) -> Number<bool, H> {
+                Number((self.0 as $signed) < other.into_lane(self.1).0 as $signed, self.1)
             }
             #[inline(always)]
             fn shr_signed(self, count: impl Operand<Self>) -> Self {
-                let count = count.into_lane(Scalar).0.min((<$word>::BITS - 1).into());
-                Self((self.0 as $signed >> count) as $word)
+                let count = count.into_lane(self.1).0.min((<$word>::BITS - 1).into());
+                Self((self.0 as $signed >> count) as $word, self.1)
             }
             #[inline(always)]
-            fn from_mask(mask: Plain<bool>) -> Self {
-                Self(mask.0.into())
+            fn from_mask(mask: Number<bool, H>) -> Self {
+                Self(mask.0.into(), mask.1)
             }
         }
     };
@@ -228,57 +243,53 @@ word!(u32, i32, u64);
 word!(u64, i64, u128);
 
 macro_rules! real {
-    ($real:ty, $bits:ty, $format:expr) => {
+    ($real:ty, $bits:ty, $fma:ident, $sqrt:ident) => {
         operators! { $real:
             Add add |a, b| a + b;
             Sub sub |a, b| a - b;
             Mul mul |a, b| a * b;
             Div div |a, b| a / b;
         }
-        impl<R: Operand<Self>> RealOps<R> for Plain<$real> {}
+        impl<H: Host, R: Operand<Self>> RealOps<R> for Number<$real, H> {}
 
-        impl Neg for Plain<$real> {
+        impl<H: Host> Neg for Number<$real, H> {
             type Output = Self;
             #[inline(always)]
             fn neg(self) -> Self {
-                Self(-self.0)
+                Self(-self.0, self.1)
             }
         }
 
-        impl Real for Plain<$real> {
-            type Bits = Plain<$bits>;
+        impl<H: Host> Real for Number<$real, H> {
+            type Bits = Number<$bits, H>;
 
             #[inline(always)]
             fn fma(self, factor: impl Operand<Self>, addend: impl Operand<Self>) -> Self {
-                let [a, b, c] = [self, factor.into_lane(Scalar), addend.into_lane(Scalar)]
-                    .map(|value| Plain(value.into_raw()));
-                let sum = soft::fma(Scalar, $format, Rounding::NearestEven, a, b, c);
-                Self::from_raw(Scalar, sum.bits.0)
+                let (b, c) = (factor.into_lane(self.1), addend.into_lane(self.1));
+                Self(self.1.$fma(self.0, b.0, c.0), self.1)
             }
             #[inline(always)]
             fn sqrt(self) -> Self {
-                let root =
-                    soft::sqrt(Scalar, $format, Rounding::NearestEven, Plain(self.into_raw()));
-                Self::from_raw(Scalar, root.bits.0)
+                Self(arch::$sqrt(self.0), self.1)
             }
             #[inline(always)]
             fn abs(self) -> Self {
-                Self(self.0.abs())
+                Self(self.0.abs(), self.1)
             }
             #[inline(always)]
             fn copysign(self, sign: Self) -> Self {
-                Self(self.0.copysign(sign.0))
+                Self(self.0.copysign(sign.0), self.1)
             }
             #[inline(always)]
-            fn to_bits(self) -> Plain<$bits> {
-                Plain(self.0.to_bits())
+            fn to_bits(self) -> Number<$bits, H> {
+                Number(self.0.to_bits(), self.1)
             }
             #[inline(always)]
-            fn from_bits(bits: Plain<$bits>) -> Self {
-                Self(<$real>::from_bits(bits.0))
+            fn from_bits(bits: Number<$bits, H>) -> Self {
+                Self(<$real>::from_bits(bits.0), bits.1)
             }
         }
     };
 }
-real!(f32, u32, Format::F32);
-real!(f64, u64, Format::F64);
+real!(f32, u32, fma_f32, sqrt_f32);
+real!(f64, u64, fma_f64, sqrt_f64);

@@ -1,0 +1,79 @@
+//! x86-64, where FMA is an extension.
+
+use core::arch::x86_64::*;
+use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+pub const ALWAYS: bool = cfg!(target_feature = "fma");
+
+const UNKNOWN: u8 = 0;
+const ABSENT: u8 = 1;
+const PRESENT: u8 = 2;
+
+/// Asking the processor takes microseconds in a virtual machine.
+static FMA: AtomicU8 = AtomicU8::new(UNKNOWN);
+
+#[cold]
+fn ask() -> bool {
+    const FMA_OSXSAVE_AVX: u32 = 1 << 12 | 1 << 27 | 1 << 28;
+    // Neither Miri nor an enclave can run `cpuid`.
+    let present = !cfg!(any(miri, target_env = "sgx"))
+        // SAFETY: every x86-64 has leaf 1, and `xgetbv` exists once OSXSAVE is set.
+        && unsafe {
+            __cpuid(1).ecx & FMA_OSXSAVE_AVX == FMA_OSXSAVE_AVX && _xgetbv(0) & 0b110 == 0b110
+        };
+    FMA.store(if present { PRESENT } else { ABSENT }, Relaxed);
+    present
+}
+
+/// Proof that this processor has FMA instructions.
+#[derive(Clone, Copy, Debug)]
+pub struct Hardware(());
+
+impl Hardware {
+    /// The proof, where there is one.
+    #[inline(always)]
+    pub fn detect() -> Option<Self> {
+        let known = || match FMA.load(Relaxed) {
+            PRESENT => true,
+            ABSENT => false,
+            _ => ask(),
+        };
+        (ALWAYS || known()).then_some(Self(()))
+    }
+
+    /// Runs `work` in a function into which the instructions can be inlined.
+    #[inline(always)]
+    pub fn enter<R>(self, work: impl FnOnce() -> R) -> R {
+        #[inline]
+        #[target_feature(enable = "fma")]
+        fn with_fma<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: `self` proves the feature.
+        if ALWAYS { work() } else { unsafe { with_fma(work) } }
+    }
+
+    #[inline(always)]
+    pub(crate) fn fused_f32(self, a: f32, b: f32, c: f32) -> f32 {
+        // SAFETY: `self` proves the feature.
+        unsafe { _mm_cvtss_f32(_mm_fmadd_ss(_mm_set_ss(a), _mm_set_ss(b), _mm_set_ss(c))) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn fused_f64(self, a: f64, b: f64, c: f64) -> f64 {
+        // SAFETY: `self` proves the feature.
+        unsafe { _mm_cvtsd_f64(_mm_fmadd_sd(_mm_set_sd(a), _mm_set_sd(b), _mm_set_sd(c))) }
+    }
+}
+
+#[inline(always)]
+pub fn sqrt_f32(a: f32) -> f32 {
+    // SAFETY: this module is built only with SSE2.
+    unsafe { _mm_cvtss_f32(_mm_sqrt_ss(_mm_set_ss(a))) }
+}
+
+#[inline(always)]
+pub fn sqrt_f64(a: f64) -> f64 {
+    // SAFETY: this module is built only with SSE2.
+    unsafe { _mm_cvtsd_f64(_mm_sqrt_sd(_mm_set_sd(a), _mm_set_sd(a))) }
+}

@@ -1,0 +1,45 @@
+//! The 16-bit formats to and from `f32`. Narrowing takes no NaN; widening gives some NaN for one.
+
+use crate::lanes::{Plain, Scalar};
+use crate::{Rounding, odd};
+
+/// The fraction bits that an `f32` has and an f16 lacks.
+const EXTRA_BITS: u32 = 13;
+/// The least normal f16.
+const F16_NORMAL: f32 = 1.0 / 16_384.0;
+/// The number that the pattern of f16's infinity would stand for.
+const F16_BEYOND: f32 = 65_536.0;
+const EXPONENT: u32 = f32::INFINITY.to_bits();
+
+#[inline]
+pub(super) fn from_bf16(bits: u16) -> f32 {
+    f32::from_bits(u32::from(bits) << 16)
+}
+
+#[inline]
+pub(super) fn to_bf16(value: f32) -> u16 {
+    (odd::round_upper_half(Scalar, Rounding::NearestEven, Plain(value.to_bits())).0 >> 16) as u16
+}
+
+#[inline]
+pub(super) fn from_f16(bits: u16) -> f32 {
+    let (sign, magnitude) = (u32::from(bits & 0x8000) << 16, u32::from(bits & 0x7fff));
+    let moved = magnitude << EXTRA_BITS;
+    let magnitude = match magnitude {
+        ..0x0400 => (magnitude as f32 * (F16_NORMAL / 1024.0)).to_bits(),
+        0x7c00.. => moved | EXPONENT,
+        _ => moved + (F16_NORMAL / 2.0).to_bits(),
+    };
+    f32::from_bits(sign | magnitude)
+}
+
+#[inline]
+pub(super) fn to_f16(value: f32) -> u16 {
+    let magnitude = value.abs().to_bits().min(F16_BEYOND.to_bits());
+    let binade = magnitude.max(F16_NORMAL.to_bits()) & EXPONENT;
+    // The last place of this power of two is the result's, so adding it rounds.
+    let anchor = binade + (EXTRA_BITS << 23);
+    let significand = (f32::from_bits(magnitude) + f32::from_bits(anchor)).to_bits() - anchor;
+    let below = (binade - F16_NORMAL.to_bits()) >> EXTRA_BITS;
+    (value.to_bits() >> 16 & 0x8000 | (below + significand)) as u16
+}
