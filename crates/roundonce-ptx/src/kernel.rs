@@ -1,0 +1,175 @@
+//! A whole PTX module: tables, functions, and the entry with its loops over the grid.
+
+use crate::body::{Body, Lanes, Surroundings, load_block, parameter_block, store_block};
+use crate::memory::{self, VECTOR_BYTES};
+use crate::writer::{Class, Reg, Writer, define, emit, list};
+use crate::{Chip, ENTRY};
+use roundonce_ir::{Kind, Module, ParamId, Role, TableId};
+use std::fmt::Write;
+
+/// A launch takes at most 4 KiB of parameters.
+const MOST_WORDS: usize = 500;
+/// A longer body is not bound by memory, so more copies of it would only cost registers.
+const LARGEST_BODY: usize = 2048;
+
+pub(crate) fn passes_table(module: &Module) -> bool {
+    module.params.len() > MOST_WORDS
+}
+
+/// Enough for the narrowest array to fill the widest access.
+pub(crate) fn elements_per_thread(module: &Module) -> usize {
+    let (mut size, mut loops) = (0, false);
+    module.kernel.body.walk(&mut |inst| {
+        size += 1;
+        loops |= inst.kind == Kind::Loop;
+    });
+    let arrays = module.params.iter().filter(|param| param.role != Role::Scalar);
+    let filling = arrays.map(|param| VECTOR_BYTES / param.ty.size()).max().unwrap_or(1);
+    let affordable = if loops { 1 } else { LARGEST_BODY / size.max(1) };
+    filling.min(1 << affordable.max(1).ilog2())
+}
+
+pub(crate) fn module(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
+    let (major, minor) = chip.ptx_version();
+    let mut text =
+        format!(".version {major}.{minor}\n.target {}\n.address_size 64\n", chip.generation());
+    for (index, table) in module.tables.iter().enumerate() {
+        let entries = list(table.entries.iter().map(|entry| format!("{entry:#x}")));
+        let (class, length) = (Class::of(table.ty), table.entries.len());
+        let _ =
+            writeln!(text, "\n.global .align 8 .{class} table{index}[{length}] = {{{entries}}};");
+    }
+    for (index, function) in module.functions.iter().enumerate() {
+        let [takes, gives] = [&function.body.params, &function.body.yields];
+        let mut out = Writer::default();
+        let args = load_block(&mut out, "args", function, takes);
+        let nothing = Launch { module, words: &[], first: None, count: 1 };
+        let results = Body::new(&mut out, chip, module, function, &nothing, 1).function(&args);
+        store_block(&mut out, "results", function, gives, &results);
+        emit!(out, "ret");
+        let (results, args) = (parameter_block("results", gives), parameter_block("args", takes));
+        let _ = write!(text, "\n.func ({results}) function{index}({args})\n{}", out.finish());
+    }
+    let words = if passes_table(module) { 1 } else { module.params.len() };
+    let params = (0..words).map(|index| format!("arg{index}")).chain(["count".to_owned()]);
+    let params = list(params.map(|name| format!(".param .u64 {name}")));
+    text + &format!(
+        "\n.visible .entry {ENTRY}({params})\n{}",
+        entry(module, chip, elements_per_thread)
+    )
+}
+
+fn entry(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
+    let mut writer = Writer::default();
+    let out = &mut writer;
+    let words = words(out, module);
+    let count = define!(out, Class::B64, "ld.param.u64", "[count]");
+    let [thread, block_size, block, blocks] = ["tid", "ntid", "ctaid", "nctaid"]
+        .map(|name| define!(out, Class::B32, "mov.u32", "%{name}.x"));
+    let thread = define!(out, Class::B64, "cvt.u64.u32", "{thread}");
+    let thread = define!(out, Class::B64, "mad.wide.u32", "{block}, {block_size}, {thread}");
+    let threads = define!(out, Class::B64, "mul.wide.u32", "{blocks}, {block_size}");
+
+    // Runs invocations `start..end`, of which each thread takes `count` at a time.
+    let grid_loop = |out: &mut Writer, start: Reg, end: Reg, count: usize| {
+        let [again, done] = [(); 2].map(|()| out.label());
+        let first = define!(out, Class::B64, "mad.lo.u64", "{thread}, {count}, {start}");
+        out.bind(&again);
+        let finished = define!(out, Class::Pred, "setp.ge.u64", "{first}, {end}");
+        emit!(out, "@{finished} bra {done}");
+        let launch = Launch { module, words: &words, first: Some(first), count };
+        Body::new(out, chip, module, &module.kernel, &launch, count).kernel();
+        emit!(out, "mad.lo.u64 {first}, {threads}, {count}, {first}");
+        emit!(out, "bra {again}");
+        out.bind(&done);
+    };
+
+    let mut start = define!(out, Class::B64, "mov.b64", "0");
+    if elements_per_thread > 1 {
+        let arrays =
+            words.iter().zip(&module.params).filter(|(_, param)| param.role != Role::Scalar);
+        let all = arrays.fold(start, |all, (address, _)| {
+            define!(out, Class::B64, "or.b64", "{all}, {address}")
+        });
+        let offsets = define!(out, Class::B64, "and.b64", "{all}, {}", VECTOR_BYTES - 1);
+        let aligned = define!(out, Class::Pred, "setp.eq.u64", "{offsets}, 0");
+        let whole = define!(
+            out,
+            Class::B64,
+            "and.b64",
+            "{count}, {:#x}",
+            !(elements_per_thread as u64 - 1)
+        );
+        let end = define!(out, Class::B64, "selp.b64", "{whole}, 0, {aligned}");
+        grid_loop(out, start, end, elements_per_thread);
+        start = end;
+    }
+    grid_loop(out, start, count, 1);
+    emit!(out, "ret");
+    writer.finish()
+}
+
+/// Each parameter: a scalar's value, or an array's global address.
+fn words(out: &mut Writer, module: &Module) -> Vec<Reg> {
+    let global = |out: &mut Writer, address: Reg| {
+        define!(out, Class::B64, "cvta.to.global.u64", "{address}")
+    };
+    let table = passes_table(module).then(|| {
+        let address = define!(out, Class::B64, "ld.param.u64", "[arg0]");
+        global(out, address)
+    });
+    let mut words = Vec::new();
+    for (index, param) in module.params.iter().enumerate() {
+        let word = match table {
+            Some(table) => define!(out, Class::B64, "ld.global.nc.u64", "[{table}+{}]", 8 * index),
+            None => define!(out, Class::B64, "ld.param.u64", "[arg{index}]"),
+        };
+        words.push(if param.role == Role::Scalar {
+            memory::from_word(out, param.ty, word)
+        } else {
+            global(out, word)
+        });
+    }
+    words
+}
+
+/// The invocations that a thread is running: `count` of them from `first`.
+struct Launch<'a> {
+    module: &'a Module,
+    words: &'a [Reg],
+    /// `None` in a function, which has no access to the parameters.
+    first: Option<Reg>,
+    count: usize,
+}
+
+impl Launch<'_> {
+    fn address(&self, out: &mut Writer, param: ParamId) -> Reg {
+        let (first, size) =
+            (self.first.expect("a kernel"), self.module.params[param.index()].ty.size());
+        define!(out, Class::B64, "mad.lo.u64", "{first}, {size}, {}", self.words[param.index()])
+    }
+}
+
+impl Surroundings for Launch<'_> {
+    fn load(&self, out: &mut Writer, id: ParamId) -> Lanes {
+        let param = self.module.params[id.index()];
+        if param.role == Role::Scalar {
+            return Lanes::new(vec![self.words[id.index()]; self.count]);
+        }
+        let address = self.address(out, id);
+        memory::load(out, param.ty, address, self.count)
+    }
+
+    fn store(&self, out: &mut Writer, id: ParamId, lanes: &mut Lanes) {
+        let address = self.address(out, id);
+        memory::store(out, self.module.params[id.index()].ty, address, lanes);
+    }
+
+    fn table(&self, out: &mut Writer, table: TableId) -> Reg {
+        define!(out, Class::B64, "mov.u64", "table{}", table.0)
+    }
+
+    fn inlines_calls(&self) -> bool {
+        false
+    }
+}
