@@ -47,7 +47,7 @@ fn large_outputs_can_bypass_the_cache() {
 #[cfg(target_os = "linux")]
 #[test]
 fn no_memory_is_writable_and_executable() {
-    let Ok(_routine) = compile("f32", "%y = add %a, %b", true).load() else { return };
+    let Some(_routine) = crate::load(&compile("f32", "%y = add %a, %b", true)) else { return };
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     assert!(maps.contains("r-xp 00000000 00:00 0"), "{maps}");
     assert!(!maps.contains(" rwx"), "{maps}");

@@ -1,5 +1,6 @@
 //! Kernels whose state fits neither the registers nor the stack.
 
+use crate::load;
 use roundonce_cpu::Code;
 use roundonce_ir::{Builder, DType, Executable};
 
@@ -10,7 +11,10 @@ fn weighted_sum(operands: u64) {
     let loaded: Vec<_> = params.iter().map(|&param| builder.val(builder.load(param))).collect();
     let sum = loaded.into_iter().rev().reduce(|sum, term| sum * 3 + term).unwrap();
     builder.store(builder.output(DType::U64), sum.value);
-    let Ok(routine) = Code::compile(&builder.finish(), true).load() else { return };
+    let code = Code::compile(&builder.finish(), true);
+    let uses_scratch = !code.assembly("k").contains("_scratch_bytes\":\n\t.quad 0\n");
+    assert_eq!(uses_scratch, operands > 1000);
+    let Some(routine) = load(&code) else { return };
 
     const COUNT: u64 = 21;
     let mut arrays: Vec<Vec<u64>> =
