@@ -40,12 +40,11 @@ fn parse_parameter(text: &str) -> Result<(String, ArgType)> {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let parameters: Vec<_> =
         args.parameters.iter().map(|(name, ty)| (name.as_str(), *ty)).collect();
-    let code = Expr::parse(&args.expr)?.emit(
-        &parameters,
-        &args.semantics.options(),
-        args.target,
-        args.emit,
-    )?;
+    let (expr, options) = (Expr::parse(&args.expr)?, args.semantics.options());
+    let code = expr.emit(&parameters, &options, args.target, args.emit)?;
+    for warning in roundonce::internal::warnings(&expr, &parameters, &options)? {
+        report::warning_in(expr.text(), &warning);
+    }
     match &args.output {
         Some(path) => {
             let file = AtomicFile::create(path, code.len() as u64)?;

@@ -112,9 +112,28 @@ fn entry(job: &Job<'_>) -> Entry {
 }
 
 fn write(writer: Writer, jobs: &[Job<'_>], workers: Workers) -> Result<()> {
-    let passes: Vec<_> = jobs.iter().map(|job| job.pass(workers)).collect();
-    workers.run(&passes, |job, tile, buffer| {
-        Ok(writer.write(job, tile, jobs[job].tile(tile, buffer)?)?)
+    let groups = sharing_a_pass(jobs);
+    let passes: Vec<_> = groups.iter().map(|group| jobs[group[0]].pass(workers)).collect();
+    workers.run(&passes, |pass, tile, buffer| {
+        let group = &groups[pass];
+        let results = jobs[group[0]].tiles(tile, buffer)?;
+        Ok(group
+            .iter()
+            .try_for_each(|&job| writer.write(job, tile, results[jobs[job].result()]))?)
     })?;
     Ok(writer.commit()?)
+}
+
+/// The jobs by number, in groups that one run of a kernel serves: a tuple's results of one shape.
+fn sharing_a_pass(jobs: &[Job<'_>]) -> Vec<Vec<usize>> {
+    let mut groups = Vec::<Vec<usize>>::new();
+    for (number, job) in jobs.iter().enumerate() {
+        let same_shape = |group: &Vec<usize>| jobs[group[0]].shape == job.shape;
+        // A result after the first means that all the jobs are those of one tuple.
+        match (job.result() > 0).then(|| groups.iter().position(same_shape)).flatten() {
+            Some(group) => groups[group].push(number),
+            None => groups.push(vec![number]),
+        }
+    }
+    groups
 }

@@ -85,12 +85,25 @@ impl<'a> Job<'a> {
 
     /// The elements of a `tile` of the output, in C order.
     pub fn tile<'b>(&self, tile: &Tile, buffer: &'b mut Buffer) -> Result<&'b [u8]> {
-        let (kernel, operands, result) = match &self.work {
-            Work::Compute { kernel, operands, result } => (kernel, operands, *result),
+        Ok(self.tiles(tile, buffer)?[self.result()])
+    }
+
+    /// Its place in a tuple of results, or else 0.
+    pub fn result(&self) -> usize {
+        match self.work {
+            Work::Compute { result, .. } => result,
+            Work::Copy(_) => 0,
+        }
+    }
+
+    /// That tile of each of the kernel's results. Only those of this job's shape are right.
+    pub fn tiles<'b>(&self, tile: &Tile, buffer: &'b mut Buffer) -> Result<Vec<&'b [u8]>> {
+        let (kernel, operands) = match &self.work {
+            Work::Compute { kernel, operands, .. } => (kernel, operands),
             Work::Copy(array) => {
                 let part = buffer.parts(&[tile.elements() * self.dtype.size()]).swap_remove(0);
                 array.read(tile, part)?;
-                return Ok(part);
+                return Ok(vec![part]);
             }
         };
         let inputs: Vec<_> =
@@ -112,7 +125,7 @@ impl<'a> Job<'a> {
         let outputs = output_parts.iter_mut().zip(kernel.result_types());
         let outputs = outputs.map(|(part, &dtype)| ViewMut::from_bytes(part, dtype, tile.shape()));
         kernel.run(&args, &mut outputs.collect::<Result<Vec<_>, _>>()?)?;
-        Ok(output_parts.swap_remove(result))
+        Ok(output_parts.into_iter().map(|part| &*part).collect())
     }
 }
 

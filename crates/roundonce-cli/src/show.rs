@@ -66,10 +66,10 @@ impl Lists<'_> {
     /// The part of the array whose leading indices are `index`.
     fn at(&mut self, index: &[usize]) -> Result<String> {
         let Some(&len) = self.job.shape.get(index.len()) else {
-            self.shown += 1;
-            let tile = Tile::new(index.to_vec(), vec![1; index.len()]);
-            return Ok(value(self.job.dtype, self.job.tile(&tile, &mut self.buffer)?));
+            return Ok(self.values(Vec::new(), 1)?.remove(0));
         };
+        let is_row = index.len() + 1 == self.job.shape.len();
+        let cut = self.shorten && len > 2 * EDGE;
         let (mut items, mut position) = (Vec::new(), 0);
         while position < len {
             // Many short axes are not shortened by their edges alone.
@@ -77,17 +77,33 @@ impl Lists<'_> {
                 items.push("...".into());
                 break;
             }
-            if self.shorten && position == EDGE && len > 2 * EDGE {
+            if cut && position == EDGE {
                 items.push("...".into());
                 position = len - EDGE;
             }
-            items.push(self.at(&[index, &[position]].concat())?);
-            position += 1;
+            let start = [index, &[position]].concat();
+            if is_row {
+                let count = if cut { EDGE } else { len }.min(MOST_SHOWN - self.shown);
+                items.extend(self.values(start, count)?);
+                position += count;
+            } else {
+                items.push(self.at(&start)?);
+                position += 1;
+            }
         }
-        let is_row = index.len() + 1 == self.job.shape.len();
         let separator =
             if is_row { ", ".into() } else { format!(",\n{}", " ".repeat(index.len() + 1)) };
         Ok(format!("[{}]", items.join(&separator)))
+    }
+
+    /// `count` elements of one row, from the index `start`.
+    fn values(&mut self, start: Vec<usize>, count: usize) -> Result<Vec<String>> {
+        self.shown += count;
+        let shape =
+            (1..=start.len()).map(|axis| if axis == start.len() { count } else { 1 }).collect();
+        let (dtype, bytes) =
+            (self.job.dtype, self.job.tile(&Tile::new(start, shape), &mut self.buffer)?);
+        Ok(bytes.chunks(dtype.size()).map(|it| value(dtype, it)).collect())
     }
 }
 

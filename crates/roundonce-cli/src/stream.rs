@@ -111,7 +111,9 @@ impl Buffer {
     /// Parts of these lengths, each on a cache line of its own.
     pub fn parts(&mut self, lengths: &[usize]) -> Vec<&mut [u8]> {
         const LINE: usize = 64;
-        let needed = LINE + lengths.iter().map(|len| len.next_multiple_of(LINE)).sum::<usize>();
+        // An odd number of lines, or many parts of one length would compete for one set of the cache.
+        let room = |len: usize| (len.div_ceil(LINE) | 1) * LINE;
+        let needed = LINE + lengths.iter().copied().map(room).sum::<usize>();
         if self.0.len() < needed {
             self.0.resize(needed, 0);
         }
@@ -119,7 +121,7 @@ impl Buffer {
         let mut rest = &mut self.0[padding..];
         let part = |&len: &usize| {
             let lines;
-            (lines, rest) = std::mem::take(&mut rest).split_at_mut(len.next_multiple_of(LINE));
+            (lines, rest) = std::mem::take(&mut rest).split_at_mut(room(len));
             &mut lines[..len]
         };
         lengths.iter().map(part).collect()

@@ -43,9 +43,26 @@ pub fn open(name: impl AsRef<OsStr>) -> Result<Contents> {
     };
     let Some(key) = key else { return Ok(Contents::Checkpoint(checkpoint)) };
     checkpoint.get(key).cloned().map(Contents::Array).ok_or_else(|| {
-        let names = first_few(checkpoint.tensors().map(|(name, _)| name));
-        Error::invalid(path, format!("has no tensor {key:?}; it holds {names}"))
+        let names = || checkpoint.tensors().map(|(name, _)| name);
+        let advice = match nearest(key, names()) {
+            Some(name) => format!("did you mean {name:?}?"),
+            None => format!("it holds {}", first_few(names())),
+        };
+        Error::invalid(path, format!("has no tensor {key:?}; {advice}"))
     })
+}
+
+/// The name of which `key` is a misspelling, or all but the leading parts.
+fn nearest<'a>(key: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    /// Longer keys are not typed by hand, and the distance takes quadratic time.
+    const LONGEST: usize = 256;
+    let allowed = if key.len() <= LONGEST { (key.len() / 4).min(3) } else { 0 };
+    let distance = |name: &str| match name.strip_suffix(key) {
+        Some(start) if start.ends_with('.') => Some(0),
+        _ if allowed == 0 || name.len().abs_diff(key.len()) > allowed => None,
+        _ => Some(strsim::osa_distance(key, name)).filter(|&distance| distance <= allowed),
+    };
+    names.filter_map(|name| Some((distance(name)?, name))).min().map(|(_, name)| name)
 }
 
 fn split_key(name: &OsStr) -> (&Path, Option<&str>) {

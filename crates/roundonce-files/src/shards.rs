@@ -97,6 +97,10 @@ pub(crate) fn find_model(folder: &Path) -> Result<PathBuf> {
     let is_pickle = |name: &str| name.starts_with("pytorch_model") && name.ends_with(".bin");
     Err(match names.iter().find(|(name, _)| is_pickle(name)) {
         Some((_, name)) => Error::invalid(&folder.join(name), PICKLE),
+        None if folder.join("snapshots").is_dir() => Error::invalid(
+            folder,
+            "is a model's place in the hub's cache; name one of the folders in its `snapshots`",
+        ),
         None => Error::invalid(folder, "is a folder with no .safetensors file or index in it"),
     })
 }

@@ -1,12 +1,18 @@
 //! What the project's own tools and tests need. Nothing here is stable.
 
-use crate::{Backend, Fusion, Kernel, Options, Result};
+use crate::{ArgType, Backend, Expr, Fusion, Kernel, Options, Result, Warning, lang};
 use roundonce_ir::{Executable, Module};
 use std::sync::Arc;
 
 /// Compiles `module` for `backend`, uncached.
 pub fn compile(module: &Module, backend: Backend, fusion: Fusion) -> Result<Box<dyn Executable>> {
     Ok(backend.load(module, backend.fuses(fusion))?.executable)
+}
+
+/// The warnings that the expression draws whatever the values of its arguments.
+pub fn warnings(expr: &Expr, args: &[(&str, ArgType)], options: &Options) -> Result<Vec<Warning>> {
+    let fused = options.backend.fuses(options.fusion);
+    Ok(lang::plan(&expr.0, args, options.compute, fused)?.warnings)
 }
 
 /// Makes `elements` enough to be worth a thread, so that short arrays are split too.

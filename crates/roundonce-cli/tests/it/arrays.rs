@@ -79,6 +79,25 @@ fn results_are_named_in_a_safetensors_file() {
 }
 
 #[test]
+fn results_of_one_shape_share_a_pass_over_many_tiles() {
+    const LEN: usize = 150_000;
+    let folder = Folder::new();
+    let ramp = |scale: f32| f32s((0..LEN).map(|index| index as f32 * scale));
+    folder.put_npy("a.npy", "<f4", &format!("({LEN},)"), &ramp(1.0));
+    folder.put_npy("b.npy", "|u1", "(2,)", &[3, 4]);
+    folder.eval("a*2, b + 1, a < 1, b*b, -a", "a=a.npy b=b.npy -o all.safetensors").ok();
+    let is_first = Vec::from_iter((0..LEN).map(|index| u8::from(index == 0)));
+    let expected: [Tensor<'_>; 5] = [
+        ("result.0", Dtype::F32, &[LEN], &ramp(2.0)),
+        ("result.1", Dtype::U8, &[2], &[4, 5]),
+        ("result.2", Dtype::BOOL, &[LEN], &is_first),
+        ("result.3", Dtype::U8, &[2], &[9, 16]),
+        ("result.4", Dtype::F32, &[LEN], &ramp(-1.0)),
+    ];
+    folder.assert_tensors("all.safetensors", &expected);
+}
+
+#[test]
 fn an_input_can_be_written_over_and_a_path_can_be_odd() {
     let folder = Folder::new();
     let name = "lr=0.1 é.NPY";

@@ -94,3 +94,14 @@ fn checkpoints_that_do_not_match_are_refused_before_anything_is_written() {
     folder.eval("a + b", "a=a b=wide.npy -o out.safetensors").refused(&["\"w\"", "[2, 512]"]);
     assert_eq!(folder.names(), ["a", "b", "wide.npy"]);
 }
+
+#[test]
+fn a_misspelt_tensor_draws_the_near_name() {
+    let folder = Folder::new();
+    let names = ["model.embed.weight", "model.norm.weight", "model.norm.bias"];
+    folder.put_tensors("m", &names.map(|name| (name, Dtype::U8, &[1][..], &[0][..])));
+    for key in ["model.norm.weigth", "norm.weight"] {
+        folder.eval("a", &format!("a=m:{key}")).refused(&[r#"mean "model.norm.weight"?"#]);
+    }
+    folder.eval("a", "a=m:head").refused(&["it holds", "model.norm.bias"]);
+}

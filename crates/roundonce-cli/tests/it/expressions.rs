@@ -116,6 +116,14 @@ fn compile_writes_each_form_and_names_mistakes() {
 }
 
 #[test]
+fn compile_warns_of_a_number_that_collapses() {
+    let call = "compile t*a*0.999 a:bf16 t:float --target x86-64-v3 --emit asm";
+    let outcome = Folder::new().run(&Vec::from_iter(call.split(' ')));
+    assert_eq!((outcome.status, outcome.stderr.matches("warning:").count()), (Some(0), 1));
+    assert!(outcome.stderr.contains("0.999 became 1 in bf16"), "{outcome:?}");
+}
+
+#[test]
 fn a_closed_standard_output_is_no_error() {
     for args in [&["eval", "1.5", "--backend", "reference"][..], &["backends"], &["--help"]] {
         let (reader, writer) = std::io::pipe().unwrap();

@@ -86,3 +86,48 @@ fn a_kill_in_mid_write_leaves_the_old_file() {
     let is_named = staged.extension().is_some_and(|it| it == "tmp");
     assert_eq!(fs::read_dir(out).unwrap().count(), 1 + usize::from(is_named));
 }
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn without_executable_memory_auto_falls_back_with_a_note() {
+    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
+    use std::os::unix::process::CommandExt;
+
+    // As systemd's MemoryDenyWriteExecute does, fail each `mprotect` that asks for `PROT_EXEC`.
+    let deny = || {
+        let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+        let (call, third_argument) = (0, 32);
+        let mut steps = [
+            step(BPF_LD | BPF_W | BPF_ABS, call, 0),
+            step(BPF_JMP | BPF_JEQ, libc::SYS_mprotect as u32, 3),
+            step(BPF_LD | BPF_W | BPF_ABS, third_argument, 0),
+            step(BPF_JMP | BPF_JSET, libc::PROT_EXEC as u32, 1),
+            step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
+            step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+        ];
+        let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+        let mode = libc::c_ulong::from(libc::SECCOMP_MODE_FILTER);
+        // SAFETY: the filter outlives the call, which copies it.
+        let denied = unsafe {
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_u64, 0_u64, 0_u64, 0_u64) == 0
+                && libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const filter) == 0
+        };
+        if denied { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    };
+    let folder = Folder::new();
+    folder.put_npy("x.npy", "<f4", "(2,)", &f32s([1.5, 2.0]));
+    let eval = |backend| {
+        let mut command = folder.command(BINARY);
+        command.args(["eval", "x*x", "x=x.npy", "--backend", backend]);
+        // SAFETY: `deny` only makes system calls.
+        Outcome::of(unsafe { command.pre_exec(deny) })
+    };
+    let reason = match roundonce::Backend::Avx2.usable() {
+        Ok(()) => "denies executable memory".into(),
+        Err(reason) => reason,
+    };
+    eval("avx2").refused(&[&reason]);
+    let auto = eval("auto");
+    assert!(auto.stderr.starts_with("note:") && auto.stderr.contains(&reason), "{auto:?}");
+    assert_eq!(auto.ok(), "f32 [2]\n[2.25, 4.0]\n");
+}

@@ -84,6 +84,8 @@ fn other_files_are_called_what_they_are() {
     folder.refuses("m.safetensors", "", "is empty");
     folder.refuses("bare/config.json", r#"{"hidden_size": 8}"#, "not an index of shards");
     refused(folder.path("bare"), "no .safetensors file");
+    std::fs::create_dir(folder.path("bare/snapshots")).unwrap();
+    refused(folder.path("bare"), "folders in its `snapshots`");
     refused(folder.path("absent"), "cannot read");
 }
 
