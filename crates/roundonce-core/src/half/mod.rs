@@ -1,6 +1,9 @@
 //! The 16-bit float types, which are one definition over two formats.
 
 mod decimal;
+mod interop;
+#[cfg(feature = "num-traits")]
+mod numeric;
 mod operators;
 mod single;
 

@@ -1,6 +1,11 @@
 //! The crate against an independent oracle.
 
+mod double_word;
 mod half;
 mod inputs;
+mod interop;
 mod oracle;
+mod paths;
+mod public;
+mod reports;
 mod soft;

@@ -1,0 +1,34 @@
+# Builds roundonce-core and the programs in this folder for other targets. CI steps source it.
+programs=crates/roundonce-core/tests/programs
+built=${CARGO_TARGET_DIR:-target}
+out=$built/programs
+host=$(rustc --print host-tuple)
+mkdir -p "$out"
+
+# need FILE PACKAGE...: installs the Debian packages unless the command or path exists.
+need() {
+    if command -v "$1" >/dev/null || [[ -e $1 ]]; then return; fi
+    local root=()
+    ((EUID == 0)) || root=(sudo -n)
+    "${root[@]}" apt-get update -qq
+    "${root[@]}" apt-get install -qq --yes --no-install-recommends "${@:2}"
+}
+
+need_target() {
+    [[ -d $(rustc --print target-libdir --target "$1") ]] || rustup target add "$1"
+}
+
+# program NAME TARGET [RUSTC FLAG]...: builds $out/NAME, optimised, with no Cargo features.
+program() {
+    local rustc=(rustc --edition 2024 -O --target "$2" -D warnings ${CODEGEN:-})
+    local library=$out/libroundonce_core.rlib
+    need_target "$2"
+    "${rustc[@]}" --crate-type rlib --crate-name roundonce_core crates/roundonce-core/src/lib.rs -o "$library"
+    "${rustc[@]}" --extern roundonce_core="$library" "${@:3}" "$programs/$1.rs" -o "$out/$1"
+}
+
+# emulated TARGET RUNNER...: the crate's tests.
+emulated() {
+    need_target "$1"
+    cargo test --quiet --locked -p roundonce-core --tests --target "$1" --config "target.$1.runner='${*:2}'"
+}
