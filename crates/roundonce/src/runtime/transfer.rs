@@ -94,6 +94,69 @@ impl Walk<'_> {
     }
 }
 
+/// A rectangle of an array whose columns are close-packed, and a block whose rows are.
+pub(super) struct Band {
+    /// The array's element at the top left.
+    pub(super) at: *mut u8,
+    pub(super) strides: [isize; 2],
+    pub(super) shape: [usize; 2],
+    pub(super) size: usize,
+    pub(super) block: *mut u8,
+    /// The bytes from one row of the block to the next.
+    pub(super) pitch: usize,
+}
+
+impl Band {
+    /// # Safety
+    ///
+    /// The rectangle is within the array, which is readable. The block has room for it elsewhere.
+    pub(super) unsafe fn gather(&self) {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.copy((self.at, self.strides), self.block_side()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`gather`](Self::gather), and the array is writable.
+    pub(super) unsafe fn scatter(&self) {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.copy(self.block_side(), (self.at, self.strides)) }
+    }
+
+    fn block_side(&self) -> Side {
+        (self.block, [self.pitch as isize, self.size as isize])
+    }
+
+    unsafe fn copy(&self, from: Side, to: Side) {
+        let copy = match self.size {
+            1 => by_columns::<u8>,
+            2 => by_columns::<u16>,
+            4 => by_columns::<u32>,
+            _ => by_columns::<u64>,
+        };
+        // SAFETY: both sides hold the rectangle.
+        unsafe { copy(self.shape, from, to) }
+    }
+}
+
+/// The first element of a rectangle, and its strides down and across.
+type Side = (*mut u8, [isize; 2]);
+
+/// # Safety
+///
+/// Both sides hold a rectangle of this shape, apart from each other.
+unsafe fn by_columns<T: Copy>([rows, columns]: [usize; 2], from: Side, to: Side) {
+    for column in 0..columns as isize {
+        for row in 0..rows as isize {
+            let element = |(first, [down, across]): Side| {
+                first.wrapping_offset(row * down + column * across).cast::<T>()
+            };
+            // SAFETY: the element is within the rectangle, and no alignment is assumed.
+            unsafe { element(to).write_unaligned(element(from).read_unaligned()) };
+        }
+    }
+}
+
 /// # Safety
 ///
 /// `array` has `len` elements `step` bytes apart, and `block` has `len` aligned ones elsewhere.

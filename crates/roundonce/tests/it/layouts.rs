@@ -70,6 +70,44 @@ fn any_layout_of_any_shape_gives_the_plain_loops_result() {
 }
 
 #[test]
+fn operands_that_lie_crosswise_give_the_plain_loops_result() {
+    // Neither a band's rows nor a block's columns divide these.
+    const SHAPE: [usize; 3] = [131, 2, 1100];
+    let [rows, planes, columns] = SHAPE;
+    let len = rows * planes * columns;
+    let in_fortran = |at: usize| {
+        at / (planes * columns) + rows * (at / columns % planes + planes * (at % columns))
+    };
+    let mut random = Random(9);
+    for dtype in [DType::U8, DType::U16, DType::U32, DType::U64] {
+        let size = dtype.size();
+        let c = [planes * columns, columns, 1].map(|step| (step * size) as isize);
+        let fortran = [1, rows, rows * planes].map(|step| (step * size) as isize);
+        let [a, b] = [0, 1].map(|_| Vec::from_iter((0..len * size).map(|_| random.next() as u8)));
+        let view = |bytes, strides| {
+            View::from_strided_bytes(bytes, 0, dtype, &SHAPE, strides).unwrap().into()
+        };
+        let xor = |text, names, threads| {
+            compile(text, names, dtype, &with_grain(Options::new().threads(threads), 7001))
+        };
+
+        let mut out = vec![0; len * size];
+        let output = ViewMut::from_bytes(&mut out, dtype, &SHAPE).unwrap();
+        xor("a ^ b", &["a", "b"], 3)
+            .run(&[view(&a, &c), view(&b, &fortran)], &mut [output])
+            .unwrap();
+        let moved = |byte: usize| in_fortran(byte / size) * size + byte % size;
+        assert!((0..len * size).all(|at| out[at] == a[at] ^ b[moved(at)]), "{dtype}");
+
+        let mut updated = b.clone();
+        let output = ViewMut::from_strided_bytes(&mut updated, 0, dtype, &SHAPE, &fortran).unwrap();
+        let args = [Arg::Output(0), view(&a, &c), view(&b, &c), view(&b, &c)];
+        xor("y ^ a ^ (b & c)", &["y", "a", "b", "c"], 2).run(&args, &mut [output]).unwrap();
+        assert!((0..len * size).all(|at| updated[moved(at)] == out[at] ^ b[at]), "{dtype}");
+    }
+}
+
+#[test]
 fn every_pattern_of_constant_operands_works_past_the_limit_on_variants() {
     let names = ["a", "b", "c", "d"];
     let row: Vec<i32> = (0..150).collect();
