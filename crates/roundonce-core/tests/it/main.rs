@@ -1,5 +1,6 @@
 //! The crate against an independent oracle.
 
+mod bf16;
 mod double_word;
 mod half;
 mod inputs;
