@@ -1,0 +1,71 @@
+//! libroundonce: a C function for each row of the core's table of entry points.
+//!
+//! The repository's `docs/c.md` is the manual. The Rust interface of this crate is internal.
+
+mod array;
+#[cfg(feature = "libm-names")]
+mod libm;
+mod rounded;
+
+pub use array::{BAD_POINTER, OK, OVERLAP};
+pub use rounded::MODES;
+
+use roundonce_core::entry_points::Value;
+use roundonce_core::{Bf16, F16};
+use std::ffi::{c_int, c_uint};
+
+macro_rules! export {
+    ($doc:literal Plain $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
+        #[doc = $doc]
+        #[unsafe(no_mangle)]
+        pub extern "C" fn $name($($arg: <$type as Value>::C),*) -> <$result as Value>::C {
+            <$result>::to_c($function($(<$type>::from_c($arg)),*))
+        }
+    };
+    ($doc:literal Rounded $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
+        #[doc = $doc]
+        ///
+        /// # Safety
+        ///
+        /// `flags` is null or valid to write.
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name(
+            $($arg: <$type as Value>::C,)*
+            rounding: c_int,
+            flags: *mut c_uint,
+        ) -> <$result as Value>::C {
+            let operation = |mode| $function($(<$type>::from_c($arg),)* mode);
+            // SAFETY: the caller vouches for `flags`.
+            unsafe { rounded::call::<$result>(operation, rounding, flags) }.to_c()
+        }
+    };
+    ($doc:literal Array $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
+        #[doc = $doc]
+        ///
+        /// # Safety
+        ///
+        /// Each pointer is null, misaligned or valid for `count` values.
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name(
+            $($arg: *const $type,)*
+            out: *mut $result,
+            count: usize,
+        ) -> c_int {
+            // SAFETY: the caller vouches for the pointers.
+            unsafe { array::call([$($arg),*], out, count, |[$($arg),*], out| $function($($arg,)* out)) }
+        }
+    };
+}
+
+macro_rules! export_all {
+    ($(
+        #[doc = $doc:literal]
+        $form:ident $name:ident $parameters:tt -> $result:ident = $($function:ident)::+,
+            $expression:expr $(, libm $libm:ident $(or $($twin:ident)::+)?)?;
+    )*) => {$(
+        export!($doc $form $name $parameters -> $result = roundonce_core::$($function)::+);
+        #[cfg(feature = "libm-names")]
+        libm::export!($name $parameters -> $result $(as $libm $(or roundonce_core::$($twin)::+)?)?);
+    )*};
+}
+roundonce_core::entry_points!(export_all);

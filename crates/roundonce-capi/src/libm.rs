@@ -1,0 +1,91 @@
+//! The plain libm names, which answer to C's floating-point environment.
+
+use roundonce_core::{Flags, Rounding};
+use std::ffi::c_int;
+use std::hint::black_box;
+
+#[link(name = "m")]
+unsafe extern "C" {
+    safe fn fegetround() -> c_int;
+    fn fesetround(mode: c_int) -> c_int;
+    safe fn feraiseexcept(exceptions: c_int) -> c_int;
+}
+
+/// The values of the macros in `<fenv.h>`.
+struct Fenv {
+    /// Toward zero, upward and downward.
+    directed: [c_int; 3],
+    /// Invalid, divide by zero, overflow, underflow and inexact.
+    exceptions: [c_int; 5],
+}
+
+const FE_TONEAREST: c_int = 0;
+const FENV: Fenv = if cfg!(all(unix, target_arch = "x86_64")) {
+    Fenv { directed: [0xc00, 0x800, 0x400], exceptions: [1, 4, 8, 16, 32] }
+} else if cfg!(all(unix, target_arch = "aarch64")) {
+    Fenv { directed: [3 << 22, 1 << 22, 2 << 22], exceptions: [1, 2, 4, 8, 16] }
+} else if cfg!(all(unix, target_arch = "riscv64")) {
+    Fenv { directed: [1, 3, 2], exceptions: [16, 8, 4, 2, 1] }
+} else {
+    panic!("the libm-names feature needs Unix on x86-64, aarch64 or riscv64")
+};
+
+/// Runs `operation` in C's rounding mode, and raises its flags there.
+#[inline(always)]
+pub fn in_current_mode<T>(operation: impl FnOnce(Rounding) -> (T, Flags)) -> T {
+    let current = fegetround();
+    let modes = [Rounding::TowardZero, Rounding::Up, Rounding::Down];
+    let mode = FENV.directed.into_iter().zip(modes).find(|&(theirs, _)| theirs == current);
+    let (result, flags) = operation(mode.map_or(Rounding::NearestEven, |(_, ours)| ours));
+
+    let ours =
+        [Flags::INVALID, Flags::DIVIDE_BY_ZERO, Flags::OVERFLOW, Flags::UNDERFLOW, Flags::INEXACT];
+    let raised = ours.into_iter().zip(FENV.exceptions).filter(|&(flag, _)| flags.contains(flag));
+    if !flags.is_empty() {
+        feraiseexcept(raised.map(|(_, exception)| exception).sum());
+    }
+    result
+}
+
+/// Whether the processor's own instruction will do: it rounds as asked, and raises the flags.
+#[inline(always)]
+pub fn hardware_suffices() -> bool {
+    roundonce_core::fma_is_fast() && fegetround() == FE_TONEAREST
+}
+
+/// Runs `operation` in the rounding mode that Rust assumes.
+#[inline(always)]
+pub fn in_default_mode<T>(operation: impl Fn() -> T) -> T {
+    let current = fegetround();
+    if current == FE_TONEAREST {
+        return operation();
+    }
+    // SAFETY: only the opaque call runs between the two, and it runs in Rust's own mode.
+    unsafe {
+        fesetround(FE_TONEAREST);
+        let result = black_box::<&dyn Fn() -> T>(&operation)();
+        fesetround(current);
+        result
+    }
+}
+
+/// Exports a row under its libm name, if it has one.
+macro_rules! export {
+    ($name:ident $parameters:tt -> $result:ty) => {};
+    ($name:ident($($arg:ident: $type:ty),*) -> $result:ty as $libm:ident) => {
+        #[unsafe(no_mangle)]
+        extern "C" fn $libm($($arg: $type),*) -> $result {
+            $crate::libm::in_default_mode(|| $name($($arg),*))
+        }
+    };
+    ($name:ident($($arg:ident: $type:ty),*) -> $result:ty as $libm:ident or $twin:path) => {
+        #[unsafe(no_mangle)]
+        extern "C" fn $libm($($arg: $type),*) -> $result {
+            if $crate::libm::hardware_suffices() {
+                return $name($($arg),*);
+            }
+            $crate::libm::in_current_mode(|mode| $twin($($arg,)* mode))
+        }
+    };
+}
+pub(crate) use export;

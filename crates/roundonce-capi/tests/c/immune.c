@@ -1,0 +1,48 @@
+/* The functions that ignore the floating-point state, in each rounding mode and under flushing. */
+#include "check.h"
+#include <roundonce.h>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+static void flush_subnormals(void) {
+#if defined(__x86_64__)
+    _mm_setcsr(_mm_getcsr() | 0x8040);
+#elif defined(__aarch64__)
+    unsigned long fpcr;
+    __asm__ volatile("mrs %0, fpcr\n orr %0, %0, 1 << 24\n msr fpcr, %0" : "=&r"(fpcr));
+#endif
+}
+
+int main(void) {
+    for (int i = 0; i < 8; i++) {
+        unsigned flags;
+        if (i == 4) flush_subnormals();
+        fesetround(fenv_modes[i % 4]);
+        feclearexcept(FE_ALL_EXCEPT);
+
+        CHECK(same(roundonce_add_f64(1, 0x1p-53, ROUNDONCE_RNE, NULL), 1));
+        CHECK(same(roundonce_add_f64(1, 0x1p-53, ROUNDONCE_RNA, NULL), 0x1.0000000000001p0));
+        CHECK(same(roundonce_sub_f64(1, 1, ROUNDONCE_RNE, NULL), 0));
+        CHECK(same(roundonce_mul_f64(0x3p-1074, 0.5, ROUNDONCE_RNE, &flags), 0x2p-1074));
+        CHECK(flags == (ROUNDONCE_UNDERFLOW | ROUNDONCE_INEXACT));
+        CHECK(samef(roundonce_div_f32(1, 3, ROUNDONCE_RTZ, NULL), 0x1.555554p-2f));
+        CHECK(same(roundonce_sqrt_f64(0x1p-1074, ROUNDONCE_RNE, NULL), 0x1p-537));
+        CHECK(same(roundonce_sqrt_f64(2, ROUNDONCE_RNE, NULL), 0x1.6a09e667f3bcdp0));
+        CHECK(samef(roundonce_fma_f32(0x1p-149f, 2, 0x1p-149f, ROUNDONCE_RUP, NULL), 0x3p-149f));
+        CHECK(roundonce_fma_f32_to_bf16(257, 1, 0x1p-149f, ROUNDONCE_RNE, NULL) == 0x4381);
+        CHECK(roundonce_add_bf16(1, 2, ROUNDONCE_RNE, NULL) == 3);
+        CHECK(roundonce_f32_to_f16(0x1p-149f, ROUNDONCE_RUP, NULL) == 1);
+        CHECK(same(roundonce_f32_to_f64(0x1p-149f, ROUNDONCE_RNE, NULL), 0x1p-149));
+        CHECK(roundonce_f64_to_i64(-0x1p-1074, ROUNDONCE_RDN, NULL) == -1);
+        CHECK(samef(roundonce_i64_to_f32(0x1000001, ROUNDONCE_RNE, NULL), 0x1p24f));
+
+        CHECK(same(roundonce_round(2.5), 3) && samef(roundonce_roundevenf(2.5f), 2));
+        CHECK(same(roundonce_ceil(0x1p-1074), 1) && samef(roundonce_floorf(-0x1p-149f), -1));
+        CHECK(same(roundonce_fmax(0, 0x1p-1074), 0x1p-1074));
+        CHECK(roundonce_bf16_fmin(2, 1) == 1 && roundonce_bf16x2_fabs(0x8001ffc1) == 0x00017fc1);
+
+        CHECK(fegetround() == fenv_modes[i % 4] && !fetestexcept(FE_ALL_EXCEPT));
+    }
+    return failures != 0;
+}
