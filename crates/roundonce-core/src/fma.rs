@@ -1,9 +1,9 @@
 //! Fused multiply-add, by the instruction wherever there is one.
 
-use crate::arch::{self, Hardware};
+use crate::arch::{self, Hardware, Instruction};
 use crate::float::canonical;
-use crate::lanes::Host;
-use crate::{Float, dispatch};
+use crate::lanes::Software;
+use crate::{Float, software};
 
 /// Whether [`fma`] and [`fmaf`] compile to the bare instruction for this target.
 ///
@@ -24,13 +24,19 @@ pub fn fma_is_fast() -> bool {
 /// ```
 #[inline]
 pub fn fma(a: f64, b: f64, c: f64) -> f64 {
-    dispatch!(|cx| cx.fma_f64(a, b, c))
+    match Hardware::detect() {
+        Some(hardware) => hardware.lone_f64(a, b, c),
+        None => Software.enter(move || software::fma(a, b, c)),
+    }
 }
 
 /// [`fma`] for `f32`.
 #[inline]
 pub fn fmaf(a: f32, b: f32, c: f32) -> f32 {
-    dispatch!(|cx| cx.fma_f32(a, b, c))
+    match Hardware::detect() {
+        Some(hardware) => hardware.lone_f32(a, b, c),
+        None => Software.enter(move || software::fmaf(a, b, c)),
+    }
 }
 
 /// `a * b + c`, rounded once if [`FMA_IS_FAST`] and twice otherwise.

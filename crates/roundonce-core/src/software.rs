@@ -43,15 +43,12 @@ fn fma_at_the_extremes(a: f64, b: f64, c: f64) -> f64 {
 pub fn fmaf(a: f32, b: f32, c: f32) -> f32 {
     let (product, c) = (f64::from(a) * f64::from(b), f64::from(c));
     let sum = product + c;
-    // Rounding twice does harm only on a tie. A NaN made from `f32`s looks like one too.
-    if sum.to_bits() & BELOW_A_TIE != 0 && !(ODD_NANS && sum.is_nan()) {
+    // Rounding twice does harm only on a tie.
+    if sum.to_bits() & BELOW_A_TIE != 0 && !sum.is_nan() {
         return sum as f32;
     }
     canonical(odd::sum(Scalar, Plain(product), Plain(c)).0 as f32)
 }
-
-/// Whether this processor may make a NaN with low payload bits, as SPARC and MIPS do.
-const ODD_NANS: bool = !cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 
 /// The square root, rounded once.
 pub fn sqrt(a: f64) -> f64 {

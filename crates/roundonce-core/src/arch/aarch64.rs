@@ -20,15 +20,17 @@ impl Hardware {
     pub fn enter<R>(self, work: impl FnOnce() -> R) -> R {
         work()
     }
+}
 
+impl super::Instruction for Hardware {
     #[inline(always)]
-    pub(crate) fn fused_f32(self, a: f32, b: f32, c: f32) -> f32 {
+    fn fused_f32(self, a: f32, b: f32, c: f32) -> f32 {
         // SAFETY: this module is built only with NEON.
         unsafe { vfmas_lane_f32::<0>(c, a, vdup_n_f32(b)) }
     }
 
     #[inline(always)]
-    pub(crate) fn fused_f64(self, a: f64, b: f64, c: f64) -> f64 {
+    fn fused_f64(self, a: f64, b: f64, c: f64) -> f64 {
         // SAFETY: this module is built only with NEON.
         unsafe { vfmad_lane_f64::<0>(c, a, vdup_n_f64(b)) }
     }

@@ -19,12 +19,14 @@ impl Hardware {
     pub fn enter<R>(self, _: impl FnOnce() -> R) -> R {
         match self {}
     }
+}
 
-    pub(crate) fn fused_f32(self, _: f32, _: f32, _: f32) -> f32 {
+impl super::Instruction for Hardware {
+    fn fused_f32(self, _: f32, _: f32, _: f32) -> f32 {
         match self {}
     }
 
-    pub(crate) fn fused_f64(self, _: f64, _: f64, _: f64) -> f64 {
+    fn fused_f64(self, _: f64, _: f64, _: f64) -> f64 {
         match self {}
     }
 }

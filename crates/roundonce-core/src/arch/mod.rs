@@ -3,7 +3,24 @@
 //! Each module has the same items: `ALWAYS`, `sqrt_f32`, `sqrt_f64`, and a `Hardware` value that
 //! exists only where the FMA instructions do.
 
-// Stable Rust does not show RISC-V's `d` feature to `cfg`, but these systems all require it.
+/// `a * b + c` by one instruction.
+pub trait Instruction: Copy {
+    fn fused_f32(self, a: f32, b: f32, c: f32) -> f32;
+    fn fused_f64(self, a: f64, b: f64, c: f64) -> f64;
+
+    /// The same, for use outside `Hardware::enter`.
+    #[inline(always)]
+    fn lone_f32(self, a: f32, b: f32, c: f32) -> f32 {
+        self.fused_f32(a, b, c)
+    }
+
+    /// The same, for use outside `Hardware::enter`.
+    #[inline(always)]
+    fn lone_f64(self, a: f64, b: f64, c: f64) -> f64 {
+        self.fused_f64(a, b, c)
+    }
+}
+
 macro_rules! choose {
     ($($module:ident if $condition:meta),*) => {
         $(
@@ -21,6 +38,7 @@ macro_rules! choose {
 choose! {
     x86_64 if all(target_arch = "x86_64", target_feature = "sse2"),
     aarch64 if all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"),
+    // Stable Rust does not show the `d` feature to `cfg`, but these systems all require it.
     riscv64 if all(
         target_arch = "riscv64",
         any(target_feature = "d", target_os = "linux", target_os = "android", target_os = "freebsd")

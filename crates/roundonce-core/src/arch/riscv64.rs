@@ -29,14 +29,16 @@ impl Hardware {
     pub fn enter<R>(self, work: impl FnOnce() -> R) -> R {
         work()
     }
+}
 
+impl super::Instruction for Hardware {
     #[inline(always)]
-    pub(crate) fn fused_f32(self, a: f32, b: f32, c: f32) -> f32 {
+    fn fused_f32(self, a: f32, b: f32, c: f32) -> f32 {
         instruction!("fmadd.s {}, {}, {}, {}, rne", a, b, c)
     }
 
     #[inline(always)]
-    pub(crate) fn fused_f64(self, a: f64, b: f64, c: f64) -> f64 {
+    fn fused_f64(self, a: f64, b: f64, c: f64) -> f64 {
         instruction!("fmadd.d {}, {}, {}, {}, rne", a, b, c)
     }
 }

@@ -52,17 +52,50 @@ impl Hardware {
         // SAFETY: `self` proves the feature.
         if ALWAYS { work() } else { unsafe { with_fma(work) } }
     }
+}
 
+/// Unlike an intrinsic, assembly can be inlined into a function that lacks the feature.
+#[cfg(not(target_feature = "fma"))]
+macro_rules! lone {
+    ($mnemonic:literal, $a:ident, $b:ident, $c:ident) => {{
+        let result;
+        // SAFETY: the caller holds the proof. Not being `pure`, this stays behind the test.
+        unsafe {
+            core::arch::asm!(
+                concat!($mnemonic, " {}, {}, {}"),
+                inlateout(xmm_reg) $a => result,
+                in(xmm_reg) $b,
+                in(xmm_reg) $c,
+                options(nomem, nostack),
+            );
+        }
+        result
+    }};
+}
+
+impl super::Instruction for Hardware {
     #[inline(always)]
-    pub(crate) fn fused_f32(self, a: f32, b: f32, c: f32) -> f32 {
+    fn fused_f32(self, a: f32, b: f32, c: f32) -> f32 {
         // SAFETY: `self` proves the feature.
         unsafe { _mm_cvtss_f32(_mm_fmadd_ss(_mm_set_ss(a), _mm_set_ss(b), _mm_set_ss(c))) }
     }
 
     #[inline(always)]
-    pub(crate) fn fused_f64(self, a: f64, b: f64, c: f64) -> f64 {
+    fn fused_f64(self, a: f64, b: f64, c: f64) -> f64 {
         // SAFETY: `self` proves the feature.
         unsafe { _mm_cvtsd_f64(_mm_fmadd_sd(_mm_set_sd(a), _mm_set_sd(b), _mm_set_sd(c))) }
+    }
+
+    #[cfg(not(target_feature = "fma"))]
+    #[inline(always)]
+    fn lone_f32(self, a: f32, b: f32, c: f32) -> f32 {
+        lone!("vfmadd213ss", a, b, c)
+    }
+
+    #[cfg(not(target_feature = "fma"))]
+    #[inline(always)]
+    fn lone_f64(self, a: f64, b: f64, c: f64) -> f64 {
+        lone!("vfmadd213sd", a, b, c)
     }
 }
 

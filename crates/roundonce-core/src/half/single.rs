@@ -24,13 +24,11 @@ pub(super) fn to_bf16(value: f32) -> u16 {
 #[inline]
 pub(super) fn from_f16(bits: u16) -> f32 {
     let (sign, magnitude) = (u32::from(bits & 0x8000) << 16, u32::from(bits & 0x7fff));
-    let moved = magnitude << EXTRA_BITS;
-    let magnitude = match magnitude {
-        ..0x0400 => (magnitude as f32 * (F16_NORMAL / 1024.0)).to_bits(),
-        0x7c00.. => moved | EXPONENT,
-        _ => moved + (F16_NORMAL / 2.0).to_bits(),
-    };
-    f32::from_bits(sign | magnitude)
+    let as_normal = f32::from_bits((magnitude << EXTRA_BITS) + (F16_NORMAL / 2.0).to_bits());
+    // Without the leading one. That makes a number smaller only if it is in fact subnormal.
+    let as_subnormal = 2.0 * as_normal - F16_NORMAL;
+    let beyond = if magnitude >= 0x7c00 { EXPONENT } else { 0 };
+    f32::from_bits(sign | beyond | as_normal.to_bits().min(as_subnormal.to_bits()))
 }
 
 #[inline]

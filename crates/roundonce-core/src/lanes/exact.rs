@@ -50,13 +50,6 @@ pub fn split_product<R: Real<Scalar = f64>>(a: R, b: R) -> Double<R> {
 }
 
 impl<R: Real> Double<R> {
-    /// `self + other`, within 2u².
-    #[inline(always)]
-    pub fn add_word(self, other: R) -> Self {
-        let sum = two_sum(self.hi, other);
-        fast_two_sum(sum.hi, self.lo + sum.lo)
-    }
-
     /// `self * other`, within 2u².
     #[inline(always)]
     pub fn mul_word(self, other: R) -> Self {

@@ -1,6 +1,6 @@
 //! The contexts in which generic code runs as ordinary Rust. They differ only in speed.
 
-use crate::arch::Hardware;
+use crate::arch::{Hardware, Instruction};
 use crate::software;
 
 /// A way to do the operations that `core` lacks. Each one is a [`Lanes`](super::Lanes) context.

@@ -27,8 +27,10 @@ program() {
     "${rustc[@]}" --extern roundonce_core="$library" "${@:3}" "$programs/$1.rs" -o "$out/$1"
 }
 
-# emulated TARGET RUNNER...: the crate's tests.
+# emulated TARGET RUNNER...: the crate's tests, less the soft float's exhaustive sweeps, which are
+# integer code with nothing particular to a target, and take minutes under emulation.
 emulated() {
     need_target "$1"
-    cargo test --quiet --locked -p roundonce-core --tests --target "$1" --config "target.$1.runner='${*:2}'"
+    cargo test --quiet --locked -p roundonce-core --tests --target "$1" \
+        --config "target.$1.runner='${*:2}'" -- --skip exhaustively_in_ --skip exhaustively_up_to
 }
