@@ -29,7 +29,7 @@ pub fn operands(module: &Module, count: usize, random: &mut Random) -> Columns {
     let length = |role| match role {
         Role::Input => count,
         Role::Scalar => 1,
-        Role::Output => 0,
+        Role::Output | Role::Buffer | Role::Host => 0,
     };
     module.params.iter().map(|param| mixed_column(param.ty, length(param.role), random)).collect()
 }

@@ -17,7 +17,8 @@ mod suite;
 mod values;
 pub mod vectors;
 
-pub use programs::random_program;
+pub use launch::BUFFER_LENGTH;
+pub use programs::{random_memory_program, random_program};
 pub use report::{Failure, Report};
 pub use roundonce_ir::{Executable, Module};
 pub use suite::{Backend, Part, Suite, reference};
@@ -31,7 +32,7 @@ macro_rules! conformance_tests {
     ($backend:expr $(, $usable:expr)?) => {
         $crate::conformance_tests!(@ $backend, true $(&& $usable)?;
             files Files, operations Operations, scalars Scalars, constants Constants,
-            layouts Layouts, programs Programs);
+            layouts Layouts, programs Programs, memory Memory);
     };
     (@ $backend:expr, $usable:expr; $($test:ident $part:ident),*) => {$(
         #[test]

@@ -28,17 +28,20 @@ pub enum Part {
     Layouts,
     /// Random programs with control flow and calls.
     Programs,
+    /// Random programs with indexed buffers, atomics and local arrays.
+    Memory,
 }
 
 impl Part {
     /// Every part.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Files,
         Self::Operations,
         Self::Scalars,
         Self::Constants,
         Self::Layouts,
         Self::Programs,
+        Self::Memory,
     ];
 
     /// What it covers, in a word or two.
@@ -50,6 +53,7 @@ impl Part {
             Self::Constants => "constant operands",
             Self::Layouts => "layouts",
             Self::Programs => "random programs",
+            Self::Memory => "indexed memory",
         }
     }
 }
@@ -96,7 +100,8 @@ impl<'a> Suite<'a> {
             Part::Scalars => matrix::scalars(self),
             Part::Constants => matrix::constants(self),
             Part::Layouts => layouts::run(self),
-            Part::Programs => programs::run(self),
+            Part::Programs => programs::run(self, false),
+            Part::Memory => programs::run(self, true),
         }
     }
 
@@ -206,7 +211,12 @@ impl Trial {
         };
         let expected = hex(output, self.columns[output][row]);
         let mut text = format!("@p{output} is {}, not {expected}", hex(output, actual));
-        let operands = module.params.iter().enumerate().filter(|(_, p)| p.role != Role::Output);
+        // An element of a buffer belongs to no one invocation.
+        let shown = |role| {
+            role == Role::Scalar
+                || role == Role::Input && module.params[output].role == Role::Output
+        };
+        let operands = module.params.iter().enumerate().filter(|(_, param)| shown(param.role));
         for (position, (index, param)) in operands.enumerate() {
             let bits = self.columns[index][if param.role == Role::Scalar { 0 } else { row }];
             let lead = if position == 0 { ", for" } else { "" };

@@ -1,7 +1,23 @@
 //! What an instruction set supplies to the shared layers.
 
 use crate::machine::{Listing, Operation, Parts, VReg};
-use roundonce_ir::{DType, Op, ParamId, Rounding, Table};
+use roundonce_ir::{DType, Op, ParamId, Rounding, Table, Update};
+
+/// The start of memory that is indexed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Base {
+    Param(ParamId),
+    /// A slot of the frame.
+    Slot(u32),
+}
+
+/// What happens to an element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+    Atomic(Update),
+}
 
 /// Instruction selection for one vector instruction set.
 ///
@@ -54,6 +70,48 @@ pub(crate) trait Isa {
 
     /// The entries of a table at indices that are in range.
     fn lookup(code: &mut Listing<Self::Op>, table: &Table, index: VReg) -> VReg;
+
+    /// The `u32` numbers of the current group's invocations.
+    fn invocations(code: &mut Listing<Self::Op>, slices: usize) -> Parts;
+
+    /// A register with 0, 1, 2, … in its 32-bit lanes, plus `first`.
+    fn lane_numbers(code: &mut Listing<Self::Op>, first: usize) -> VReg;
+
+    /// One element of a buffer in every lane, or zero if not `enabled`. Both operands are uniform.
+    fn read_uniform(
+        code: &mut Listing<Self::Op>,
+        buffer: ParamId,
+        ty: DType,
+        enabled: VReg,
+        index: VReg,
+    ) -> VReg;
+
+    /// The 32- or 64-bit elements at a slice of indices, and zero outside the narrow mask.
+    fn gather(
+        code: &mut Listing<Self::Op>,
+        base: Base,
+        ty: DType,
+        mask: VReg,
+        index: VReg,
+    ) -> Parts;
+
+    /// Accesses one integer for each lane of a narrow mask, in lane order. The indices have been
+    /// exported at position 0 and the values after them, where a read leaves its own.
+    fn each_lane(code: &mut Listing<Self::Op>, access: Access, base: Base, ty: DType, mask: VReg);
+
+    /// The register that is in the frame `offset` bytes past a slot, by a uniform `u32`.
+    fn load_indexed(code: &mut Listing<Self::Op>, slot: u32, offset: VReg) -> VReg;
+
+    /// The counterpart of [`load_indexed`](Self::load_indexed).
+    fn store_indexed(code: &mut Listing<Self::Op>, slot: u32, offset: VReg, value: VReg);
+
+    /// Fills slots with zeros.
+    fn clear_slots(code: &mut Listing<Self::Op>, slots: std::ops::Range<u32>);
+
+    /// Calls a host function for each lane of the narrow mask that was exported at position 0,
+    /// with no vector register in use. The 64-bit results replace the two registers after that,
+    /// and the arguments follow, two registers each.
+    fn call_host(code: &mut Listing<Self::Op>, function: ParamId);
 
     /// The narrow masks of the current group's lanes that lie before the end of the launch.
     fn lanes_in_range(code: &mut Listing<Self::Op>, slices: usize) -> Parts;

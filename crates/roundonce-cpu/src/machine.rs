@@ -49,6 +49,8 @@ pub(crate) enum Inst<O> {
     Import { position: u32, result: VReg },
     /// Calls a function, which may overwrite every vector register.
     Call(usize),
+    /// Leaves no value in a vector register, for an operation that overwrites them all.
+    Clobber,
 }
 
 impl<O> Inst<O> {
@@ -57,7 +59,7 @@ impl<O> Inst<O> {
             Self::Op { sources, .. } => sources,
             Self::Begin { sources, .. } | Self::End { sources, .. } => sources,
             Self::Export { source, .. } => std::slice::from_ref(source),
-            Self::Import { .. } | Self::Call(_) => &[],
+            Self::Import { .. } | Self::Call(_) | Self::Clobber => &[],
         }
     }
 
@@ -66,7 +68,7 @@ impl<O> Inst<O> {
             Self::Op { result, .. } => result.as_slice(),
             Self::Begin { state, .. } | Self::End { state, .. } => state,
             Self::Import { result, .. } => std::slice::from_ref(result),
-            Self::Export { .. } | Self::Call(_) => &[],
+            Self::Export { .. } | Self::Call(_) | Self::Clobber => &[],
         }
     }
 }

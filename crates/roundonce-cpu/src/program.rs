@@ -21,8 +21,7 @@ pub(crate) struct Program<O> {
 impl<O: Operation> Program<O> {
     pub fn new<I: Isa<Op = O>>(module: &Module) -> Self {
         let mut pool = Pool::default();
-        let mut slots = module.functions.iter().map(split::exchange_size).max().unwrap_or(0);
-        let (listing, slices) = split::kernel::<I>(module, &mut pool);
+        let (listing, slices, mut slots) = split::kernel::<I>(module, &mut pool);
         let kernel = regalloc::allocate(&listing, I::REGISTERS, &mut slots);
         let mut functions = Vec::new();
         for (function, called) in module.functions.iter().zip(called(module)) {

@@ -1,5 +1,12 @@
 //! What the runtime needs from a kernel that runs on the host.
 
+use crate::DType;
+use crate::op::ones;
+use smallvec::SmallVec;
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, PoisonError};
+
 /// A kernel that is ready to run over host memory.
 pub trait Executable: Send + Sync {
     /// Runs invocations `0..count`. The caller's floating-point state neither matters nor changes.
@@ -10,6 +17,61 @@ pub trait Executable: Send + Sync {
     /// `args` has one pointer for each parameter of the module, in order: to one element for a
     /// scalar, and to `count` contiguous elements for an input or output. None need be aligned.
     /// Nothing else writes to them, or reads the outputs, during the call. An output overlaps
-    /// nothing, or is exactly an input with elements of the same size.
+    /// nothing, or is exactly an input with elements of the same size. A buffer is aligned to its
+    /// elements, and holds each one that the kernel indexes; a [`HostFunction`] is valid.
     unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool);
 }
+
+/// Takes the function itself, and the bit pattern of argument `k` at `args[k * stride]`. Only the
+/// low bits of each pattern count, in the result too.
+#[cfg(target_arch = "x86_64")]
+type HostCall = unsafe extern "sysv64" fn(*const HostFunction, *const u64, usize) -> u64;
+/// As on x86-64.
+#[cfg(not(target_arch = "x86_64"))]
+type HostCall = unsafe extern "C" fn(*const HostFunction, *const u64, usize) -> u64;
+
+type Closure = dyn Fn(&[u64]) -> u64 + Send + Sync;
+
+/// A closure that a kernel can call, from any thread.
+#[repr(C)]
+pub struct HostFunction {
+    /// First, where machine code finds it.
+    call: HostCall,
+    types: Vec<DType>,
+    closure: Box<Closure>,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+impl HostFunction {
+    /// A function of arguments of these types, which it gets as zero-extended bit patterns.
+    pub fn new(types: Vec<DType>, closure: impl Fn(&[u64]) -> u64 + Send + Sync + 'static) -> Self {
+        Self { call: host_call, types, closure: Box::new(closure), panic: Mutex::new(None) }
+    }
+
+    /// The first panic since the last time of asking. A call that panics returns zero.
+    pub fn take_panic(&self) -> Option<Box<dyn Any + Send>> {
+        self.panic.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    pub(crate) fn apply(&self, args: impl Iterator<Item = u64>) -> u64 {
+        let args: SmallVec<[u64; 8]> =
+            self.types.iter().zip(args).map(|(&ty, bits)| bits & ones(ty)).collect();
+        catch_unwind(AssertUnwindSafe(|| (self.closure)(&args))).unwrap_or_else(|panic| {
+            self.panic.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(panic);
+            0
+        })
+    }
+}
+
+macro_rules! host_call {
+    ($abi:literal) => {
+        unsafe extern $abi fn host_call(function: *const HostFunction, args: *const u64, stride: usize) -> u64 {
+            // SAFETY: the kernel passes its parameter, and has written one word for each type.
+            unsafe { (*function).apply((0..(*function).types.len()).map(|k| args.add(k * stride).read())) }
+        }
+    };
+}
+#[cfg(target_arch = "x86_64")]
+host_call!("sysv64");
+#[cfg(not(target_arch = "x86_64"))]
+host_call!("C");

@@ -1,7 +1,10 @@
 //! The reference back end: runs a module as written, one invocation at a time.
 
+use crate::element::Element;
+use crate::op::ones;
 use crate::{
-    Block, DType, Executable, Function, Inst, Kind, Module, Op, ParamId, Role, Value, evaluate,
+    Array, Block, DType, Executable, Function, HostFunction, Inst, Kind, Module, Op, ParamId, Role,
+    Value, evaluate,
 };
 use smallvec::SmallVec;
 
@@ -21,11 +24,13 @@ impl Interpreter {
 
 impl Executable for Interpreter {
     unsafe fn run(&self, args: &[*mut u8], count: usize, _streaming: bool) {
-        let Module { functions, kernel, .. } = &self.module;
+        let Module { functions, kernel, locals, .. } = &self.module;
         // Nothing recurses, so each function needs only one frame.
         let mut callees: Vec<Frame> = functions.iter().map(Frame::new).collect();
         let mut frame = Frame::new(kernel);
+        frame.locals = locals.iter().map(|local| vec![0; local.length as usize]).collect();
         for index in 0..count {
+            frame.locals.iter_mut().for_each(|local| local.fill(0));
             Invocation { interpreter: self, args, index }.run(
                 &kernel.body,
                 &mut frame,
@@ -41,12 +46,14 @@ type Bits = SmallVec<[u64; 4]>;
 struct Frame<'a> {
     function: &'a Function,
     bits: Vec<u64>,
+    locals: Vec<Vec<u64>>,
 }
 
 impl<'a> Frame<'a> {
     fn new(function: &'a Function) -> Self {
         let values = (0..function.value_count() as u32).map(Value);
-        Self { function, bits: values.map(|value| function.constant(value).unwrap_or(0)).collect() }
+        let bits = values.map(|value| function.constant(value).unwrap_or(0)).collect();
+        Self { function, bits, locals: Vec::new() }
     }
 
     fn get(&self, values: &[Value]) -> Bits {
@@ -96,9 +103,31 @@ impl Invocation<'_> {
         let one = |bits| Bits::from_elem(bits, 1);
         match inst.kind {
             Kind::Op(_) => unreachable!("operations run inline"),
-            Kind::Load(param) => one(self.load(param)),
+            Kind::Load(param) => one(self.element(param, self.index).read()),
+            Kind::Index => one(u64::from(self.index as u32)),
+            Kind::Read(_) if args[0] == 0 => one(0),
+            Kind::Read(Array::Buffer(param)) => one(self.element(param, args[1] as usize).read()),
+            Kind::Read(Array::Local(local)) => one(frame.locals[local.index()][args[1] as usize]),
+            Kind::Write(_) | Kind::Atomic(..) if args[0] == 0 => Bits::new(),
+            Kind::Write(Array::Buffer(param)) => {
+                self.element(param, args[1] as usize).write(args[2]);
+                Bits::new()
+            }
+            Kind::Write(Array::Local(local)) => {
+                frame.locals[local.index()][args[1] as usize] = args[2];
+                Bits::new()
+            }
+            Kind::Atomic(update, param) => {
+                self.element(param, args[1] as usize).update(update, args[2]);
+                Bits::new()
+            }
+            Kind::Host(param) => {
+                // SAFETY: the caller of `Executable::run` passed a valid function.
+                let function = unsafe { &*self.args[param.index()].cast::<HostFunction>() };
+                one(function.apply(args.into_iter()) & ones(frame.function.ty(inst.results[0])))
+            }
             Kind::Store(param) => {
-                self.store(param, args[0]);
+                self.element(param, self.index).write(args[0]);
                 Bits::new()
             }
             Kind::Lookup(table) => {
@@ -125,37 +154,13 @@ impl Invocation<'_> {
         }
     }
 
-    /// This invocation's element of a parameter.
-    fn element(&self, id: ParamId) -> (*mut u8, DType) {
+    /// An element of a parameter.
+    fn element(&self, id: ParamId, index: usize) -> Element {
         let param = self.interpreter.module.params[id.index()];
-        let index = if param.role == Role::Scalar { 0 } else { self.index };
-        (self.args[id.index()].wrapping_add(index * param.ty.size()), param.ty)
-    }
-
-    fn load(&self, param: ParamId) -> u64 {
-        let (address, ty) = self.element(param);
-        // SAFETY: the caller of `Executable::run` made this element readable.
+        let index = if param.role == Role::Scalar { 0 } else { index };
+        // SAFETY: the caller of `Executable::run` vouches for each element that the kernel uses.
         unsafe {
-            match ty.bits() {
-                1 => (address.read() != 0).into(),
-                8 => address.read().into(),
-                16 => address.cast::<u16>().read_unaligned().into(),
-                32 => address.cast::<u32>().read_unaligned().into(),
-                _ => address.cast::<u64>().read_unaligned(),
-            }
-        }
-    }
-
-    fn store(&self, param: ParamId, bits: u64) {
-        let (address, ty) = self.element(param);
-        // SAFETY: the caller of `Executable::run` made this element writable.
-        unsafe {
-            match ty.size() {
-                1 => address.write(bits as u8),
-                2 => address.cast::<u16>().write_unaligned(bits as u16),
-                4 => address.cast::<u32>().write_unaligned(bits as u32),
-                _ => address.cast::<u64>().write_unaligned(bits),
-            }
+            Element::new(self.args[id.index()].wrapping_add(index * param.ty.size()), param.ty)
         }
     }
 }

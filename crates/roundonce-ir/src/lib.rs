@@ -7,6 +7,7 @@
 //! This crate is internal to `roundonce`, and its interface may change in any version.
 
 mod builder;
+mod element;
 mod evaluate;
 mod executable;
 mod interpreter;
@@ -18,11 +19,11 @@ mod verify;
 
 pub use builder::{Builder, Typed, Val};
 pub use evaluate::evaluate;
-pub use executable::Executable;
+pub use executable::{Executable, HostFunction};
 pub use interpreter::Interpreter;
 pub use module::{
-    Block, Function, FunctionId, Inst, Kind, Likelihood, Module, Param, ParamId, Role, Table,
-    TableId, Value, Values,
+    Array, Block, Function, FunctionId, Inst, Kind, Likelihood, Local, LocalId, Module, Param,
+    ParamId, Role, Table, TableId, Update, Value, Values,
 };
 pub use op::Op;
 pub use passes::Fusion;

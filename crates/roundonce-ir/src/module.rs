@@ -24,6 +24,8 @@ index_type! {
     Value
     /// One of [`Module::params`].
     ParamId
+    /// One of [`Module::locals`].
+    LocalId
     /// One of [`Module::tables`].
     TableId
     /// One of [`Module::functions`].
@@ -38,6 +40,8 @@ pub type Values = SmallVec<[Value; 4]>;
 pub struct Module {
     /// What a launch passes in, in order.
     pub params: Vec<Param>,
+    /// Arrays of which each invocation has its own, all zeros at its start.
+    pub locals: Vec<Local>,
     /// Constant tables.
     pub tables: Vec<Table>,
     /// Functions without side effects. Each calls only earlier ones, so nothing recurses.
@@ -64,6 +68,73 @@ pub enum Role {
     Output,
     /// One element that every invocation loads.
     Scalar,
+    /// An array of fewer than 2^31 elements that invocations index as they like. Either it takes
+    /// only atomics, of one kind, or no element that one invocation writes is used by another.
+    Buffer,
+    /// A [`HostFunction`](crate::HostFunction) that returns this type. Only CPUs can call it.
+    Host,
+}
+
+impl Role {
+    /// Whether invocation `i` uses element `i` and no other.
+    pub fn is_stream(self) -> bool {
+        matches!(self, Self::Input | Self::Output)
+    }
+}
+
+/// An array that belongs to one invocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Local {
+    /// The element type.
+    pub ty: DType,
+    /// The count of elements, at least 1.
+    pub length: u32,
+}
+
+impl Local {
+    /// The most elements in all the locals of a module.
+    pub const MOST_ELEMENTS: u32 = 1 << 15;
+}
+
+/// Memory that a kernel indexes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Array {
+    /// A parameter with [`Role::Buffer`].
+    Buffer(ParamId),
+    /// A local array.
+    Local(LocalId),
+}
+
+impl Module {
+    /// The element type of an array.
+    pub fn element_type(&self, array: Array) -> DType {
+        match array {
+            Array::Buffer(id) => self.params[id.index()].ty,
+            Array::Local(id) => self.locals[id.index()].ty,
+        }
+    }
+}
+
+/// How an atomic combines a value with an element. The order of updates cannot show in any of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Update {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+impl Update {
+    /// Every update.
+    pub const ALL: [Self; 6] = [Self::Add, Self::Min, Self::Max, Self::And, Self::Or, Self::Xor];
+
+    /// The operation that gives the new element.
+    pub fn op(self) -> Op {
+        [Op::ADD, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor][self as usize]
+    }
 }
 
 /// Constants that a kernel indexes.
@@ -153,7 +224,7 @@ pub struct Inst {
 impl Inst {
     /// Whether running it shows other than through its results.
     pub fn has_effect(&self) -> bool {
-        matches!(self.kind, Kind::Store(_))
+        matches!(self.kind, Kind::Store(_) | Kind::Write(_) | Kind::Atomic(..) | Kind::Host(_))
             || self.blocks.iter().flat_map(|block| &block.insts).any(Self::has_effect)
     }
 }
@@ -173,6 +244,18 @@ pub enum Kind {
     /// The entry at its one argument, an unsigned integer as wide as the entries, modulo their
     /// count.
     Lookup(TableId),
+    /// The invocation's number in its launch, modulo 2^32, as a `u32`. Only in the kernel, like
+    /// the next four.
+    Index,
+    /// An element, if the first argument is true; else zero, and no memory is touched. The second
+    /// is the index, a `u32`. Whoever launches the kernel vouches that it is in range when used.
+    Read(Array),
+    /// Takes the same arguments and a value, and sets the element.
+    Write(Array),
+    /// The same on a buffer of 32- or 64-bit integers, but combines the value with the element.
+    Atomic(Update, ParamId),
+    /// Calls a host function on any arguments. Invocations do so in no particular order.
+    Host(ParamId),
     /// Calls a function.
     Call(FunctionId),
     /// Runs the first block if its one `bool` argument is true, else the second. The results are
@@ -190,4 +273,11 @@ pub enum Likelihood {
     Usual,
     /// Seldom: it goes out of line.
     Cold,
+}
+
+impl Kind {
+    /// Whether it needs the launch's memory at a place of the invocation's choosing, or the host.
+    pub fn is_access(self) -> bool {
+        matches!(self, Self::Read(_) | Self::Write(_) | Self::Atomic(..) | Self::Host(_))
+    }
 }

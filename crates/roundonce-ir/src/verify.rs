@@ -15,12 +15,16 @@
 //!   no block parameters and no yields.
 //! - Only the kernel loads and stores. It loads inputs and scalars, and never after a store. It
 //!   stores each output exactly once, in its outermost block.
+//! - Only the kernel has an index, uses buffers and locals, and calls the host. Atomics are on
+//!   integers of 32 or 64 bits. Locals are not empty, and hold at most [`Local::MOST_ELEMENTS`].
 //!
-//! It does not check that loops end.
+//! It does not check that loops end, that indices are in range or that invocations do not race.
 
 use crate::op::ones;
 use crate::text::Mnemonic;
-use crate::{Block, DType, Function, Inst, Kind, Module, Role, Table, Value};
+use crate::{
+    Array, Block, DType, Function, Inst, Kind, Local, Module, ParamId, Role, Table, Value,
+};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
@@ -40,6 +44,8 @@ pub struct VerifyError {
 pub(crate) enum Site {
     #[error("parameter {0}")]
     Param(usize),
+    #[error("local {0}")]
+    Local(usize),
     #[error("table {0}")]
     Table(usize),
     #[error("{0}")]
@@ -76,6 +82,15 @@ impl Site {
 pub fn verify(module: &Module) -> Result<(), VerifyError> {
     for (index, table) in module.tables.iter().enumerate() {
         Site::Table(index).blame(check_table(table))?;
+    }
+    let mut elements = 0;
+    for (index, local) in module.locals.iter().enumerate() {
+        elements += u64::from(local.length);
+        if local.length == 0 || elements > Local::MOST_ELEMENTS.into() {
+            let most = Local::MOST_ELEMENTS;
+            return Site::Local(index)
+                .blame(Err(format!("locals hold from 1 to {most} elements in all")));
+        }
     }
     let mut names = FxHashSet::default();
     for (index, function) in module.functions.iter().enumerate() {
@@ -143,6 +158,17 @@ pub(crate) fn result_types(
     let takes = |expected: &[DType]| expect("the arguments", expected, &args);
     let param = |index: usize| module.params.get(index).ok_or("no such parameter");
     let name = Mnemonic(inst.kind);
+    let with_role = |id: ParamId, role: Role| -> Result<DType, String> {
+        require!(
+            param(id.index())?.role == role,
+            "`{name}` takes a parameter of the role {role:?}"
+        );
+        Ok(param(id.index())?.ty)
+    };
+    let element = |array| match array {
+        Array::Buffer(id) => with_role(id, Role::Buffer),
+        Array::Local(id) => Ok(module.locals.get(id.index()).ok_or("no such local")?.ty),
+    };
     let blocks = match inst.kind {
         Kind::If(_) => 2,
         Kind::Loop => 1,
@@ -161,6 +187,10 @@ pub(crate) fn result_types(
         Kind::Load(id) => {
             let param = param(id.index())?;
             require!(param.role != Role::Output, "an output cannot be loaded");
+            require!(
+                matches!(param.role, Role::Input | Role::Scalar),
+                "only inputs and scalars are loaded"
+            );
             takes(&[])?;
             smallvec![param.ty]
         }
@@ -170,6 +200,25 @@ pub(crate) fn result_types(
             takes(&[param.ty])?;
             Types::new()
         }
+        Kind::Index => {
+            takes(&[])?;
+            smallvec![DType::U32]
+        }
+        Kind::Read(array) => {
+            takes(&[DType::Bool, DType::U32])?;
+            smallvec![element(array)?]
+        }
+        Kind::Write(array) => {
+            takes(&[DType::Bool, DType::U32, element(array)?])?;
+            Types::new()
+        }
+        Kind::Atomic(_, id) => {
+            let ty = with_role(id, Role::Buffer)?;
+            require!(ty.is_integer() && ty.bits() >= 32, "there are no atomics on {ty}");
+            takes(&[DType::Bool, DType::U32, ty])?;
+            Types::new()
+        }
+        Kind::Host(id) => smallvec![with_role(id, Role::Host)?],
         Kind::Lookup(id) => {
             let table = module.tables.get(id.index()).ok_or("no such table")?;
             takes(&[table.ty.unsigned()])?;
@@ -252,6 +301,9 @@ impl<'a> Checker<'a> {
         match inst.kind {
             Kind::Load(_) | Kind::Store(_) if self.owner != Owner::Kernel => {
                 return Err("only the kernel loads and stores".into());
+            }
+            kind if (kind.is_access() || kind == Kind::Index) && self.owner != Owner::Kernel => {
+                return Err(format!("only the kernel has `{}`", Mnemonic(kind)));
             }
             Kind::Load(_) => require!(self.stored.is_empty(), "a load follows a store"),
             Kind::Store(param) => {

@@ -6,7 +6,9 @@
 use crate::packed::{self, Pairing};
 use crate::writer::{Class, Reg, Writer, define, emit};
 use crate::{Chip, memory, select};
-use roundonce_ir::{Block, Function, FunctionId, Inst, Kind, Module, Op, ParamId, TableId, Value};
+use roundonce_ir::{
+    Array, Block, Function, FunctionId, Inst, Kind, Module, Op, ParamId, TableId, Value,
+};
 
 /// One value of each invocation.
 #[derive(Clone, Default)]
@@ -37,6 +39,10 @@ impl Lanes {
 pub(crate) trait Surroundings {
     fn load(&self, out: &mut Writer, param: ParamId) -> Lanes;
     fn store(&self, out: &mut Writer, param: ParamId, lanes: &mut Lanes);
+    /// The `u32` number of one of the invocations.
+    fn index(&self, out: &mut Writer, lane: usize) -> Reg;
+    /// The state space of an array, and its address there.
+    fn array(&self, out: &mut Writer, array: Array) -> (&'static str, Reg);
     /// The global address of a table.
     fn table(&self, out: &mut Writer, table: TableId) -> Reg;
     /// Whether a callee's instructions take the place of a call.
@@ -171,6 +177,31 @@ impl<'a> Body<'a> {
             }
             Kind::Load(param) => vec![self.surroundings.load(self.out, param).each[lane]],
             Kind::Store(_) => unreachable!("stores are in the outermost block"),
+            Kind::Index => vec![self.surroundings.index(self.out, lane)],
+            Kind::Read(array) => {
+                let ty = self.module.element_type(array);
+                let element = self.out.constant(ty, 0);
+                self.access(array, &args, |out, space, address| {
+                    let loaded = memory::load_element(out, space, ty, address);
+                    out.copy(element, loaded);
+                });
+                vec![element]
+            }
+            Kind::Write(array) => {
+                let ty = self.module.element_type(array);
+                self.access(array, &args, |out, space, address| {
+                    memory::store_element(out, space, ty, address, args[2])
+                });
+                Vec::new()
+            }
+            Kind::Atomic(update, buffer) => {
+                let ty = self.module.params[buffer.index()].ty;
+                self.access(Array::Buffer(buffer), &args, |out, _, address| {
+                    memory::atomic(out, update, ty, address, args[2])
+                });
+                Vec::new()
+            }
+            Kind::Host(_) => unreachable!("front ends refuse host calls on a GPU"),
             Kind::Lookup(table) => vec![self.lookup(table, args[0])],
             Kind::Call(callee) => self.call(callee, &args),
             Kind::If(_) => {
@@ -200,6 +231,17 @@ impl<'a> Body<'a> {
             }
         };
         self.set(&inst.results, &results);
+    }
+
+    /// Writes `access` to the address of an element, to run only if it is enabled.
+    fn access(&mut self, array: Array, args: &[Reg], access: impl FnOnce(&mut Writer, &str, &str)) {
+        let (out, size) = (&mut *self.out, self.module.element_type(array).size());
+        let skip = out.label();
+        emit!(out, "@!{} bra {skip}", args[0]);
+        let (space, start) = self.surroundings.array(out, array);
+        let address = define!(out, Class::B64, "mad.wide.u32", "{}, {size}, {start}", args[1]);
+        access(out, space, &address.to_string());
+        out.bind(&skip);
     }
 
     fn lookup(&mut self, id: TableId, index: Reg) -> Reg {

@@ -3,7 +3,7 @@
 use crate::body::{Body, Lanes, Surroundings};
 use crate::writer::{Class, Reg, Writer, define, emit};
 use crate::{Chip, lower};
-use roundonce_ir::{DType, Module, ParamId, Role, Table, TableId};
+use roundonce_ir::{Array, DType, Module, ParamId, Role, Table, TableId};
 
 /// The instructions of one invocation, which no compiler flag can change.
 ///
@@ -18,7 +18,7 @@ pub struct Inline {
 }
 
 impl Inline {
-    /// Compiles a well-formed module for one invocation.
+    /// Compiles a well-formed module that only computes, for one invocation.
     pub fn compile(module: &Module, fused: bool, chip: Chip) -> Self {
         Self::new(module, fused, chip, 1)
     }
@@ -80,6 +80,14 @@ impl Surroundings for Operands<'_> {
             DType::I16 | DType::U16 => emit!(out, "cvt.u16.u32 %{number}, {register}"),
             _ => emit!(out, "mov.{} %{number}, {register}", register.class()),
         }
+    }
+
+    fn index(&self, _: &mut Writer, _: usize) -> Reg {
+        unreachable!("inline assembly is no launch")
+    }
+
+    fn array(&self, _: &mut Writer, _: Array) -> (&'static str, Reg) {
+        unreachable!("inline assembly has no memory")
     }
 
     fn table(&self, out: &mut Writer, table: TableId) -> Reg {

@@ -4,7 +4,7 @@ use crate::body::{Body, Lanes, Surroundings, load_block, parameter_block, store_
 use crate::memory::{self, VECTOR_BYTES};
 use crate::writer::{Class, Reg, Writer, define, emit, list};
 use crate::{Chip, ENTRY};
-use roundonce_ir::{Kind, Module, ParamId, Role, TableId};
+use roundonce_ir::{Array, DType, Kind, Local, Module, ParamId, Role, TableId};
 use std::fmt::Write;
 
 /// A launch takes at most 4 KiB of parameters.
@@ -18,14 +18,14 @@ pub(crate) fn passes_table(module: &Module) -> bool {
 
 /// Enough for the narrowest array to fill the widest access.
 pub(crate) fn elements_per_thread(module: &Module) -> usize {
-    let (mut size, mut loops) = (0, false);
+    let (mut size, mut alone) = (0, false);
     module.kernel.body.walk(&mut |inst| {
         size += 1;
-        loops |= inst.kind == Kind::Loop;
+        alone |= inst.kind == Kind::Loop || inst.kind.is_access();
     });
-    let arrays = module.params.iter().filter(|param| param.role != Role::Scalar);
+    let arrays = module.params.iter().filter(|param| param.role.is_stream());
     let filling = arrays.map(|param| VECTOR_BYTES / param.ty.size()).max().unwrap_or(1);
-    let affordable = if loops { 1 } else { LARGEST_BODY / size.max(1) };
+    let affordable = if alone { 1 } else { LARGEST_BODY / size.max(1) };
     filling.min(1 << affordable.max(1).ilog2())
 }
 
@@ -62,6 +62,9 @@ pub(crate) fn module(module: &Module, chip: Chip, elements_per_thread: usize) ->
 fn entry(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
     let mut writer = Writer::default();
     let out = &mut writer;
+    for (index, local) in module.locals.iter().enumerate() {
+        emit!(out, ".local .align 8 .b8 local{index}[{}]", local_bytes(local));
+    }
     let words = words(out, module);
     let count = define!(out, Class::B64, "ld.param.u64", "[count]");
     let [thread, block_size, block, blocks] = ["tid", "ntid", "ctaid", "nctaid"]
@@ -77,6 +80,7 @@ fn entry(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
         out.bind(&again);
         let finished = define!(out, Class::Pred, "setp.ge.u64", "{first}, {end}");
         emit!(out, "@{finished} bra {done}");
+        clear_locals(out, module);
         let launch = Launch { module, words: &words, first: Some(first), count };
         Body::new(out, chip, module, &module.kernel, &launch, count).kernel();
         emit!(out, "mad.lo.u64 {first}, {threads}, {count}, {first}");
@@ -86,8 +90,7 @@ fn entry(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
 
     let mut start = define!(out, Class::B64, "mov.b64", "0");
     if elements_per_thread > 1 {
-        let arrays =
-            words.iter().zip(&module.params).filter(|(_, param)| param.role != Role::Scalar);
+        let arrays = words.iter().zip(&module.params).filter(|(_, param)| param.role.is_stream());
         let all = arrays.fold(start, |all, (address, _)| {
             define!(out, Class::B64, "or.b64", "{all}, {address}")
         });
@@ -107,6 +110,23 @@ fn entry(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
     grid_loop(out, start, count, 1);
     emit!(out, "ret");
     writer.finish()
+}
+
+fn local_bytes(local: &Local) -> usize {
+    (local.length as usize * local.ty.size()).next_multiple_of(8)
+}
+
+fn clear_locals(out: &mut Writer, module: &Module) {
+    for (index, local) in module.locals.iter().enumerate() {
+        let (again, zero) = (out.label(), out.constant(DType::U64, 0));
+        let address = define!(out, Class::B64, "mov.u64", "local{index}");
+        let end = define!(out, Class::B64, "add.u64", "{address}, {}", local_bytes(local));
+        out.bind(&again);
+        emit!(out, "st.local.u64 [{address}], {zero}");
+        emit!(out, "add.u64 {address}, {address}, 8");
+        let more = define!(out, Class::Pred, "setp.ne.u64", "{address}, {end}");
+        emit!(out, "@{more} bra {again}");
+    }
 }
 
 /// Each parameter: a scalar's value, or an array's global address.
@@ -163,6 +183,20 @@ impl Surroundings for Launch<'_> {
     fn store(&self, out: &mut Writer, id: ParamId, lanes: &mut Lanes) {
         let address = self.address(out, id);
         memory::store(out, self.module.params[id.index()].ty, address, lanes);
+    }
+
+    fn index(&self, out: &mut Writer, lane: usize) -> Reg {
+        let first = define!(out, Class::B32, "cvt.u32.u64", "{}", self.first.expect("a kernel"));
+        define!(out, Class::B32, "add.u32", "{first}, {lane}")
+    }
+
+    fn array(&self, out: &mut Writer, array: Array) -> (&'static str, Reg) {
+        match array {
+            Array::Buffer(param) => ("global", self.words[param.index()]),
+            Array::Local(local) => {
+                ("local", define!(out, Class::B64, "mov.u64", "local{}", local.0))
+            }
+        }
     }
 
     fn table(&self, out: &mut Writer, table: TableId) -> Reg {

@@ -35,7 +35,7 @@ pub struct Code {
 }
 
 impl Code {
-    /// Compiles a well-formed module. `fused` says whether `mul_add` rounds once.
+    /// Compiles a well-formed module without host calls. `fused` says whether `mul_add` rounds once.
     pub fn compile(module: &Module, fused: bool, chip: Chip) -> Self {
         let lowered = lower(module, fused, chip);
         let elements_per_thread = kernel::elements_per_thread(&lowered);

@@ -3,7 +3,7 @@
 use crate::body::Lanes;
 use crate::select::suffix;
 use crate::writer::{Class, Reg, Writer, define, emit, list};
-use roundonce_ir::DType;
+use roundonce_ir::{DType, Update};
 
 /// The widest access.
 pub(crate) const VECTOR_BYTES: usize = 16;
@@ -46,6 +46,15 @@ pub(crate) fn load_element(out: &mut Writer, space: &str, ty: DType, address: &s
 pub(crate) fn store_element(out: &mut Writer, space: &str, ty: DType, address: &str, value: Reg) {
     let value = to_byte(out, value);
     emit!(out, "st.{space}.{} [{address}], {value}", element_type(ty));
+}
+
+pub(crate) fn atomic(out: &mut Writer, update: Update, ty: DType, address: &str, value: Reg) {
+    let kind = match update {
+        Update::Add => suffix(ty.unsigned()).to_owned(),
+        Update::Min | Update::Max => suffix(ty).to_owned(),
+        _ => value.class().to_string(),
+    };
+    emit!(out, "red.global.{}.{kind} [{address}], {value}", update.op());
 }
 
 /// The class of the words in which `count` elements move, how many move at once, and the

@@ -5,12 +5,17 @@ mod fence;
 mod float_state;
 
 use crate::random::Random;
+use crate::values::mixed_column;
 use buffer::Buffer;
 pub use float_state::HOSTILE_STATES;
 use roundonce_ir::{Executable, Param, Role};
 use std::fmt;
 
-/// The bit patterns of each parameter, in order. A scalar uses only its first.
+/// The elements in each buffer parameter that the suite passes.
+pub const BUFFER_LENGTH: usize = 512;
+
+/// The bit patterns of each parameter, in order. A scalar uses only its first. A buffer always
+/// starts with the same contents, and its column is what it holds afterwards.
 pub type Columns = Vec<Vec<u64>>;
 
 /// Where arrays lie in memory.
@@ -89,9 +94,14 @@ pub fn launch(
     let values = |index: usize| match params[index].role {
         Role::Input => &columns[index][..layout.count],
         Role::Scalar => &columns[index][..1],
-        Role::Output => &[],
+        Role::Output | Role::Buffer | Role::Host => &[],
     };
     let buffer = |(index, param): (usize, &Param)| {
+        if param.role == Role::Buffer {
+            let mut buffer = Buffer::new(param.ty.size(), BUFFER_LENGTH, Placement::Fenced, index);
+            buffer.write(&mixed_column(param.ty, BUFFER_LENGTH, &mut Random::new(index as u64)));
+            return buffer;
+        }
         let count = if param.role == Role::Scalar { 1 } else { layout.count };
         let mut buffer = Buffer::new(param.ty.size(), count, layout.placement, index);
         buffer.write(values(index));
@@ -108,13 +118,13 @@ pub fn launch(
         Some(state) => float_state::call_under(state, &mut run)?,
         None => run(),
     }
-    let outputs = (0..params.len()).filter(|&index| params[index].role == Role::Output);
+    let written = |index: usize| matches!(params[index].role, Role::Output | Role::Buffer);
+    let outputs = (0..params.len()).filter(|&index| written(index));
     for (index, buffer) in buffers.iter().enumerate() {
         if !buffer.margins_are_intact() {
             return Err(format!("it writes outside @p{index}"));
         }
-        let read_only =
-            params[index].role != Role::Output && !outputs.clone().any(|o| homes[o] == index);
+        let read_only = !written(index) && !outputs.clone().any(|o| homes[o] == index);
         if read_only && buffer.read() != values(index) {
             return Err(format!("it changes its operand @p{index}"));
         }

@@ -8,25 +8,30 @@ use crate::layouts::operands;
 use crate::random::Random;
 use crate::suite::Trial;
 use crate::{Report, Suite};
-pub use generate::random_program;
+pub use generate::{random_memory_program, random_program};
 use roundonce_ir::Module;
 
 const PROGRAMS: usize = 400;
 /// Shrinking compiles many times, so only the first failures get it.
 const SHRUNK: usize = 3;
 
-pub fn run(suite: &Suite) -> Report {
+pub fn run(suite: &Suite, memory: bool) -> Report {
     let mut report = Report::default();
-    for seed in 0..(PROGRAMS * suite.effort) as u64 {
-        let name = format!("program (seed {seed})");
+    let (kind, count, generate): (_, _, fn(u64) -> Module) = match memory {
+        true => ("memory program", PROGRAMS / 2, random_memory_program),
+        false => ("program", PROGRAMS, random_program),
+    };
+    for seed in 0..(count * suite.effort) as u64 {
+        let name = format!("{kind} (seed {seed})");
         if !suite.includes(&name) {
             continue;
         }
-        let (module, fused) = (random_program(seed), seed % 2 == 0);
+        let (module, fused) = (generate(seed), seed % 2 == 0);
         let test =
             |module: &Module| suite.test(&name, module, fused, &trials(module, fused, &name));
         let mut outcome = test(&module);
-        if !outcome.passed() && report.failures.len() < SHRUNK {
+        // Shrinking could take an index out of its range.
+        if !memory && !outcome.passed() && report.failures.len() < SHRUNK {
             let smallest = test(&shrink::shrink(module, |smaller| !test(smaller).passed()));
             if !smallest.passed() {
                 outcome.failures = smallest.failures;

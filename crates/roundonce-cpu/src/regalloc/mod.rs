@@ -108,6 +108,7 @@ impl<O: Operation> Allocator<O> {
                 self.places.steps.push(Step::Load { register, from: Place::Slot(*position) });
                 self.places.assign(*result, register);
             }
+            Inst::Clobber => self.places.evict_all(|_| true),
             Inst::Call(function) => {
                 self.places.evict_all(|_| true);
                 self.places.steps.push(Step::Call(*function));

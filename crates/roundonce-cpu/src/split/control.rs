@@ -20,9 +20,10 @@ fn is_cheap(block: &Block) -> bool {
         })
 }
 
-/// Whether a block may run long if no invocation meant to enter it.
-fn has_loop(block: &Block) -> bool {
-    block.insts.iter().any(|inst| inst.kind == Kind::Loop || inst.blocks.iter().any(has_loop))
+/// Whether a block may run long, or read out of range, if no invocation meant to enter it.
+fn needs_a_lane(block: &Block) -> bool {
+    let needs = |inst: &Inst| inst.kind == Kind::Loop || inst.kind.is_access();
+    block.insts.iter().any(|inst| needs(inst) || inst.blocks.iter().any(needs_a_lane))
 }
 
 impl<I: Isa> Splitter<'_, '_, I> {
@@ -46,7 +47,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
         let (inside, active, mark) = (fresh(self), self.active.clone(), self.masks.mark());
         let (begin, sources, state) = (self.code.insts.len(), registers(start), registers(&inside));
         // This holds the place of the start until the end is known.
-        self.code.insts.push(MachineInst::Call(usize::MAX));
+        self.code.insts.push(MachineInst::Clobber);
         let next = body(self, inside);
         let end = self.code.insts.len() as u32;
         self.code.insts[begin] = MachineInst::Begin { region, end, sources, state };
@@ -59,7 +60,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
         after
     }
 
-    fn zero(&mut self, ty: DType, shape: Shape) -> Vector {
+    pub(super) fn zero(&mut self, ty: DType, shape: Shape) -> Vector {
         let zero = Vector::uniform(I::splat(&mut self.code, ty, 0));
         self.reshape(&zero, shape)
     }
@@ -108,7 +109,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
                 let zero = |(&result, &shape)| self.zero(self.function.ty(result), shape);
                 results = inst.results.iter().zip(&shapes).map(zero).collect();
             }
-            let active = self.enter(&taken, has_loop(block));
+            let active = self.enter(&taken, needs_a_lane(block));
             results =
                 self.region(Region::Conditional { cold: cold(arm) }, &results, |this, earlier| {
                     this.active = active;
@@ -193,22 +194,14 @@ impl<I: Isa> Splitter<'_, '_, I> {
             inst.args.iter().map(|&arg| self.vector_as(arg, Shape::varying(function.ty(arg)))),
         );
         let types = || inst.results.iter().map(|&result| function.ty(result));
-        let of_slice = |vector: &Vector, slice: usize| {
-            let size = vector.shape.registers(1);
-            Vector {
-                shape: vector.shape,
-                parts: Parts::from_slice(&vector.parts[slice * size..][..size]),
-            }
-        };
-
         let skipped: Vec<_> =
-            types().map(|ty| of_slice(&self.zero(ty, Shape::varying(ty)), 0)).collect();
+            types().map(|ty| self.zero(ty, Shape::varying(ty)).slice(0)).collect();
         let mut results: Vec<_> =
             skipped.iter().map(|like| Vector { shape: like.shape, parts: Parts::new() }).collect();
         for slice in 0..self.slices {
             self.test_any(&args[0].parts[slice..=slice]);
             let returned = self.region(Region::Conditional { cold: false }, &skipped, |this, _| {
-                this.export(args.iter().flat_map(|arg| of_slice(arg, slice).parts));
+                this.export(args.iter().flat_map(|arg| arg.slice(slice).parts));
                 this.code.insts.push(MachineInst::Call(callee.index()));
                 this.import(types())
             });

@@ -2,22 +2,25 @@
 
 mod control;
 mod mask;
+mod memory;
 mod shape;
 mod width;
 
-use crate::isa::Isa;
+use crate::isa::{Access, Isa};
 use crate::machine::{Inst as MachineInst, Listing, Parts, Pool, Region, VReg};
 use mask::Active;
-use roundonce_ir::{Block, DType, Function, Inst, Kind, Module, Op, Role, Rounding, Value};
+use roundonce_ir::{Array, Block, DType, Function, Inst, Kind, Module, Op, Role, Rounding, Value};
 use shape::{Shape, Shapes};
 
-/// The kernel's loop over groups, and the slices in a group.
+/// The kernel's loop over groups, the slices in a group, and the slots at the start of the frame
+/// that calls and local arrays take.
 pub(crate) fn kernel<'p, I: Isa>(
     module: &Module,
     pool: &'p mut Pool,
-) -> (Listing<'p, I::Op>, usize) {
+) -> (Listing<'p, I::Op>, usize, u32) {
     let mut splitter = Splitter::<I>::new(module, &module.kernel, pool);
     splitter.slices = width::slices(&module.kernel, &splitter.shapes, I::REGISTERS);
+    let local_slots = splitter.place_locals(exchange_size(module));
     let mut per_group = Vec::new();
     for inst in &module.kernel.body.insts {
         if splitter.is_invariant(inst) {
@@ -27,11 +30,14 @@ pub(crate) fn kernel<'p, I: Isa>(
         }
     }
     splitter.region(Region::Loop, &[], |this, _| {
+        if !local_slots.is_empty() {
+            I::clear_slots(&mut this.code, local_slots.clone());
+        }
         per_group.into_iter().for_each(|inst| this.inst(inst));
         I::next_group(&mut this.code, this.slices * I::SLICE);
         Vec::new()
     });
-    (splitter.code, splitter.slices)
+    (splitter.code, splitter.slices, local_slots.end)
 }
 
 /// A function for one slice. It takes the mask of the active lanes before its arguments.
@@ -58,12 +64,19 @@ pub(crate) fn function<'p, I: Isa>(
     splitter.code
 }
 
-/// The registers that a call passes through memory, in the direction that has more.
-pub(crate) fn exchange_size(function: &Function) -> u32 {
-    let size = |values: &[Value]| -> usize {
-        values.iter().map(|&value| Shape::varying(function.ty(value)).registers(1)).sum()
-    };
-    (1 + size(&function.body.params)).max(size(&function.body.yields)) as u32
+/// The most registers that pass through memory at once.
+fn exchange_size(module: &Module) -> u32 {
+    let mut most = 0;
+    for function in &module.functions {
+        let size = |values: &[Value]| -> usize {
+            values.iter().map(|&value| Shape::varying(function.ty(value)).registers(1)).sum()
+        };
+        most = most.max(1 + size(&function.body.params)).max(size(&function.body.yields));
+    }
+    module.kernel.body.walk(&mut |inst| {
+        most = most.max(if inst.kind.is_access() { 3 + 2 * inst.args.len() } else { 0 });
+    });
+    most as u32
 }
 
 /// One value of all the lanes.
@@ -77,6 +90,12 @@ impl Vector {
     fn uniform(register: VReg) -> Self {
         Self { shape: Shape::Uniform, parts: Parts::from_elem(register, 1) }
     }
+
+    /// One slice of a value that varies.
+    fn slice(&self, slice: usize) -> Self {
+        let size = self.shape.registers(1);
+        Self { shape: self.shape, parts: Parts::from_slice(&self.parts[slice * size..][..size]) }
+    }
 }
 
 struct Splitter<'a, 'p, I: Isa> {
@@ -89,6 +108,8 @@ struct Splitter<'a, 'p, I: Isa> {
     used: Vec<bool>,
     active: Active,
     masks: mask::Cache,
+    /// The first slot of each local array.
+    locals: Vec<u32>,
 }
 
 impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
@@ -111,6 +132,7 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
             used,
             active: Active::default(),
             masks: mask::Cache::default(),
+            locals: Vec::new(),
         }
     }
 
@@ -185,6 +207,15 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
                         .collect(),
                 }
             }
+            Kind::Index => {
+                Vector { shape: Shape::Narrow, parts: I::invocations(&mut self.code, self.slices) }
+            }
+            Kind::Read(array) => self.read(array, &inst.args),
+            Kind::Write(array) => return self.change(Access::Write, array, &inst.args),
+            Kind::Atomic(update, id) => {
+                return self.change(Access::Atomic(update), Array::Buffer(id), &inst.args);
+            }
+            Kind::Host(function) => self.call_host(function, &inst.args),
             Kind::Call(callee) => return self.call(callee, inst),
             Kind::If(likelihood) => return self.branch(likelihood, inst),
             Kind::Loop => return self.repeat(inst),

@@ -1,6 +1,6 @@
 //! Finds which values are the same in every lane, and how wide the lanes of the others are.
 
-use roundonce_ir::{DType, Function, Inst, Kind, Module, Role, Value};
+use roundonce_ir::{Array, DType, Function, Inst, Kind, Module, Role, Value};
 
 /// How a value lies in registers. Where masks of two shapes meet, the later one here is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,10 +65,12 @@ impl<'a> Shapes<'a> {
     fn visit(&mut self, inst: &Inst) {
         match inst.kind {
             Kind::Load(param) if self.module.params[param.index()].role == Role::Scalar => {}
-            Kind::Load(_) | Kind::Call(_) => {
+            Kind::Read(Array::Buffer(_))
+                if inst.args.iter().all(|&arg| self.get(arg) == Shape::Uniform) => {}
+            Kind::Load(_) | Kind::Call(_) | Kind::Index | Kind::Read(_) | Kind::Host(_) => {
                 inst.results.iter().for_each(|&result| self.raise(result, Shape::Narrow));
             }
-            Kind::Store(_) => {}
+            Kind::Store(_) | Kind::Write(_) | Kind::Atomic(..) => {}
             Kind::Op(_) | Kind::Lookup(_) => {
                 inst.args.iter().for_each(|&arg| self.raise(inst.results[0], self.get(arg)));
             }

@@ -36,25 +36,19 @@ pub(super) enum Condition {
     AboveOrEqual = 3,
     Zero = 4,
     NotZero = 5,
-}
-
-impl Condition {
-    pub fn inverse(self) -> Self {
-        match self {
-            Self::Below => Self::AboveOrEqual,
-            Self::AboveOrEqual => Self::Below,
-            Self::Zero => Self::NotZero,
-            Self::NotZero => Self::Zero,
-        }
-    }
+    BelowOrEqual = 6,
+    GreaterOrEqual = 13,
+    LessOrEqual = 14,
 }
 
 /// The opcode extension of an integer operation with an immediate.
 #[derive(Clone, Copy)]
 pub(super) enum Alu {
     Add = 0,
+    Or = 1,
     And = 4,
     Sub = 5,
+    Xor = 6,
     Cmp = 7,
 }
 
@@ -121,6 +115,10 @@ impl Assembler {
 
     pub fn jump_if(&mut self, condition: Condition, target: Label) {
         self.relative(&[0x0f, 0x80 | condition as u8], target);
+    }
+
+    pub fn jump_unless(&mut self, condition: Condition, target: Label) {
+        self.relative(&[0x0f, 0x80 | condition as u8 ^ 1], target);
     }
 
     pub fn call(&mut self, target: Label) {

@@ -12,12 +12,13 @@ use super::assembler::*;
 use super::opcodes::*;
 use super::{Elements, X86};
 use crate::regalloc::{Place, Step};
-use roundonce_ir::{Param, Role};
+use roundonce_ir::{Param, ParamId, Role};
 
 pub(super) const ARGS: u8 = RDI;
 pub(super) const INDEX: u8 = RSI;
 pub(super) const END: u8 = RDX;
 pub(super) const FRAME: u8 = RBP;
+pub(super) const SLOT: usize = 32;
 const ARRAY_REGISTERS: [u8; 9] = [8, 9, 10, 11, RBX, 12, 13, 14, 15];
 
 /// The register, if any, that holds each parameter's pointer.
@@ -25,7 +26,15 @@ pub(super) fn array_registers(params: &[Param]) -> Vec<Option<u8>> {
     let mut registers = ARRAY_REGISTERS.into_iter();
     params
         .iter()
-        .map(|param| if param.role == Role::Scalar { None } else { registers.next() })
+        .map(
+            |param| {
+                if matches!(param.role, Role::Scalar | Role::Host) {
+                    None
+                } else {
+                    registers.next()
+                }
+            },
+        )
         .collect()
 }
 
@@ -56,7 +65,7 @@ pub(super) fn gains_from_prefetch(steps: &[Step<X86>]) -> bool {
 fn operand(place: Place) -> Operand {
     match place {
         Place::Register(register) => Operand::Register(register),
-        Place::Slot(slot) => at(FRAME, 32 * slot as usize),
+        Place::Slot(slot) => at(FRAME, SLOT * slot as usize),
         Place::Constant(offset) => Operand::Pool(offset),
     }
 }
@@ -103,7 +112,11 @@ impl Emitter<'_> {
                 }
                 Step::JumpIf(outcome, id) => {
                     let label = label(self.asm, id);
-                    self.asm.jump_if(if outcome { holds } else { holds.inverse() }, label);
+                    if outcome {
+                        self.asm.jump_if(holds, label)
+                    } else {
+                        self.asm.jump_unless(holds, label)
+                    }
                 }
                 Step::Call(function) => self.asm.call(self.functions[function]),
                 Step::Return => self.asm.ret(),
@@ -164,11 +177,9 @@ impl Emitter<'_> {
                 let (opcode, scale) = if double { (VPGATHERQQ, 8) } else { (VPGATHERDD, 4) };
                 self.asm.lea(RAX, Operand::Pool(table));
                 self.asm.vex(VPCMPEQD, spare, spare, Operand::Register(spare), 0);
-                // A gather merges into its result, so clear that to cut the dependency.
-                self.asm.vex(VXORPS, result, result, Operand::Register(result), 0);
                 let entries =
                     Operand::Memory { base: RAX, index: Some((register(a), scale)), offset: 0 };
-                self.asm.vex(opcode, result, spare, entries, 0);
+                self.gather(opcode, result, spare, entries);
             }
             X86::SetControl(offset) => load_control(self.asm, Operand::Pool(offset)),
             X86::Remaining(most) => {
@@ -178,9 +189,29 @@ impl Emitter<'_> {
                 self.asm.set(RCX, most.into());
                 self.asm.alu(Alu::Cmp, RAX, Operand::Register(RCX));
                 self.asm.integer(false, &CMOVA, RAX, Operand::Register(RCX), &[]);
-                self.asm.vex(VMOVD, result, 0, Operand::Register(RAX), 0);
-                self.asm.vex(VPBROADCASTD, result, 0, Operand::Register(result), 0);
+                self.broadcast(result, RAX);
             }
+            X86::GroupStart => self.broadcast(result, INDEX),
+            X86::MaskedGather { double, base } => {
+                self.asm.vex(VMOVUPS, spare, 0, a, 0);
+                let elements = self.element(base, register(b), if double { 8 } else { 4 });
+                self.gather(if double { VPGATHERDQ } else { VPGATHERDD }, result, spare, elements);
+            }
+            X86::ReadUniform { broadcast, buffer, size, zeros } => {
+                self.uniform_address(buffer, size, register(a), register(b), zeros);
+                self.asm.vex(broadcast, result, 0, at(RAX, 0), 0);
+            }
+            X86::EachLane { access, base, ty } => self.each_lane(access, base, ty, register(a)),
+            X86::LoadIndexed(slot) => {
+                let address = self.indexed_slot(slot, register(a));
+                self.asm.vex(VMOVUPS, result, 0, address, 0);
+            }
+            X86::StoreIndexed(slot) => {
+                let address = self.indexed_slot(slot, register(a));
+                self.asm.vex(VMOVUPS_STORE, register(b), 0, address, 0);
+            }
+            X86::Fill { first, count } => self.fill(first, count, register(a)),
+            X86::CallHost(function) => self.call_host(function),
             X86::TestAny => {
                 self.asm.vex(VTESTPS, register(a), 0, a, 0);
                 return Some(Condition::NotZero);
@@ -218,11 +249,27 @@ impl Emitter<'_> {
         );
     }
 
-    fn address(&mut self, Elements { param, stride, offset }: Elements) -> Operand {
-        let base = self.arrays[param.index()].unwrap_or_else(|| {
+    fn broadcast(&mut self, result: u8, general: u8) {
+        self.asm.vex(VMOVD, result, 0, Operand::Register(general), 0);
+        self.asm.vex(VPBROADCASTD, result, 0, Operand::Register(result), 0);
+    }
+
+    /// Lanes outside `mask` become zero, and so does `mask`.
+    fn gather(&mut self, opcode: Opcode, result: u8, mask: u8, elements: Operand) {
+        self.asm.vex(VXORPS, result, result, Operand::Register(result), 0);
+        self.asm.vex(opcode, result, mask, elements, 0);
+    }
+
+    /// The register with a parameter's pointer, which is `rax` if it has none of its own.
+    pub(super) fn pointer(&mut self, param: ParamId) -> u8 {
+        self.arrays[param.index()].unwrap_or_else(|| {
             self.asm.load(RAX, at(ARGS, 8 * param.index()));
             RAX
-        });
+        })
+    }
+
+    fn address(&mut self, Elements { param, stride, offset }: Elements) -> Operand {
+        let base = self.pointer(param);
         Operand::Memory {
             base,
             index: (stride != 0).then_some((INDEX, stride)),

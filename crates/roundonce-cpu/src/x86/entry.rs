@@ -6,7 +6,7 @@
 use super::X86;
 use super::assembler::*;
 use super::emit::{
-    ARGS, END, Emitter, FRAME, INDEX, array_registers, gains_from_prefetch, load_control,
+    ARGS, END, Emitter, FRAME, INDEX, SLOT, array_registers, gains_from_prefetch, load_control,
     store_control,
 };
 use super::opcodes::*;
@@ -36,7 +36,7 @@ struct Frame {
 
 impl Frame {
     fn new(program: &Program<X86>, params: &[Param]) -> Self {
-        let mut size = 32 * program.slots as usize;
+        let mut size = SLOT * program.slots as usize;
         let mut reserve = |bytes: usize| {
             size += bytes;
             size - bytes
@@ -54,11 +54,7 @@ impl Frame {
 }
 
 fn copy_size(program: &Program<X86>, param: Param) -> usize {
-    if param.role == Role::Scalar {
-        0
-    } else {
-        (program.lanes * param.ty.size()).next_multiple_of(32)
-    }
+    if param.role.is_stream() { (program.lanes * param.ty.size()).next_multiple_of(32) } else { 0 }
 }
 
 pub(crate) fn encode(mut program: Program<X86>, params: &[Param]) -> Image {
@@ -193,7 +189,6 @@ impl Entry<'_> {
     }
 
     fn leave(&mut self) {
-        const VZEROUPPER: [u8; 3] = [0xc5, 0xf8, 0x77];
         load_control(self.asm, at(FRAME, self.frame.caller_control));
         self.asm.raw(&VZEROUPPER);
         self.asm.load(RSP, at(FRAME, self.frame.caller_stack));
@@ -218,7 +213,7 @@ impl Entry<'_> {
                 }
                 self.copy_elements(position, 8, 9);
             }
-            if param.role == Role::Scalar {
+            if !param.role.is_stream() {
                 self.asm.load(RAX, at(ARGS, 8 * position));
             } else {
                 // The loop adds the index to this pointer, so take it off first.

@@ -47,10 +47,33 @@ pub(super) fn load(code: &mut Code, param: ParamId, ty: DType, slices: usize) ->
     (0..8 * slices).step_by(per_register(ty)).map(part).collect()
 }
 
+fn broadcast(ty: DType) -> Opcode {
+    [VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ][ty.size().ilog2() as usize]
+}
+
 pub(super) fn load_scalar(code: &mut Code, param: ParamId, ty: DType) -> VReg {
-    let opcode =
-        [VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ][ty.size().ilog2() as usize];
-    let repeated = code.emit(X86::Load(opcode, Elements { param, stride: 0, offset: 0 }), &[]);
+    let repeated =
+        code.emit(X86::Load(broadcast(ty), Elements { param, stride: 0, offset: 0 }), &[]);
+    into_lanes(code, ty, repeated)
+}
+
+pub(super) fn read_uniform(
+    code: &mut Code,
+    buffer: ParamId,
+    ty: DType,
+    enabled: VReg,
+    index: VReg,
+) -> VReg {
+    let (size, zeros) = (ty.size() as u8, code.pool.intern(&[0; 32]));
+    let repeated = code.emit(
+        X86::ReadUniform { broadcast: broadcast(ty), buffer, size, zeros },
+        &[enabled, index],
+    );
+    into_lanes(code, ty, repeated)
+}
+
+/// From a register that is full of copies of one element.
+fn into_lanes(code: &mut Code, ty: DType, repeated: VReg) -> VReg {
     match ty {
         DType::U8 | DType::U16 => code.op_imm(VPSRLD, &[repeated], 32 - ty.bits() as u8),
         DType::I8 | DType::I16 => code.op_imm(VPSRAD, &[repeated], 32 - ty.bits() as u8),

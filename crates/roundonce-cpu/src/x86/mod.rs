@@ -6,6 +6,7 @@
 mod assembler;
 mod emit;
 mod entry;
+mod indexed;
 mod listing;
 mod memory;
 mod opcodes;
@@ -16,6 +17,7 @@ pub(crate) use listing::assembly;
 pub(crate) use select::Avx2;
 
 use crate::Error;
+use crate::isa::{Access, Base};
 use crate::machine::Operation;
 use opcodes::{Form, Opcode};
 use roundonce_ir::{DType, Op, ParamId, Rounding};
@@ -99,6 +101,34 @@ pub(crate) enum X86 {
         double: bool,
         table: u32,
     },
+    /// Gathers by a mask and 32-bit indices, which for `double` are in the lower half.
+    MaskedGather {
+        double: bool,
+        base: Base,
+    },
+    /// Broadcasts an element of a buffer, or the zeros at this offset in the pool, by a uniform
+    /// mask and index.
+    ReadUniform {
+        broadcast: Opcode,
+        buffer: ParamId,
+        size: u8,
+        zeros: u32,
+    },
+    EachLane {
+        access: Access,
+        base: Base,
+        ty: DType,
+    },
+    LoadIndexed(u32),
+    StoreIndexed(u32),
+    /// Stores a register in so many slots from the first.
+    Fill {
+        first: u32,
+        count: u32,
+    },
+    CallHost(ParamId),
+    /// The number of the group's first invocation in every lane.
+    GroupStart,
     /// Loads MXCSR from this offset in the pool.
     SetControl(u32),
     /// The invocations from the start of this group to the end, up to this many, in every lane.
@@ -126,6 +156,6 @@ impl Operation for X86 {
     }
 
     fn needs_spare(self) -> bool {
-        matches!(self, Self::Gather { .. })
+        matches!(self, Self::Gather { .. } | Self::MaskedGather { .. })
     }
 }

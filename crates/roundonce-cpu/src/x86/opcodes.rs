@@ -148,3 +148,7 @@ pub const VPBROADCASTQ: Opcode = op(P66, M38, 0x59, Unary);
 pub const VBROADCASTI128: Opcode = op(P66, M38, 0x5a, Unary);
 pub const VPGATHERDD: Opcode = op(P66, M38, 0x90, Binary);
 pub const VPGATHERQQ: Opcode = op(P66, M38, 0x91, Binary).w(true);
+pub const VPGATHERDQ: Opcode = VPGATHERDD.w(true);
+pub const VMOVD_STORE: Opcode = op(P66, M0F, 0x7e, Extract).xmm();
+pub const VMOVMSKPS: Opcode = op(NP, M0F, 0x50, Unary);
+pub const VZEROUPPER: [u8; 3] = [0xc5, 0xf8, 0x77];

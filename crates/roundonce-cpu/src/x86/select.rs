@@ -2,7 +2,7 @@
 
 use super::opcodes::*;
 use super::{X86, memory};
-use crate::isa::Isa;
+use crate::isa::{Access, Base, Isa};
 use crate::machine::{Listing, Parts, VReg};
 use roundonce_ir::{DType, Op, ParamId, Rounding, Table};
 
@@ -327,15 +327,65 @@ impl Isa for Avx2 {
         memory::lookup(code, table, index)
     }
 
+    fn invocations(code: &mut Code, slices: usize) -> Parts {
+        let first = code.emit(X86::GroupStart, &[]);
+        with_lane_numbers(code, VPADDD, first, slices)
+    }
+
+    fn lane_numbers(code: &mut Code, first: usize) -> VReg {
+        let numbers: [_; 8] = std::array::from_fn(|lane| ((first + lane) as u32).to_le_bytes());
+        code.constant(numbers.as_flattened())
+    }
+
+    fn read_uniform(
+        code: &mut Code,
+        buffer: ParamId,
+        ty: DType,
+        enabled: VReg,
+        index: VReg,
+    ) -> VReg {
+        memory::read_uniform(code, buffer, ty, enabled, index)
+    }
+
+    fn gather(code: &mut Code, base: Base, ty: DType, mask: VReg, index: VReg) -> Parts {
+        if ty.bits() == 32 {
+            return Parts::from_elem(
+                code.emit(X86::MaskedGather { double: false, base }, &[mask, index]),
+                1,
+            );
+        }
+        let half = |upper| {
+            let mask = Self::widen(code, DType::Bool, DType::Bool, mask, upper);
+            let index = if upper { code.op_imm(VEXTRACTF128, &[index], 1) } else { index };
+            code.emit(X86::MaskedGather { double: true, base }, &[mask, index])
+        };
+        [false, true].into_iter().map(half).collect()
+    }
+
+    fn each_lane(code: &mut Code, access: Access, base: Base, ty: DType, mask: VReg) {
+        code.effect(X86::EachLane { access, base, ty }, &[mask]);
+    }
+
+    fn load_indexed(code: &mut Code, slot: u32, offset: VReg) -> VReg {
+        code.emit(X86::LoadIndexed(slot), &[offset])
+    }
+
+    fn store_indexed(code: &mut Code, slot: u32, offset: VReg, value: VReg) {
+        code.effect(X86::StoreIndexed(slot), &[offset, value]);
+    }
+
+    fn clear_slots(code: &mut Code, slots: std::ops::Range<u32>) {
+        let zero = code.splat(DType::U32, 0);
+        code.effect(X86::Fill { first: slots.start, count: slots.end - slots.start }, &[zero]);
+    }
+
+    fn call_host(code: &mut Code, function: ParamId) {
+        code.effect(X86::CallHost(function), &[]);
+    }
+
     fn lanes_in_range(code: &mut Code, slices: usize) -> Parts {
         let remaining = code.emit(X86::Remaining((slices * Self::SLICE) as u8), &[]);
-        let mask = |slice: usize| {
-            let lanes: [_; 8] =
-                std::array::from_fn(|lane| ((8 * slice + lane) as u32).to_le_bytes());
-            let lanes = code.constant(lanes.as_flattened());
-            code.op(VPCMPGTD, &[remaining, lanes])
-        };
-        (0..slices).map(mask).collect()
+        with_lane_numbers(code, VPCMPGTD, remaining, slices)
     }
 
     fn test_any(code: &mut Code, mask: VReg) {
@@ -345,4 +395,13 @@ impl Isa for Avx2 {
     fn next_group(code: &mut Code, lanes: usize) {
         code.effect(X86::NextGroup(lanes as u8), &[]);
     }
+}
+
+/// Combines a uniform value with the number of each lane in the group.
+fn with_lane_numbers(code: &mut Code, opcode: Opcode, uniform: VReg, slices: usize) -> Parts {
+    let part = |slice| {
+        let numbers = Avx2::lane_numbers(code, slice * Avx2::SLICE);
+        code.op(opcode, &[uniform, numbers])
+    };
+    (0..slices).map(part).collect()
 }

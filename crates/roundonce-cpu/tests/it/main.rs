@@ -1,6 +1,7 @@
 //! The AVX2 back end: the conformance suite, and what is particular to machine code.
 
 mod code;
+mod host;
 mod large;
 
 use roundonce_cpu::{Code, Routine, avx2_usable};

@@ -8,8 +8,8 @@ pub use lanes::Typed;
 pub use val::Val;
 
 use crate::{
-    Block, DType, FunctionId, Inst, Kind, Likelihood, Module, Op, Param, ParamId, Role, Table,
-    TableId, Value, Values,
+    Array, Block, DType, FunctionId, Inst, Kind, Likelihood, Local, LocalId, Module, Op, Param,
+    ParamId, Role, Table, TableId, Update, Value, Values,
 };
 use draft::Draft;
 use std::cell::RefCell;
@@ -73,6 +73,18 @@ impl Builder {
         self.param(Param { role: Role::Scalar, ty })
     }
 
+    /// Declares the next parameter as an array to index.
+    pub fn buffer(&self, ty: DType) -> ParamId {
+        self.param(Param { role: Role::Buffer, ty })
+    }
+
+    /// Declares a local array.
+    pub fn local(&self, local: Local) -> LocalId {
+        let locals = &mut self.module.borrow_mut().locals;
+        locals.push(local);
+        LocalId(locals.len() as u32 - 1)
+    }
+
     /// Declares a table, or finds an equal one.
     pub fn table(&self, table: Table) -> TableId {
         let tables = &mut self.module.borrow_mut().tables;
@@ -114,7 +126,7 @@ impl Builder {
     /// This invocation's element of an input, or a scalar. Every load comes before any store.
     pub fn load(&self, param: ParamId) -> Value {
         let Param { role, ty } = self.module.borrow().params[param.index()];
-        assert_ne!(role, Role::Output, "a load from an output");
+        assert!(matches!(role, Role::Input | Role::Scalar), "a load from {role:?}");
         self.pure(Kind::Load(param), &[], ty)
     }
 
@@ -130,6 +142,50 @@ impl Builder {
         let ty = self.module.borrow().tables[table.index()].ty;
         assert_eq!(self.ty(index), ty.unsigned());
         self.pure(Kind::Lookup(table), &[index], ty)
+    }
+
+    /// The invocation's number: [`Kind::Index`].
+    pub fn index(&self) -> Value {
+        self.pure(Kind::Index, &[], DType::U32)
+    }
+
+    /// An element where `enabled`, else zero: [`Kind::Read`].
+    pub fn read(&self, array: Array, enabled: Value, index: Value) -> Value {
+        let ty = self.module.borrow().element_type(array);
+        assert_eq!(self.types(&[enabled, index]), [DType::Bool, DType::U32]);
+        self.push(Kind::Read(array), &[enabled, index], Vec::new(), &[ty])[0]
+    }
+
+    /// Sets an element where `enabled`: [`Kind::Write`].
+    pub fn write(&self, array: Array, enabled: Value, index: Value, value: Value) {
+        self.change(Kind::Write(array), array, [enabled, index, value]);
+    }
+
+    /// Updates an element where `enabled`: [`Kind::Atomic`].
+    pub fn atomic(
+        &self,
+        update: Update,
+        buffer: ParamId,
+        enabled: Value,
+        index: Value,
+        value: Value,
+    ) {
+        self.change(Kind::Atomic(update, buffer), Array::Buffer(buffer), [enabled, index, value]);
+    }
+
+    fn change(&self, kind: Kind, array: Array, args: [Value; 3]) {
+        assert_eq!(
+            self.types(&args),
+            [DType::Bool, DType::U32, self.module.borrow().element_type(array)]
+        );
+        self.push(kind, &args, Vec::new(), &[]);
+    }
+
+    /// Calls the host function that is passed as a parameter.
+    pub fn host(&self, function: ParamId, args: &[Value]) -> Value {
+        let Param { role, ty } = self.module.borrow().params[function.index()];
+        assert_eq!(role, Role::Host);
+        self.push(Kind::Host(function), args, Vec::new(), &[ty])[0]
     }
 
     /// An `if`. The closures build its two blocks and return what each yields.

@@ -7,6 +7,9 @@ pub(super) fn rebuild(module: &Module, builder: Builder) -> Module {
     for &param in &module.params {
         builder.param(param);
     }
+    for &local in &module.locals {
+        builder.local(local);
+    }
     let tables: Vec<_> = module.tables.iter().map(|table| builder.table(table.clone())).collect();
     let mut functions = Vec::new();
     for function in &module.functions {
@@ -63,6 +66,13 @@ impl<'a> Copier<'a> {
                 Kind::Op(op) => define(&[builder.op(op, &args)]),
                 Kind::Load(param) => define(&[builder.load(param)]),
                 Kind::Store(param) => builder.store(param, args[0]),
+                Kind::Index => define(&[builder.index()]),
+                Kind::Read(array) => define(&[builder.read(array, args[0], args[1])]),
+                Kind::Write(array) => builder.write(array, args[0], args[1], args[2]),
+                Kind::Atomic(update, buffer) => {
+                    builder.atomic(update, buffer, args[0], args[1], args[2])
+                }
+                Kind::Host(function) => define(&[builder.host(function, &args)]),
                 Kind::Lookup(table) => {
                     define(&[builder.lookup(self.tables[table.index()], args[0])])
                 }

@@ -75,8 +75,13 @@ operations! {
     "high_half" Plain HighHalf
 }
 
-pub(super) const ROLES: [(&str, Role); 3] =
-    [("input", Role::Input), ("output", Role::Output), ("scalar", Role::Scalar)];
+pub(super) const ROLES: [(&str, Role); 5] = [
+    ("input", Role::Input),
+    ("output", Role::Output),
+    ("scalar", Role::Scalar),
+    ("buffer", Role::Buffer),
+    ("host", Role::Host),
+];
 
 impl Op {
     /// Every operation, with every mode and target type.
@@ -130,6 +135,11 @@ impl fmt::Display for Mnemonic {
             Kind::Op(op) => return op.fmt(f),
             Kind::Load(_) => "load",
             Kind::Store(_) => "store",
+            Kind::Index => "index",
+            Kind::Read(_) => "read",
+            Kind::Write(_) => "write",
+            Kind::Atomic(update, _) => return write!(f, "atomic.{}", update.op()),
+            Kind::Host(_) => "host",
             Kind::Lookup(_) => "lookup",
             Kind::Call(_) => "call",
             Kind::If(Likelihood::Usual) => "if",

@@ -5,8 +5,8 @@ use super::names::ROLES;
 use super::{ParseError, VERSION, parse_literal};
 use crate::verify::{Owner, Site, result_types};
 use crate::{
-    Block, DType, Function, FunctionId, Inst, Kind, Likelihood, MAX_NESTING, Module, Op, Param,
-    ParamId, Role, Table, TableId, Value, Values, verify,
+    Array, Block, DType, Function, FunctionId, Inst, Kind, Likelihood, Local, LocalId, MAX_NESTING,
+    Module, Op, Param, ParamId, Role, Table, TableId, Update, Value, Values, verify,
 };
 use rustc_hash::FxHashMap;
 use std::str::FromStr;
@@ -74,6 +74,8 @@ impl<'a> Parser<'a> {
             let role = ROLES.iter().find(|(word, _)| self.lexer.accept(word));
             if let Some(&(_, role)) = role {
                 self.param(role)?;
+            } else if self.lexer.accept("local") {
+                self.local()?;
             } else if self.lexer.accept("table") {
                 self.table()?;
             } else if self.lexer.accept("function") {
@@ -134,6 +136,22 @@ impl<'a> Parser<'a> {
         let ty = self.typed_symbol("parameter", index, Site::Param(index))?;
         self.module.params.push(Param { role, ty });
         Ok(())
+    }
+
+    fn local(&mut self) -> Result<()> {
+        let index = self.module.locals.len();
+        let ty = self.typed_symbol("local", index, Site::Local(index))?;
+        self.lexer.expect("[")?;
+        let length = self.lexer.read("a length", |text| text.parse().ok())?;
+        self.module.locals.push(Local { ty, length });
+        self.lexer.expect("]")
+    }
+
+    fn array(&mut self) -> Result<Array> {
+        if self.symbols.contains_key(&("local", self.lexer.next.text)) {
+            return Ok(Array::Local(LocalId(self.symbol("local")?)));
+        }
+        Ok(Array::Buffer(ParamId(self.symbol("parameter")?)))
     }
 
     fn table(&mut self) -> Result<()> {
@@ -229,9 +247,17 @@ impl<'a> Parser<'a> {
 
     fn kind(&mut self) -> Result<Kind> {
         let word = self.lexer.take();
+        let atomic = word.text.strip_prefix("atomic.").and_then(Op::from_name);
+        if let Some(update) = Update::ALL.into_iter().find(|update| atomic == Some(update.op())) {
+            return Ok(Kind::Atomic(update, ParamId(self.symbol("parameter")?)));
+        }
         Ok(match word.text {
             "load" => Kind::Load(ParamId(self.symbol("parameter")?)),
             "store" => Kind::Store(ParamId(self.symbol("parameter")?)),
+            "index" => Kind::Index,
+            "read" => Kind::Read(self.array()?),
+            "write" => Kind::Write(self.array()?),
+            "host" => Kind::Host(ParamId(self.symbol("parameter")?)),
             "lookup" => Kind::Lookup(TableId(self.symbol("table")?)),
             "call" => Kind::Call(FunctionId(self.symbol("function")?)),
             "if" => Kind::If(Likelihood::Usual),

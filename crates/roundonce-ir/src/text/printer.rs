@@ -2,7 +2,7 @@
 
 use super::names::ROLES;
 use super::{Literal, Mnemonic, VERSION};
-use crate::{Block, Function, Inst, Kind, Module, Value};
+use crate::{Array, Block, Function, Inst, Kind, Module, Value};
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Formatter};
 
@@ -12,6 +12,9 @@ impl Display for Module {
         for (index, param) in self.params.iter().enumerate() {
             let role = ROLES.iter().find(|(_, role)| *role == param.role).ok_or(fmt::Error)?.0;
             writeln!(f, "{role} @p{index}: {}", param.ty)?;
+        }
+        for (index, local) in self.locals.iter().enumerate() {
+            writeln!(f, "local @l{index}: {} [{}]", local.ty, local.length)?;
         }
         for (index, table) in self.tables.iter().enumerate() {
             writeln!(f, "table @t{index}: {} = [", table.ty)?;
@@ -83,12 +86,18 @@ impl<'a, 'f> Printer<'a, 'f> {
     /// The name of the parameter, table or function that an instruction refers to.
     fn symbol(&self, kind: Kind) -> Option<String> {
         match kind {
-            Kind::Load(param) | Kind::Store(param) => Some(format!("p{}", param.0)),
+            Kind::Load(param) | Kind::Store(param) | Kind::Atomic(_, param) | Kind::Host(param) => {
+                Some(format!("p{}", param.0))
+            }
+            Kind::Read(array) | Kind::Write(array) => Some(match array {
+                Array::Buffer(param) => format!("p{}", param.0),
+                Array::Local(local) => format!("l{}", local.0),
+            }),
             Kind::Lookup(table) => Some(format!("t{}", table.0)),
             Kind::Call(id) => {
                 Some(self.module.functions.get(id.index()).map_or("?", |f| &f.name).into())
             }
-            Kind::Op(_) | Kind::If(_) | Kind::Loop => None,
+            Kind::Op(_) | Kind::Index | Kind::If(_) | Kind::Loop => None,
         }
     }
 

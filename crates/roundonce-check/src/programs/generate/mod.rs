@@ -1,5 +1,7 @@
 //! Makes a well-formed program from a seed.
 
+mod memory;
+
 use crate::random::Random;
 use crate::values::mixed_column;
 use roundonce_ir::{
@@ -13,6 +15,16 @@ const DEEPEST: usize = 3;
 ///
 /// It mixes types, uniform and varying values, branches, loops, calls and tables.
 pub fn random_program(seed: u64) -> Module {
+    generate(seed, false)
+}
+
+/// The same with local arrays, and with buffers of [`BUFFER_LENGTH`](crate::BUFFER_LENGTH) elements
+/// that a launch of up to half as many invocations uses without a race.
+pub fn random_memory_program(seed: u64) -> Module {
+    generate(seed, true)
+}
+
+fn generate(seed: u64, memory: bool) -> Module {
     let mut random = Random::new(seed);
     let width = random.pick(&[1, 1, 2, 2, 3, 5, 13]);
     let floats = [DType::F32, DType::F64, DType::Bf16, DType::F16];
@@ -32,9 +44,13 @@ pub fn random_program(seed: u64) -> Module {
         budget: RefCell::new(3 * size),
         visible: RefCell::default(),
         functions: RefCell::default(),
+        arrays: RefCell::default(),
     };
     (0..generator.below(4)).for_each(|index| generator.function(index));
     generator.budget.replace(3 * size);
+    if memory {
+        generator.declare_arrays();
+    }
     generator.kernel(size);
     generator.builder.finish()
 }
@@ -54,6 +70,7 @@ struct Generator {
     budget: RefCell<usize>,
     visible: RefCell<Vec<Value>>,
     functions: RefCell<Vec<(FunctionId, Vec<DType>)>>,
+    arrays: RefCell<Vec<memory::Usage>>,
 }
 
 impl Generator {
@@ -184,6 +201,8 @@ impl Generator {
         let callable = self.functions.borrow().len();
         if depth < DEEPEST && self.percent(self.branching) {
             if self.percent(60) { self.branch(depth) } else { self.repeat(depth) }
+        } else if !self.arrays.borrow().is_empty() && self.percent(45) {
+            self.access()
         } else if callable > 0 && self.percent(6) {
             let (id, params) = self.functions.borrow()[self.below(callable)].clone();
             self.builder.call(id, &self.values(&params))

@@ -1,0 +1,175 @@
+//! Encodes the operations that go through general registers, a lane at a time or for all alike.
+
+use super::assembler::*;
+use super::emit::{ARGS, Emitter, FRAME, SLOT};
+use super::opcodes::*;
+use crate::isa::{Access, Base};
+use roundonce_ir::{DType, ParamId, Update};
+
+const LOCK: u8 = 0xf0;
+const LOAD: [u8; 1] = [0x8b];
+
+/// `[frame + slot + lane * scale]`.
+fn in_slot(slot: usize, lane: u8, scale: u8) -> Operand {
+    Operand::Memory { base: FRAME, index: Some((lane, scale)), offset: (SLOT * slot) as i32 }
+}
+
+impl Emitter<'_> {
+    /// The address of an element. It may use `rax`.
+    pub(super) fn element(&mut self, base: Base, index: u8, size: u8) -> Operand {
+        match base {
+            Base::Param(param) => {
+                Operand::Memory { base: self.pointer(param), index: Some((index, size)), offset: 0 }
+            }
+            Base::Slot(slot) => in_slot(slot as usize, index, size),
+        }
+    }
+
+    fn first_lane(&mut self, general: u8, vector: u8) {
+        self.asm.vex(VMOVD_STORE, vector, 0, Operand::Register(general), 0);
+    }
+
+    pub(super) fn indexed_slot(&mut self, slot: u32, offset: u8) -> Operand {
+        self.first_lane(RAX, offset);
+        in_slot(slot as usize, RAX, 1)
+    }
+
+    /// Points `rax` at an element, or at zeros in the pool if it is not `enabled`.
+    pub(super) fn uniform_address(
+        &mut self,
+        buffer: ParamId,
+        size: u8,
+        enabled: u8,
+        index: u8,
+        zeros: u32,
+    ) {
+        const CMOVZ: [u8; 2] = [0x0f, 0x44];
+        self.first_lane(RCX, index);
+        let element = self.element(Base::Param(buffer), RCX, size);
+        self.asm.lea(RAX, element);
+        self.asm.lea(RCX, Operand::Pool(zeros));
+        self.asm.vex(VTESTPS.xmm(), enabled, 0, Operand::Register(enabled), 0);
+        self.asm.integer(true, &CMOVZ, RAX, Operand::Register(RCX), &[]);
+    }
+
+    pub(super) fn fill(&mut self, first: u32, count: u32, value: u8) {
+        let again = self.asm.label();
+        self.asm.set(RAX, (count - 1) * SLOT as u32);
+        self.asm.bind(again);
+        self.asm.vex(VMOVUPS_STORE, value, 0, in_slot(first as usize, RAX, 1), 0);
+        self.asm.alu_immediate(Alu::Sub, RAX, SLOT as i32);
+        self.asm.jump_if(Condition::AboveOrEqual, again);
+    }
+
+    /// Repeats `body` with the number of each set bit of `bits` in `lane`, lowest first.
+    fn each_bit(&mut self, bits: u8, lane: u8, body: impl FnOnce(&mut Self)) {
+        const BSF: [u8; 2] = [0x0f, 0xbc];
+        const BTR: [u8; 2] = [0x0f, 0xb3];
+        let [again, done] = [(); 2].map(|()| self.asm.label());
+        self.asm.bind(again);
+        self.asm.integer(false, &BSF, lane, Operand::Register(bits), &[]);
+        self.asm.jump_if(Condition::Zero, done);
+        self.asm.integer(false, &BTR, lane, Operand::Register(bits), &[]);
+        body(self);
+        self.asm.jump(again);
+        self.asm.bind(done);
+    }
+
+    fn saving(&mut self, registers: &[u8], body: impl FnOnce(&mut Self)) {
+        registers.iter().for_each(|&register| self.asm.push(register));
+        body(self);
+        registers.iter().rev().for_each(|&register| self.asm.pop(register));
+    }
+
+    pub(super) fn each_lane(&mut self, access: Access, base: Base, ty: DType, mask: u8) {
+        let (size, wide) = (ty.size() as u8, ty.bits() == 64);
+        let value = in_slot(1, RAX, size.max(4));
+        self.asm.vex(VMOVMSKPS, RCX, 0, Operand::Register(mask), 0);
+        self.saving(&[RDX, RSI], |this| {
+            this.each_bit(RCX, RAX, |this| {
+                this.asm.integer(false, &LOAD, RSI, in_slot(0, RAX, 4), &[]);
+                if access == Access::Read {
+                    this.asm.lea(RDX, value);
+                } else {
+                    this.asm.integer(wide, &LOAD, RDX, value, &[]);
+                }
+                let element = this.element(base, RSI, size);
+                match access {
+                    Access::Read => {
+                        this.asm.integer(
+                            false,
+                            &[0x0f, if size == 1 { 0xb6 } else { 0xb7 }],
+                            RAX,
+                            element,
+                            &[],
+                        );
+                        this.asm.integer(false, &[0x89], RAX, at(RDX, 0), &[]);
+                    }
+                    Access::Write => {
+                        this.asm.raw(if size == 2 { &[0x66] } else { &[] });
+                        this.asm.integer(
+                            wide,
+                            &[if size == 1 { 0x88 } else { 0x89 }],
+                            RDX,
+                            element,
+                            &[],
+                        );
+                    }
+                    Access::Atomic(update) => this.atomic(update, ty, element),
+                }
+            });
+        });
+    }
+
+    /// Combines `rdx` with an element.
+    fn atomic(&mut self, update: Update, ty: DType, element: Operand) {
+        const CMPXCHG: [u8; 2] = [0x0f, 0xb1];
+        let wide = ty.bits() == 64;
+        let mut locked = |op: Alu| {
+            self.asm.raw(&[LOCK]);
+            self.asm.integer(wide, &[(op as u8) << 3 | 1], RDX, element, &[]);
+        };
+        let good_enough = match (update, ty.is_signed()) {
+            (Update::Add, _) => return locked(Alu::Add),
+            (Update::And, _) => return locked(Alu::And),
+            (Update::Or, _) => return locked(Alu::Or),
+            (Update::Xor, _) => return locked(Alu::Xor),
+            (Update::Min, true) => Condition::LessOrEqual,
+            (Update::Min, false) => Condition::BelowOrEqual,
+            (Update::Max, true) => Condition::GreaterOrEqual,
+            (Update::Max, false) => Condition::AboveOrEqual,
+        };
+        let [again, done] = [(); 2].map(|()| self.asm.label());
+        self.asm.lea(RSI, element);
+        self.asm.integer(wide, &LOAD, RAX, at(RSI, 0), &[]);
+        self.asm.bind(again);
+        self.asm.integer(wide, &[(Alu::Cmp as u8) << 3 | 3], RAX, Operand::Register(RDX), &[]);
+        self.asm.jump_if(good_enough, done);
+        self.asm.raw(&[LOCK]);
+        self.asm.integer(wide, &CMPXCHG, RDX, at(RSI, 0), &[]);
+        self.asm.jump_if(Condition::NotZero, again);
+        self.asm.bind(done);
+    }
+
+    pub(super) fn call_host(&mut self, function: ParamId) {
+        // These survive the calls.
+        let [lanes, lane, callee, stack] = [RBX, 12, 13, 14];
+        self.saving(&[RDI, RSI, RDX, 8, 9, 10, 11, lanes, lane, callee, stack], |this| {
+            this.asm.load(callee, at(ARGS, 8 * function.index()));
+            this.asm.load(stack, Operand::Register(RSP));
+            this.asm.alu_immediate(Alu::And, RSP, -16);
+            this.asm.vex(VMOVUPS, 0, 0, at(FRAME, 0), 0);
+            this.asm.vex(VMOVMSKPS, lanes, 0, Operand::Register(0), 0);
+            this.asm.raw(&VZEROUPPER);
+            this.each_bit(lanes, lane, |this| {
+                const CALL: ([u8; 1], u8) = ([0xff], 2);
+                this.asm.load(RDI, Operand::Register(callee));
+                this.asm.lea(RSI, in_slot(3, lane, 8));
+                this.asm.set(RDX, (2 * SLOT / 8) as u32);
+                this.asm.integer(false, &CALL.0, CALL.1, at(callee, 0), &[]);
+                this.asm.store(in_slot(1, lane, 8), RAX);
+            });
+            this.asm.load(RSP, Operand::Register(stack));
+        });
+    }
+}
