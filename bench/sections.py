@@ -14,6 +14,7 @@ from pathlib import Path
 from merge import merge
 from native import SCRATCH, TARGET, Kernel, Library
 from rows import Row, select
+from storage import storage
 from timing import Table, seconds
 
 # Keep freed memory, in huge pages and in one arena, so that no fresh output pays for page faults.
@@ -102,4 +103,10 @@ def scalar(_: Namespace) -> None:
         )
 
 
-SECTIONS = {"speed": speed, "compile": compile_time, "merge": merge, "scalar": scalar}
+SECTIONS = {
+    "speed": speed,
+    "compile": compile_time,
+    "merge": merge,
+    "scalar": scalar,
+    "bf16": storage,
+}

@@ -152,3 +152,7 @@ fn on_values<T: Storage, const N: usize>(operation: impl Operation<N>, values: [
     }
     result
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/bf16.md")]
+struct Manual;
