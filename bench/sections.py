@@ -33,9 +33,7 @@ def environment(threads: int) -> dict[str, str]:
     if sleef.exists():
         variables["LD_PRELOAD"] = f"{sleef} {variables.get('LD_PRELOAD', '')}".strip()
     return variables | {
-        "GLIBC_TUNABLES": ":".join(
-            f"glibc.malloc.{key}={value}" for key, value in MALLOC.items()
-        ),
+        "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{key}={value}" for key, value in MALLOC.items()),
         # Idle OpenMP workers would spin for 200 ms, on the next contender's cores.
         "KMP_BLOCKTIME": "2",
         "JAX_PLATFORMS": "cpu",
@@ -50,15 +48,11 @@ def speed(options: Namespace) -> None:
     allowed = sorted(os.sched_getaffinity(0))
     for threads in options.threads:
         if threads > len(allowed):
-            raise SystemExit(
-                f"{threads} threads need as many processors; there are {len(allowed)}"
-            )
+            raise SystemExit(f"{threads} threads need as many processors; there are {len(allowed)}")
         # jax has no setting for threads, so every contender is held to the same processors.
         os.sched_setaffinity(0, allowed[-threads:])
         command = [sys.executable, script, json.dumps(vars(options)), str(threads)]
-        status = subprocess.run(
-            command, env=environment(threads), check=False
-        ).returncode
+        status = subprocess.run(command, env=environment(threads), check=False).returncode
         os.sched_setaffinity(0, allowed)
         if status:
             raise SystemExit(status)
@@ -81,26 +75,18 @@ def compile_time(options: Namespace) -> None:
     table = Table(title, "row", ["first in its process", "after another kernel"])
     for row, ty in select(options.rows, options.types):
         measures = [partial(compile_seconds, row, ty, first) for first in (True, False)]
-        times = [
-            min(map(in_new_process, [measure] * options.rounds)) for measure in measures
-        ]
+        times = [min(map(in_new_process, [measure] * options.rounds)) for measure in measures]
         table.row(f"{row.name} {ty}", [f"{time * 1e6:.0f}" for time in times])
 
 
 def scalar(_: Namespace) -> None:
-    lines = subprocess.check_output(
-        [TARGET / "release" / "scalar"], text=True
-    ).splitlines()
+    lines = subprocess.check_output([TARGET / "release" / "scalar"], text=True).splitlines()
     table = Table(
-        "The scalar library: ns an element",
-        "row",
-        ["ours", "peer", "theirs", "speed-up"],
+        "The scalar library: ns an element", "row", ["ours", "peer", "theirs", "speed-up"]
     )
     for name, peer, ours, theirs in (line.split("\t") for line in lines):
         ratio = float(theirs) / float(ours)
-        table.row(
-            name, [f"{float(ours):.2f}", peer, f"{float(theirs):.2f}", f"{ratio:.2f}"]
-        )
+        table.row(name, [f"{float(ours):.2f}", peer, f"{float(theirs):.2f}", f"{ratio:.2f}"])
 
 
 SECTIONS = {

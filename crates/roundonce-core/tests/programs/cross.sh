@@ -27,10 +27,11 @@ program() {
     "${rustc[@]}" --extern roundonce_core="$library" "${@:3}" "$programs/$1.rs" -o "$out/$1"
 }
 
-# emulated TARGET RUNNER...: the crate's tests, less the soft float's exhaustive sweeps, which are
-# integer code with nothing particular to a target, and take minutes under emulation.
+# emulated TARGET RUNNER...: the crate's tests, less the exhaustive sweeps of the soft float and of
+# text, which have no code particular to a target and take minutes under emulation.
 emulated() {
     need_target "$1"
     cargo test --quiet --locked -p roundonce-core --tests --target "$1" \
-        --config "target.$1.runner='${*:2}'" -- --skip exhaustively_in_ --skip exhaustively_up_to
+        --config "target.$1.runner='${*:2}'" -- --skip exhaustively_in_ --skip exhaustively_up_to \
+        --skip printing_is_shortest --skip beside_every_midpoint
 }
