@@ -20,7 +20,7 @@ pub mod vectors;
 pub use launch::BUFFER_LENGTH;
 pub use programs::{random_memory_program, random_program};
 pub use report::{Failure, Report};
-pub use roundonce_ir::{Executable, Module};
+pub use roundonce_ir::{Executable, Fault, Module};
 pub use suite::{Backend, Part, Suite, reference};
 
 /// Defines a `#[test]` for each [`Part`] of the suite, on the [`Backend`] given.

@@ -2,7 +2,7 @@
 
 use crate::program::Image;
 use memmap2::{Mmap, MmapMut};
-use roundonce_ir::{Executable, Param, Role};
+use roundonce_ir::{Executable, Fault, Param, Role};
 
 #[cfg(target_arch = "x86_64")]
 type Entry = unsafe extern "sysv64" fn(*const *mut u8, usize, usize, *mut u8);
@@ -46,7 +46,7 @@ impl Routine {
 }
 
 impl Executable for Routine {
-    unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) {
+    unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) -> Result<(), Fault> {
         let mut scratch = Vec::<u8>::with_capacity(self.scratch_bytes);
         let mut call = |entry: usize, start: usize, end: usize| {
             // SAFETY: `entry` is the offset of a function of this type in pages that `self` keeps
@@ -65,5 +65,6 @@ impl Executable for Routine {
             }
             _ => call(0, 0, count),
         }
+        Ok(())
     }
 }

@@ -7,11 +7,15 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 
+/// Why a kernel stopped, such as a device that failed.
+pub type Fault = Box<dyn std::error::Error + Send + Sync>;
+
 /// A kernel that is ready to run over host memory.
 pub trait Executable: Send + Sync {
     /// Runs invocations `0..count`. The caller's floating-point state neither matters nor changes.
     ///
     /// `streaming` hints that the outputs are too large to be worth keeping in the cache.
+    /// After a fault, any part of the outputs may have been written.
     ///
     /// # Safety
     /// `args` has one pointer for each parameter of the module, in order: to one element for a
@@ -19,7 +23,7 @@ pub trait Executable: Send + Sync {
     /// Nothing else writes to them, or reads the outputs, during the call. An output overlaps
     /// nothing, or is exactly an input with elements of the same size. A buffer is aligned to its
     /// elements, and holds each one that the kernel indexes; a [`HostFunction`] is valid.
-    unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool);
+    unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) -> Result<(), Fault>;
 }
 
 /// Takes the function itself, and the bit pattern of argument `k` at `args[k * stride]`. Only the

@@ -3,8 +3,8 @@
 use crate::element::Element;
 use crate::op::ones;
 use crate::{
-    Array, Block, DType, Executable, Function, HostFunction, Inst, Kind, Module, Op, ParamId, Role,
-    Value, evaluate,
+    Array, Block, DType, Executable, Fault, Function, HostFunction, Inst, Kind, Module, Op,
+    ParamId, Role, Value, evaluate,
 };
 use smallvec::SmallVec;
 
@@ -23,7 +23,7 @@ impl Interpreter {
 }
 
 impl Executable for Interpreter {
-    unsafe fn run(&self, args: &[*mut u8], count: usize, _streaming: bool) {
+    unsafe fn run(&self, args: &[*mut u8], count: usize, _streaming: bool) -> Result<(), Fault> {
         let Module { functions, kernel, locals, .. } = &self.module;
         // Nothing recurses, so each function needs only one frame.
         let mut callees: Vec<Frame> = functions.iter().map(Frame::new).collect();
@@ -37,6 +37,7 @@ impl Executable for Interpreter {
                 &mut callees,
             );
         }
+        Ok(())
     }
 }
 

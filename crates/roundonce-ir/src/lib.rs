@@ -19,7 +19,7 @@ mod verify;
 
 pub use builder::{Builder, Typed, Val};
 pub use evaluate::evaluate;
-pub use executable::{Executable, HostFunction};
+pub use executable::{Executable, Fault, HostFunction};
 pub use interpreter::Interpreter;
 pub use module::{
     Array, Block, Function, FunctionId, Inst, Kind, Likelihood, Local, LocalId, Module, Param,

@@ -50,6 +50,8 @@ pub enum ErrorKind {
     Unsupported,
     /// There is not enough memory.
     Memory,
+    /// A device or its driver failed.
+    Device,
 }
 
 /// Why an expression could not be parsed, compiled or run.
@@ -143,6 +145,12 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// The error for a kernel that stopped.
+#[cold]
+pub(crate) fn stopped(fault: roundonce_ir::Fault) -> Error {
+    Error::new(ErrorKind::Device, fault.to_string())
+}
 
 /// Something legal that is probably not what the author meant.
 ///

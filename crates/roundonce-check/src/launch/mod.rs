@@ -111,13 +111,15 @@ pub fn launch(
     let homes = homes(params, layout.in_place);
     let addresses: Vec<*mut u8> = buffers.iter_mut().map(Buffer::address).collect();
     let args: Vec<*mut u8> = homes.iter().map(|&home| addresses[home]).collect();
+    let mut outcome = Ok(());
     // SAFETY: each buffer holds its parameter's elements and outlives the call. An output shares
     // memory with at most one input, whose elements have the same size.
-    let mut run = || unsafe { kernel.run(&args, layout.count, layout.streaming) };
+    let mut run = || outcome = unsafe { kernel.run(&args, layout.count, layout.streaming) };
     match layout.float_state {
         Some(state) => float_state::call_under(state, &mut run)?,
         None => run(),
     }
+    outcome.map_err(|fault| format!("it fails: {fault}"))?;
     let written = |index: usize| matches!(params[index].role, Role::Output | Role::Buffer);
     let outputs = (0..params.len()).filter(|&index| written(index));
     for (index, buffer) in buffers.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use crate::rewrite::{rewrite, with_odd_nans};
 use roundonce_check::{Part, Report, Suite, reference};
-use roundonce_ir::{DType, Executable, Interpreter, Module, Op, Role, Rounding};
+use roundonce_ir::{DType, Executable, Fault, Interpreter, Module, Op, Role, Rounding};
 
 fn run_changed(part: Part, change: impl Fn(&Module) -> Module + Sync) -> Report {
     Suite::new(&|module, fused| reference(&change(module), fused)).run(part)
@@ -67,16 +67,17 @@ struct Stray {
 }
 
 impl Executable for Stray {
-    unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) {
+    unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) -> Result<(), Fault> {
         let index = self.module.params.iter().position(|param| param.role == self.role).unwrap();
         // SAFETY: the caller's promises carry over. The suite's buffers are all writable, and
         // have a margin before them.
         unsafe {
-            Interpreter::new(self.module.clone(), true).run(args, count, streaming);
+            Interpreter::new(self.module.clone(), true).run(args, count, streaming)?;
             if count == 77 {
                 *args[index].offset(self.offset) ^= 1;
             }
         }
+        Ok(())
     }
 }
 
@@ -102,11 +103,11 @@ fn stray_writes_are_caught() {
 fn a_changed_float_state_is_caught() {
     struct Resetting(Interpreter);
     impl Executable for Resetting {
-        unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) {
+        unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) -> Result<(), Fault> {
             // SAFETY: this is the state that Rust assumes, and the caller's promises carry over.
             unsafe {
                 std::arch::asm!("ldmxcsr [{}]", in(reg) &0x1f80u32);
-                self.0.run(args, count, streaming);
+                self.0.run(args, count, streaming)
             }
         }
     }

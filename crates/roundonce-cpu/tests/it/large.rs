@@ -21,7 +21,7 @@ fn weighted_sum(operands: u64) {
         (0..=operands).map(|array| (0..COUNT).map(|i| array * 1009 + i).collect()).collect();
     let args: Vec<*mut u8> = arrays.iter_mut().map(|array| array.as_mut_ptr().cast()).collect();
     // SAFETY: there is one array of `COUNT` elements for each parameter.
-    unsafe { routine.run(&args, COUNT as usize, false) };
+    unsafe { routine.run(&args, COUNT as usize, false) }.unwrap();
     let expected = (0..COUNT).map(|i| {
         (0..operands)
             .rev()

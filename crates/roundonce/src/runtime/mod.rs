@@ -11,6 +11,7 @@ pub(crate) use pool::{MAX_THREADS, Threads, available_threads};
 
 use crate::array::RawView;
 use crate::array::layout::Shape;
+use crate::error::stopped;
 use crate::{Array, Result};
 use nest::Nest;
 use smallvec::SmallVec;
@@ -47,8 +48,7 @@ pub(crate) unsafe fn execute(
         let mut args = SmallVec::<[_; 16]>::new();
         args.extend(inputs.iter().chain(outputs).map(|view| view.first).chain(scalars));
         // SAFETY: every array is `len` packed elements, and an output overlaps an input only exactly.
-        unsafe { code.executable().run(&args, layout.len, false) };
-        return Ok(());
+        return unsafe { code.executable().run(&args, layout.len, false) }.map_err(stopped);
     }
     // SAFETY: the caller's promises are passed on.
     unsafe { execute_strided(code, threads, inputs, outputs, &scalars.collect::<Few<_>>()) }
@@ -90,7 +90,7 @@ unsafe fn execute_strided(
     for shape in shapes {
         let nest = Nest::new(code, shape, &inputs, outputs, scalars, streaming);
         // SAFETY: the ranges are disjoint, and no input that is still to be read gets overwritten.
-        threads.split(nest.len(), code.cost(), |range| unsafe { nest.run(range) });
+        threads.split(nest.len(), code.cost(), |range| unsafe { nest.run(range) })?;
     }
     Ok(())
 }

@@ -7,8 +7,10 @@
 
 use super::transfer::{Band, Walk};
 use super::{Compiled, Few};
+use crate::Result;
 use crate::array::RawView;
 use crate::array::layout::{self, Shape, Strides};
+use crate::error::stopped;
 use roundonce_ir::Executable;
 use smallvec::{SmallVec, smallvec};
 use std::cmp::Reverse;
@@ -147,7 +149,7 @@ impl<'a> Nest<'a> {
     ///
     /// The range is within `len`, and no other thread has part of it. The operands are as
     /// [`execute`](super::execute) requires, and an output overlaps an input only exactly.
-    pub(super) unsafe fn run(&self, range: Range<usize>) {
+    pub(super) unsafe fn run(&self, range: Range<usize>) -> Result<()> {
         let mut memory = Box::<[CacheLine]>::new_uninit_slice(self.staging_bytes / LINE);
         let staging = memory.as_mut_ptr().cast::<MaybeUninit<u8>>().cast::<u8>();
         let mut args: SmallVec<[_; 16]> = smallvec![staging; self.operands.len()];
@@ -167,15 +169,16 @@ impl<'a> Nest<'a> {
                 let rows =
                     self.band_rows.min(left / self.run_len).min(self.shape[axis] - index[axis]);
                 // SAFETY: these whole runs are within the range.
-                unsafe { self.run_band(&mut index, rows, staging, &mut args) };
+                unsafe { self.run_band(&mut index, rows, staging, &mut args)? };
                 position += rows * self.run_len;
             } else {
                 let count = left_in_run.min(self.block_len).min(left);
                 // SAFETY: these positions are within the range, one run and one block.
-                unsafe { self.run_block(&index, count, None, staging, &mut args) };
+                unsafe { self.run_block(&index, count, None, staging, &mut args)? };
                 position += count;
             }
         }
+        Ok(())
     }
 
     /// # Safety
@@ -187,7 +190,7 @@ impl<'a> Nest<'a> {
         rows: usize,
         staging: *mut u8,
         args: &mut [*mut u8],
-    ) {
+    ) -> Result<()> {
         let (down, across) = (index.len() - 2, index.len() - 1);
         let top = index[down];
         for column in (0..self.run_len).step_by(self.block_len) {
@@ -209,12 +212,13 @@ impl<'a> Nest<'a> {
                 crosswise(Role::Input).for_each(|input| band(input, index).gather());
                 for row in 0..rows {
                     index[down] = top + row;
-                    self.run_block(index, columns, Some(row), staging, args);
+                    self.run_block(index, columns, Some(row), staging, args)?;
                 }
                 index[down] = top;
                 crosswise(Role::Output).for_each(|output| band(output, index).scatter());
             }
         }
+        Ok(())
     }
 
     /// Calls the kernel once. For a `band_row`, the caller moves the crosswise operands.
@@ -231,7 +235,7 @@ impl<'a> Nest<'a> {
         band_row: Option<usize>,
         staging: *mut u8,
         args: &mut [*mut u8],
-    ) {
+    ) -> Result<()> {
         let walk = Walk { shape: &self.shape, start: index, count };
         let moves = |operand: &Operand, role| {
             operand.role == role
@@ -250,13 +254,14 @@ impl<'a> Nest<'a> {
             }
         }
         // SAFETY: each pointer is to `count` packed elements, or to one for a scalar parameter.
-        unsafe { self.executable.run(args, count, self.streaming) };
+        unsafe { self.executable.run(args, count, self.streaming) }.map_err(stopped)?;
         for (arg, operand) in args.iter().zip(&self.operands) {
             if moves(operand, Role::Output) {
                 // SAFETY: as for the gather, and these positions are this thread's alone.
                 unsafe { walk.scatter(operand.at(index), &operand.strides, operand.size, *arg) };
             }
         }
+        Ok(())
     }
 }
 

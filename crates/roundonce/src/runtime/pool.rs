@@ -1,6 +1,7 @@
 //! Sharing a range of elements among threads.
 
 use super::per_process::PerProcess;
+use crate::Result;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -57,7 +58,13 @@ impl Threads {
     }
 
     /// Calls `work` on disjoint ranges that cover `0..len`. The calling thread takes its share.
-    pub(super) fn split(self, len: usize, cost: usize, work: impl Fn(Range<usize>) + Sync) {
+    /// The first error stops the rest.
+    pub(super) fn split(
+        self,
+        len: usize,
+        cost: usize,
+        work: impl Fn(Range<usize>) -> Result<()> + Sync,
+    ) -> Result<()> {
         let grain = self.grain(cost);
         let threads = match len / grain {
             0 | 1 => 1,
@@ -70,16 +77,21 @@ impl Threads {
         // Parts of whole cache lines keep threads from writing to the same one.
         let part = len.div_ceil(threads * PARTS_PER_THREAD).next_multiple_of(grain.min(64));
         let next = AtomicUsize::new(0);
+        let failure = OnceLock::new();
         let take_parts = || {
             while let start = next.fetch_add(part, Ordering::Relaxed)
                 && start < len
+                && failure.get().is_none()
             {
-                work(start..len.min(start + part));
+                if let Err(error) = work(start..len.min(start + part)) {
+                    failure.get_or_init(|| error);
+                }
             }
         };
         pool.in_place_scope(|scope| {
             (1..threads).for_each(|_| scope.spawn(|_| take_parts()));
             take_parts();
         });
+        failure.into_inner().map_or(Ok(()), Err)
     }
 }
