@@ -1,0 +1,27 @@
+//! Runs kernels through the NVIDIA driver, which is found at run time.
+//!
+//! A [`Device`] gives out [`Buffer`]s, [`Stream`]s and [`Function`]s, which are enough to launch
+//! any PTX. A [`Routine`] is an elementwise kernel on top of those: it takes arrays from the host
+//! or the device, and passes those of the host through the card in overlapped chunks.
+//!
+//! Nothing here panics for want of a driver, or leaves a thread's current context changed.
+//!
+//! This crate is internal to `roundonce`, and its interface may change in any version.
+
+mod device;
+mod driver;
+mod error;
+mod gather;
+mod memory;
+mod module;
+mod pipeline;
+mod routine;
+mod stream;
+
+pub use device::Device;
+pub use error::{Error, Interrupted, Result};
+pub use memory::Buffer;
+pub use module::Function;
+pub use pipeline::Transfer;
+pub use routine::{Operand, Routine};
+pub use stream::{Grid, Stream};

@@ -1,0 +1,117 @@
+//! PTX that the driver has compiled, and a bounded cache of it.
+
+use crate::device::{lock, out_of_memory_for};
+use crate::driver::{call, text_in};
+use crate::{Device, Error, Result};
+use cudarc::driver::sys::{CUfunction, CUjit_option, CUmodule};
+use std::collections::HashMap;
+use std::ptr::{null_mut, without_provenance_mut};
+use std::sync::Arc;
+
+const MAX_MODULES: usize = 256;
+/// Bounds the cache when its kernels are huge.
+const MAX_TEXT_BYTES: usize = 32 << 20;
+
+/// A kernel's entry. Its module is unloaded once the cache and every user have let go.
+pub struct Function {
+    device: &'static Device,
+    module: CUmodule,
+    raw: CUfunction,
+}
+
+// SAFETY: any thread may use a module, and the driver does its own locking.
+unsafe impl Send for Function {}
+// SAFETY: as above.
+unsafe impl Sync for Function {}
+
+impl Function {
+    /// The entry of this name in `ptx`, from the cache if it is there.
+    ///
+    /// Other threads never wait for a compilation.
+    pub fn load(device: &'static Device, ptx: &str, entry: &str) -> Result<Arc<Self>> {
+        let _current = device.enter()?;
+        let key = (format!("{ptx}\0"), format!("{entry}\0"));
+        if let Some(function) = lock(&device.modules).get(&key) {
+            return Ok(function);
+        }
+        let function = Arc::new(Self::compile(device, &key)?);
+        // Unloading may wait for the device, so it happens outside the lock.
+        let evicted = lock(&device.modules).insert(key, Arc::clone(&function));
+        drop(evicted);
+        Ok(function)
+    }
+
+    fn compile(device: &'static Device, (ptx, entry): &Key) -> Result<Self> {
+        let driver = device.enter()?;
+        let mut log = [0u8; 1024];
+        let mut options = [
+            CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
+            CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+        ];
+        let mut values = [log.as_mut_ptr().cast(), without_provenance_mut(log.len())];
+        let (options, values, mut module) = (options.as_mut_ptr(), values.as_mut_ptr(), null_mut());
+        // SAFETY: the text ends in a zero, and each of the two options has its value.
+        let loaded = unsafe {
+            call!(driver, cuModuleLoadDataEx(&mut module, ptx.as_ptr().cast(), 2, options, values))
+        };
+        loaded.map_err(|mut error| {
+            if let Error::Driver { reason, .. } = &mut error
+                && log[0] != 0
+            {
+                *reason = format!("{reason}: {}", text_in(&log));
+            }
+            out_of_memory_for(|| "a kernel on the GPU".into())(error)
+        })?;
+        let mut function = Self { device, module, raw: null_mut() };
+        // SAFETY: the module is loaded, and the name ends in a zero.
+        unsafe {
+            call!(driver, cuModuleGetFunction(&mut function.raw, module, entry.as_ptr().cast()))?
+        };
+        Ok(function)
+    }
+
+    pub(crate) fn raw(&self) -> CUfunction {
+        self.raw
+    }
+}
+
+impl Drop for Function {
+    fn drop(&mut self) {
+        if let Ok(driver) = self.device.enter() {
+            // SAFETY: whoever launched it kept it until the work was complete.
+            let _ = unsafe { call!(driver, cuModuleUnload(self.module)) };
+        }
+    }
+}
+
+/// The PTX and the entry's name, as C strings.
+type Key = (String, String);
+
+/// Evicts the least recently used.
+#[derive(Default)]
+pub(crate) struct ModuleCache {
+    entries: HashMap<Key, (Arc<Function>, u64)>,
+    clock: u64,
+}
+
+impl ModuleCache {
+    fn get(&mut self, key: &Key) -> Option<Arc<Function>> {
+        let (function, last_used) = self.entries.get_mut(key)?;
+        self.clock += 1;
+        *last_used = self.clock;
+        Some(Arc::clone(function))
+    }
+
+    /// Gives what had to make room.
+    fn insert(&mut self, key: Key, function: Arc<Function>) -> Vec<Arc<Function>> {
+        self.clock += 1;
+        let mut evicted = Vec::from_iter(self.entries.insert(key, (function, self.clock)));
+        while (self.entries.len() > MAX_MODULES
+            || self.entries.keys().map(|key| key.0.len()).sum::<usize>() > MAX_TEXT_BYTES)
+            && let Some(oldest) = self.entries.values().map(|entry| entry.1).min()
+        {
+            evicted.extend(self.entries.extract_if(|_, entry| entry.1 == oldest).map(|it| it.1));
+        }
+        evicted.into_iter().map(|entry| entry.0).collect()
+    }
+}

@@ -1,0 +1,210 @@
+//! An elementwise kernel, over arrays on the host, on the device or both.
+
+use crate::gather::Gather;
+use crate::pipeline::{ALIGNMENT, Room, Slot};
+use crate::{Device, Error, Function, Grid, Interrupted, Result, Transfer};
+use roundonce_ir::{Executable, Fault, Module, Param, Role};
+use roundonce_ptx::{Code, ENTRY};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// What a call gives for one parameter.
+#[derive(Clone, Copy)]
+pub enum Operand<'a> {
+    /// A scalar's bits, zero-extended.
+    Scalar(u64),
+    /// The address of an input or output that is packed on the device.
+    Packed(u64),
+    /// An input on the device: the address of its first element, and for each axis, outermost
+    /// first, the extent and the stride in bytes. Positions count through them in C order.
+    Strided(u64, &'a [(usize, isize)]),
+    /// An input or output on the host, with what packs or unpacks it.
+    Host(Transfer<'a>),
+    /// An output that nobody wants.
+    Discarded,
+}
+
+/// A kernel that is loaded on a device.
+pub struct Routine {
+    device: &'static Device,
+    function: Arc<Function>,
+    params: Vec<Param>,
+    elements_per_thread: usize,
+    passes_table: bool,
+}
+
+/// Where a chunk's arrays lie in its slot. Those that are copied the same way lie together.
+struct Offsets {
+    of: Vec<usize>,
+    /// The table of words, if any, and the host's inputs come before this.
+    inputs_end: usize,
+    /// The host's outputs come before this, and what never leaves the device comes after.
+    outputs_end: usize,
+    end: usize,
+}
+
+impl Routine {
+    /// Compiles a well-formed module. `fused` says whether `mul_add` rounds once.
+    pub fn load(device: &'static Device, module: &Module, fused: bool) -> Result<Self> {
+        let elementwise = [Role::Input, Role::Output, Role::Scalar];
+        if !module.params.iter().all(|param| elementwise.contains(&param.role)) {
+            return Err(Error::NotElementwise);
+        }
+        let code = Code::compile(module, fused, device.chip());
+        Ok(Self {
+            device,
+            function: Function::load(device, code.text(), ENTRY)?,
+            params: module.params.clone(),
+            elements_per_thread: code.elements_per_thread(),
+            passes_table: code.passes_table(),
+        })
+    }
+
+    /// Computes these positions, and waits for them. Packed arrays on the device take one launch.
+    ///
+    /// # Safety
+    ///
+    /// There is one operand of a fitting kind for each parameter. Those on the device have these
+    /// positions, aligned to their size. An output overlaps nothing, or is exactly an input that
+    /// is not strided, and nothing else uses it meanwhile.
+    pub unsafe fn compute(
+        &self,
+        operands: &[Operand<'_>],
+        range: Range<usize>,
+    ) -> Result<(), Interrupted> {
+        let gather = |(operand, param): (&Operand<'_>, &Param)| match *operand {
+            Operand::Strided(first, axes) => {
+                Gather::new(self.device, first, param.ty.size(), axes).map(Some)
+            }
+            _ => Ok(None),
+        };
+        let gathers: Result<Vec<_>> = operands.iter().zip(&self.params).map(gather).collect();
+        let gathers = gathers.map_err(|error| Interrupted { at: range.start, error })?;
+        let room = |len| {
+            let offsets = self.offsets(operands, len);
+            Room { pinned: offsets.outputs_end, staging: offsets.end }
+        };
+        // SAFETY: the slot has the room asked for, and the caller vouches for the operands.
+        let start = |slot: &Slot, chunk| unsafe { self.start(operands, &gathers, slot, chunk) };
+        let finish = |slot: &Slot, chunk: Range<usize>| {
+            let offsets = self.offsets(operands, chunk.len());
+            for ((operand, param), offset) in operands.iter().zip(&self.params).zip(offsets.of) {
+                if let (Operand::Host(unpack), Role::Output) = (operand, param.role) {
+                    unpack(chunk.clone(), slot.pinned.first.wrapping_add(offset));
+                }
+            }
+        };
+        self.device.in_chunks(range, room, start, finish)
+    }
+
+    fn offsets(&self, operands: &[Operand<'_>], len: usize) -> Offsets {
+        let mut of = vec![0; operands.len()];
+        let table = if self.passes_table { size_of::<u64>() * operands.len() } else { 0 };
+        let mut end = table.next_multiple_of(ALIGNMENT);
+        let mut place = |belongs: fn(&Operand<'_>, Role) -> bool| {
+            for ((offset, operand), param) in of.iter_mut().zip(operands).zip(&self.params) {
+                if belongs(operand, param.role) {
+                    *offset = end;
+                    end += (len * param.ty.size()).next_multiple_of(ALIGNMENT);
+                }
+            }
+            end
+        };
+        let inputs_end = place(|it, role| matches!((it, role), (Operand::Host(_), Role::Input)));
+        let outputs_end = place(|it, role| matches!((it, role), (Operand::Host(_), Role::Output)));
+        let end = place(|it, _| matches!(it, Operand::Strided(..) | Operand::Discarded));
+        Offsets { of, inputs_end, outputs_end, end }
+    }
+
+    /// Packs a chunk, and queues its copy in, its kernels and its copy out.
+    ///
+    /// # Safety
+    ///
+    /// As for [`compute`](Self::compute), and the slot is idle and has room for the chunk.
+    unsafe fn start(
+        &self,
+        operands: &[Operand<'_>],
+        gathers: &[Option<Gather>],
+        Slot { stream, pinned, staging }: &Slot,
+        chunk: Range<usize>,
+    ) -> Result<()> {
+        let Offsets { of, inputs_end, outputs_end, .. } = self.offsets(operands, chunk.len());
+        let on_host = |offset| pinned.first.wrapping_add(offset);
+        let on_device = |offset: usize| staging.address() + offset as u64;
+        let mut words = Vec::with_capacity(operands.len() + 1);
+        for ((operand, param), &offset) in operands.iter().zip(&self.params).zip(&of) {
+            if let (Operand::Host(pack), Role::Input) = (operand, param.role) {
+                pack(chunk.clone(), on_host(offset));
+            }
+            words.push(match *operand {
+                Operand::Scalar(bits) => bits,
+                Operand::Packed(first) => first + (chunk.start * param.ty.size()) as u64,
+                _ => on_device(offset),
+            });
+        }
+        // SAFETY: every offset is within the slot, which outlives its stream's work, as do the
+        // functions. The words are what the entry takes.
+        unsafe {
+            if self.passes_table {
+                pinned.first.cast::<u64>().copy_from_nonoverlapping(words.as_ptr(), words.len());
+                words = vec![on_device(0)];
+            }
+            words.push(chunk.len() as u64);
+            if inputs_end > 0 {
+                stream.copy_in(on_device(0), on_host(0), inputs_end)?;
+            }
+            for (gather, &offset) in gathers.iter().zip(&of) {
+                if let Some(gather) = gather {
+                    gather.launch(stream, chunk.clone(), on_device(offset))?;
+                }
+            }
+            let grid = Grid::linear(chunk.len().div_ceil(self.elements_per_thread));
+            stream.launch(&self.function, grid, &words)?;
+            if outputs_end > inputs_end {
+                stream.copy_out(
+                    on_host(inputs_end),
+                    on_device(inputs_end),
+                    outputs_end - inputs_end,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Operand<'_> {
+    /// The scalar of `size` bytes at `element`.
+    ///
+    /// # Safety
+    ///
+    /// Those bytes are readable, and at most 8.
+    pub unsafe fn scalar_at(element: *const u8, size: usize) -> Self {
+        // CUDA runs on little-endian hosts only.
+        let mut bytes = [0; 8];
+        // SAFETY: the caller vouches for the size.
+        unsafe { element.copy_to_nonoverlapping(bytes.as_mut_ptr(), size) };
+        Self::Scalar(u64::from_le_bytes(bytes))
+    }
+}
+
+impl Executable for Routine {
+    unsafe fn run(&self, args: &[*mut u8], count: usize, _streaming: bool) -> Result<(), Fault> {
+        let transfer = |(&array, &Param { role, ty }): (&*mut u8, &Param)| {
+            move |range: Range<usize>, packed: *mut u8| {
+                let part = array.wrapping_add(range.start * ty.size());
+                let (from, to) = if role == Role::Input { (part, packed) } else { (packed, part) };
+                // SAFETY: the range is within `count`, and the pipeline's memory is its own.
+                unsafe { to.copy_from_nonoverlapping(from, range.len() * ty.size()) };
+            }
+        };
+        let transfers: Vec<_> = args.iter().zip(&self.params).map(transfer).collect();
+        let operand = |(index, param): (usize, &Param)| match param.role {
+            // SAFETY: a scalar's argument points to one element.
+            Role::Scalar => unsafe { Operand::scalar_at(args[index], param.ty.size()) },
+            _ => Operand::Host(&transfers[index]),
+        };
+        let operands: Vec<_> = self.params.iter().enumerate().map(operand).collect();
+        // SAFETY: the caller's promises are passed on.
+        Ok(unsafe { self.compute(&operands, 0..count) }.map_err(|stop| stop.error)?)
+    }
+}
