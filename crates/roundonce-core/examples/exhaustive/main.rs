@@ -34,8 +34,8 @@ macro_rules! type_sweeps {
                 [$type::from_f32(number).to_bits(), table.nearest(number.into())]
             }),
             $(Sweep::by_pairs(name("nearest", stringify!($function)), move |a, b| {
-                let expected = Arithmetic::$operation.expected(table, a, b, Rounding::NearestEven);
-                [(value(a) $operator value(b)).to_bits(), expected.0]
+                let expected = Arithmetic::$operation.nearest(table, a, b);
+                [(value(a) $operator value(b)).to_bits(), expected]
             }),)*
             Sweep::by_pairs(name("exact", "extremes"), move |a, b| {
                 let (x, y) = (value(a), value(b));

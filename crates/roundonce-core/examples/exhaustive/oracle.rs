@@ -13,6 +13,8 @@ const INEXACT: u8 = 1;
 
 /// The upper bits of an `f64` that decide between which two values of a format it lies.
 const KEY_BITS: u32 = 11 + 10;
+/// The bits after the key and one more, which matter to nearest only if all are zero.
+const LOW_BITS: u32 = 63 - KEY_BITS - 1;
 
 /// A 16-bit format.
 pub struct Table {
@@ -22,6 +24,8 @@ pub struct Table {
     ladder: Vec<f64>,
     /// For each key, the last finite step of the ladder that is not above it.
     floors: Vec<u16>,
+    /// What `round` gives to nearest, by the key, the next bit, and whether any lower one is set.
+    nearest: Vec<u16>,
     least_normal: f64,
     quiet: u16,
 }
@@ -49,13 +53,20 @@ impl Table {
             let number = f64::from_bits(key << (63 - KEY_BITS));
             ladder[1..infinity.into()].partition_point(|&step| step <= number) as u16
         };
-        Self {
+        let mut table = Self {
+            nearest: Vec::new(),
             numbers: numbers.try_into().unwrap(),
             floors: (0..1 << KEY_BITS).map(floor).collect(),
             least_normal: step(binade),
             quiet: binade / 2,
             ladder,
-        }
+        };
+        let nearest = |index: u64| {
+            let number = f64::from_bits((index >> 1 << LOW_BITS) + index % 2);
+            table.round(number, Rounding::NearestEven).0
+        };
+        table.nearest = (0..4 << KEY_BITS).map(nearest).collect();
+        table
     }
 
     #[inline(always)]
@@ -80,7 +91,9 @@ impl Table {
 
     #[inline(always)]
     pub fn nearest(&self, number: f64) -> u16 {
-        self.round(number, Rounding::NearestEven).0
+        let bits = number.abs().to_bits();
+        let index = bits >> LOW_BITS << 1 | u64::from(bits << (64 - LOW_BITS) != 0);
+        self.nearest[index as usize] | u16::from(number.is_sign_negative() & !number.is_nan()) << 15
     }
 
     /// The pattern, and the flags that rounding raises.
@@ -139,17 +152,28 @@ pub enum Arithmetic {
 }
 
 impl Arithmetic {
-    /// The pattern and the flags.
     #[inline(always)]
-    pub fn expected(self, table: &Table, a: u16, b: u16, mode: Rounding) -> (u16, u8) {
-        let (x, y) = (table.number(a), table.number(b));
+    fn stand_in(self, x: f64, y: f64, mode: Rounding) -> f64 {
         // A product is exact, and a quotient of short numbers never comes close to another one.
-        let stand_in = match self {
+        match self {
             Self::Add => sum(x, y, mode),
             Self::Sub => sum(x, -y, mode),
             Self::Mul => x * y,
             Self::Div => x / y,
-        };
+        }
+    }
+
+    /// The pattern to nearest.
+    #[inline(always)]
+    pub fn nearest(self, table: &Table, a: u16, b: u16) -> u16 {
+        table.nearest(self.stand_in(table.number(a), table.number(b), Rounding::NearestEven))
+    }
+
+    /// The pattern and the flags.
+    #[inline(always)]
+    pub fn expected(self, table: &Table, a: u16, b: u16, mode: Rounding) -> (u16, u8) {
+        let (x, y) = (table.number(a), table.number(b));
+        let stand_in = self.stand_in(x, y, mode);
         let (bits, flags) = table.round(stand_in, mode);
         let makes_nan = stand_in.is_nan() && !x.is_nan() && !y.is_nan();
         if makes_nan || table.is_signalling(a) || table.is_signalling(b) {

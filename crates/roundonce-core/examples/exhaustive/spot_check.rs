@@ -38,6 +38,10 @@ pub fn run(table: &Table, slow: Oracle) -> usize {
         }
 
         let nearest = Rounding::NearestEven;
+        for operation in [Arithmetic::Add, Arithmetic::Sub, Arithmetic::Mul, Arithmetic::Div] {
+            let (a, b) = (a as u16, b as u16);
+            assert_eq!(operation.nearest(table, a, b), operation.expected(table, a, b, nearest).0);
+        }
         let c = inputs.addend(slow.round(x.mul(y), nearest).0);
         let (fused, _) = slow.round(x.mul(y).add(slow.exact(c), nearest), nearest);
         assert_eq!(u64::from(oracle::fma(table, [a, b, c].map(|bits| bits as u16))), fused);

@@ -105,11 +105,14 @@ fn round_each(
     const UPPER: u32 = 0xffff_0000;
     // Counted, because the compiler does not vectorise two ORs in one loop.
     let mut doubts = 0_u32;
-    let mut rounded = |a: u32, b: u32, c: u32| {
-        let (sum, doubt) = sum(f32::from_bits(a), f32::from_bits(b), f32::from_bits(c));
-        doubts = doubts.wrapping_add(doubt.into());
-        odd::round_upper_half(Scalar, Rounding::NearestEven, Plain(sum.to_bits())).0
-    };
+    let mut rounded = inlined(
+        #[inline(always)]
+        |a: u32, b: u32, c: u32| {
+            let (sum, doubt) = sum(f32::from_bits(a), f32::from_bits(b), f32::from_bits(c));
+            doubts = doubts.wrapping_add(doubt.into());
+            odd::round_upper_half(Scalar, Rounding::NearestEven, Plain(sum.to_bits())).0
+        },
+    );
 
     // A shift or a mask makes an `f32` of either half of a pair, so vectors need no shuffle.
     let word = |pair: &[u16; 2]| {
@@ -130,4 +133,10 @@ fn round_each(
         *out = (rounded(upper(a), upper(b), upper(c)) >> 16) as u16;
     }
     doubts != 0
+}
+
+/// Stable Rust allows an attribute on a closure only where it is an argument.
+#[inline(always)]
+fn inlined<F>(closure: F) -> F {
+    closure
 }
