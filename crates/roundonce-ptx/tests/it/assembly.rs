@@ -1,0 +1,131 @@
+//! What NVIDIA's own tools make of the PTX.
+
+use crate::launches::wide_sum;
+use roundonce_check::{Part, Suite};
+use roundonce_ir::Module;
+use roundonce_ptx::{Chip, Code, ENTRY};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Mutex;
+use std::{fs, thread};
+
+/// Bytes of PTX for one run of `ptxas`, which is slow to start.
+const BATCH: usize = 1 << 19;
+
+fn run(command: &mut Command) -> (String, String) {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "{command:?}:\n{stderr}");
+    (stdout, stderr)
+}
+
+/// Gives the machine code's file. The PTX stays beside it if that fails.
+fn assemble(name: &str, text: &str, chip: Chip) -> PathBuf {
+    let source = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{chip}.ptx"));
+    let binary = source.with_extension("cubin");
+    fs::write(&source, text).unwrap();
+    let options = [format!("-arch={chip}"), "--warning-as-error".into()];
+    run(Command::new("ptxas").args(options).arg(&source).arg("-o").arg(&binary));
+    fs::remove_file(source).unwrap();
+    binary
+}
+
+/// Joins modules into few, each of at least [`BATCH`] bytes, with their symbols made distinct.
+fn batches(texts: &BTreeSet<String>) -> Vec<String> {
+    let mut batches: Vec<String> = Vec::new();
+    for (number, text) in texts.iter().enumerate() {
+        let (header, items) = text.split_at(text.find("\n\n").unwrap());
+        if batches.last().is_none_or(|batch| batch.len() >= BATCH) {
+            batches.push(header.into());
+        }
+        let rename = |items: String, name| items.replace(name, &format!("m{number}_{name}"));
+        *batches.last_mut().unwrap() +=
+            &[ENTRY, "function", "table"].into_iter().fold(items.into(), rename);
+    }
+    batches
+}
+
+#[test]
+#[ignore = "needs ptxas"]
+fn ptxas_accepts_the_conformance_suite() {
+    let modules = Mutex::new(vec![(wide_sum(300), true)]);
+    let record = |module: &Module, fused| {
+        modules.lock().unwrap().push((module.clone(), fused));
+        roundonce_check::reference(module, fused)
+    };
+    Part::ALL.into_iter().for_each(|part| Suite::from_env(&record).run(part).assert_passed());
+    let modules = modules.into_inner().unwrap();
+    for chip in Chip::GENERATIONS {
+        let compile = |(module, fused): &(Module, bool)| {
+            Code::compile(module, *fused, chip).text().to_owned()
+        };
+        let texts: BTreeSet<String> = modules.iter().map(compile).collect();
+        println!("{chip}: {} distinct kernels of {}", texts.len(), modules.len());
+        let queue = Mutex::new(batches(&texts).into_iter().enumerate());
+        let next = || queue.lock().unwrap().next();
+        thread::scope(|scope| {
+            for _ in 0..thread::available_parallelism().unwrap().get() {
+                scope.spawn(|| {
+                    while let Some((number, batch)) = next() {
+                        fs::remove_file(assemble(&format!("suite{number}"), &batch, chip)).unwrap();
+                    }
+                });
+            }
+        });
+    }
+}
+
+/// The opcodes of a kernel of `%a`, `%b` and `%c`, whose instructions define `%y`.
+fn opcodes(name: &str, ty: &str, instructions: &str, chip: u32) -> Vec<String> {
+    let declarations = format!("input @a: {ty}\ninput @b: {ty}\ninput @c: {ty}\noutput @y: {ty}");
+    let loads = "%a = load @a\n%b = load @b\n%c = load @c";
+    let text =
+        format!("version 1\n{declarations}\nkernel {{\n{loads}\n{instructions}\nstore @y, %y\n}}");
+    let chip = Chip::new(chip).unwrap();
+    let binary = assemble(name, Code::compile(&text.parse().unwrap(), true, chip).text(), chip);
+    let (listing, _) = run(Command::new("nvdisasm").arg("--print-code").arg(binary));
+    let opcode = |line: &str| {
+        let mut words = line.trim().strip_prefix("/*")?.split_whitespace().skip(1);
+        words.find(|word| !word.starts_with('@')).map(|word| word.trim_end_matches(';').to_owned())
+    };
+    // A product of the zero register is how `ptxas` loads some constants.
+    listing.lines().filter(|line| !line.contains("-RZ, RZ")).filter_map(opcode).collect()
+}
+
+fn count(opcodes: &[String], part: &str) -> usize {
+    opcodes.iter().filter(|opcode| opcode.contains(part)).count()
+}
+
+#[test]
+#[ignore = "needs ptxas and nvdisasm"]
+fn a_bf16_fma_is_one_packed_instruction_for_each_pair() {
+    for chip in [80, 90] {
+        let opcodes = opcodes("packed", "bf16", "%y = fma %a, %b, %c", chip);
+        // Four pairs in the wide loop, and one element in the loop for the rest.
+        let counts = ["FMA", "BF16_V2", "LDG.E.128", "STG.E.128"].map(|part| count(&opcodes, part));
+        assert_eq!(counts, [5, 5, 3, 1], "sm_{chip}: {opcodes:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs ptxas and nvdisasm"]
+fn a_product_and_a_sum_stay_apart() {
+    for chip in [80, 90] {
+        // One wide loop and one for the rest, where f64 takes 2 + 1 instructions and the others 4 + 1.
+        for (ty, each) in [("f64", 3), ("f32", 5), ("f16", 5), ("bf16", 5)] {
+            let opcodes = opcodes("apart", ty, "%p = mul %a, %b\n%y = add %p, %c", chip);
+            let count = |parts: [&str; 3]| parts.map(|part| count(&opcodes, part));
+            match ty {
+                "f64" => assert_eq!(count(["FMA", "DMUL", "DADD"]), [0, each, each], "{opcodes:?}"),
+                "f32" => assert_eq!(count(["FMA", "FMUL", "FADD"]), [0, each, each], "{opcodes:?}"),
+                // In 16 bits an FMA with 1 or -0 may serve as either, so only the total tells.
+                _ => {
+                    let total: usize = count(["HFMA2", "HMUL2", "HADD2"]).iter().sum();
+                    assert_eq!(total, 2 * each, "{ty} on sm_{chip}: {opcodes:?}");
+                }
+            }
+        }
+    }
+}

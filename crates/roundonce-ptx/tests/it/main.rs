@@ -1,0 +1,33 @@
+//! The PTX back end with no GPU: its text runs on an executor, and `ptxas` assembles it.
+//!
+//! The conformance suite runs for sm_80, or for the chip in `PTX_CHIP`. CI runs the ignored tests.
+
+mod assembly;
+mod launches;
+mod simulated;
+
+use roundonce_check::{Suite, vectors};
+use roundonce_ir::{Executable, Module};
+use roundonce_ptx::Chip;
+use simulated::Simulated;
+
+fn chip() -> Chip {
+    std::env::var("PTX_CHIP").as_deref().unwrap_or("sm_80").parse().unwrap()
+}
+
+fn backend(module: &Module, fused: bool) -> Result<Box<dyn Executable>, String> {
+    Ok(Box::new(Simulated::compile(module, fused, chip())?))
+}
+
+roundonce_check::conformance_tests!(backend);
+
+#[test]
+#[ignore = "needs a folder of vector files in VECTORS"]
+fn vector_files() {
+    let found = vectors::find(&[std::env::var_os("VECTORS").expect("VECTORS").into()]).unwrap();
+    let (suite, mut report) = (Suite::new(&backend), roundonce_check::Report::default());
+    for path in &found.runnable {
+        report.absorb(vectors::VectorFile::read(path).unwrap().run(&suite));
+    }
+    report.assert_passed();
+}
