@@ -4,7 +4,7 @@ use crate::report::{self, counted, printable};
 use anyhow::{Result, anyhow, ensure};
 use roundonce::{Backend, Fusion};
 use roundonce_check::vectors::{self, VectorFile};
-use roundonce_check::{Module, Part, Report, Suite};
+use roundonce_check::{BUFFER_LENGTH, Module, Part, Report, Suite};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -52,7 +52,8 @@ fn read_vectors(paths: &[PathBuf]) -> Result<Vec<VectorFile>> {
 fn check(backend: Backend, files: &[VectorFile]) -> Result<bool> {
     let compile = |module: &Module, fused| {
         let fusion = if fused { Fusion::Always } else { Fusion::Never };
-        roundonce::internal::compile(module, backend, fusion).map_err(|error| error.to_string())
+        roundonce::internal::compile(module, backend, fusion, BUFFER_LENGTH)
+            .map_err(|error| error.to_string())
     };
     let suite = Suite::new(&compile);
     if !files.is_empty() {

@@ -18,11 +18,11 @@ pub struct Args {
     /// TYPE is an array's element type, such as bf16, or float or int for a plain number
     #[arg(value_name = "NAME:TYPE", value_parser = parse_parameter)]
     parameters: Vec<(String, ArgType)>,
-    /// The kind of machine, such as x86-64-v3
+    /// The kind of machine, such as x86-64-v3 or sm_90
     #[arg(long)]
     target: Target,
-    /// What to produce
-    #[arg(long, value_name = "ir|asm|object")]
+    /// What to produce; the assembly of an sm_NN target is PTX
+    #[arg(long, value_name = "ir|asm|object", default_value = "asm")]
     emit: Emit,
     /// The file to write, in place of standard output
     #[arg(short, long, value_name = "PATH")]

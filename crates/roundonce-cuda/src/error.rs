@@ -39,9 +39,9 @@ pub enum Error {
     /// The driver does not work in a child of the process that started it.
     #[error("CUDA cannot be used after a fork from a process that had used it")]
     Forked,
-    /// A kernel that cannot be split into chunks was asked to.
-    #[error("only an elementwise kernel can run in chunks")]
-    NotElementwise,
+    /// The kernel has a host function among its parameters.
+    #[error("a kernel on the GPU cannot call a function on the host")]
+    HostCall,
     /// Any other failure.
     #[error("the NVIDIA driver failed in {call}: {reason} (error {code})")]
     Driver {

@@ -1,7 +1,7 @@
 //! Runs kernels through the NVIDIA driver, which is found at run time.
 //!
 //! A [`Device`] gives out [`Buffer`]s, [`Stream`]s and [`Function`]s, which are enough to launch
-//! any PTX. A [`Routine`] is an elementwise kernel on top of those: it takes arrays from the host
+//! any PTX. A [`Routine`] is an IR module on top of those: it takes arrays from the host
 //! or the device, and passes those of the host through the card in overlapped chunks.
 //!
 //! Nothing here panics for want of a driver, or leaves a thread's current context changed.
@@ -12,6 +12,7 @@ mod device;
 mod driver;
 mod error;
 mod gather;
+mod host;
 mod memory;
 mod module;
 mod pipeline;

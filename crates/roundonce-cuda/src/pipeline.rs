@@ -85,27 +85,31 @@ impl Device {
     fn slots(
         &'static self,
         count: usize,
+        shortest: usize,
         room: impl Fn(usize) -> Room,
     ) -> Result<(Vec<Slot>, usize)> {
         let bytes = |len| room(len).pinned.max(room(len).staging);
         let growth = (bytes(2 * ALIGNMENT) - bytes(ALIGNMENT)) / ALIGNMENT;
         let mut chunk = CHUNK_BYTES.checked_div(growth).unwrap_or(count).min(count);
         loop {
-            chunk = chunk.max(1).next_multiple_of(ALIGNMENT);
+            chunk = chunk.max(shortest).next_multiple_of(ALIGNMENT);
             let slots = (0..count.div_ceil(chunk).min(DEPTH)).map(|_| self.slot(room(chunk)));
             match slots.collect() {
                 Ok(slots) => return Ok((slots, chunk)),
-                Err(Error::OutOfMemory(_)) if growth > 0 && chunk > ALIGNMENT => chunk /= 2,
+                Err(Error::OutOfMemory(_)) if growth > 0 && chunk >= shortest + ALIGNMENT => {
+                    chunk /= 2
+                }
                 Err(error) => return Err(error),
             }
         }
     }
 
-    /// Covers `range` in chunks. `start` queues the work of one on its slot, and `finish` is called
-    /// in order, once that work is complete. No work is left running on return.
+    /// Covers `range` in chunks of at least `shortest`. `start` queues the work of one on its slot,
+    /// and `finish` is called in order, once that is complete. No work is left running on return.
     pub(crate) fn in_chunks(
         &'static self,
         range: Range<usize>,
+        shortest: usize,
         room: impl Fn(usize) -> Room,
         start: impl Fn(&Slot, Range<usize>) -> Result<()>,
         finish: impl Fn(&Slot, Range<usize>),
@@ -115,7 +119,7 @@ impl Device {
         }
         let (mut started, mut finished) = (range.start, range.start);
         let mut run = || {
-            let (mut free, chunk) = self.slots(range.len(), &room)?;
+            let (mut free, chunk) = self.slots(range.len(), shortest, &room)?;
             let next = |position: usize| position..position + chunk.min(range.end - position);
             let mut busy = VecDeque::new();
             loop {
@@ -157,7 +161,7 @@ impl Device {
                 slot.stream.copy_in(address + range.start as u64, slot.pinned.first, range.len())
             }
         };
-        self.in_chunks(0..len, pinned_only, start, |_, _| {}).map_err(|stop| stop.error)
+        self.in_chunks(0..len, 1, pinned_only, start, |_, _| {}).map_err(|stop| stop.error)
     }
 
     /// Copies out `len` bytes, which `unpack` takes in ranges that start at multiples of 16.
@@ -176,7 +180,7 @@ impl Device {
             slot.stream.copy_out(slot.pinned.first, address + range.start as u64, range.len())
         };
         let finish = |slot: &Slot, range| unpack(range, slot.pinned.first);
-        self.in_chunks(0..len, pinned_only, start, finish).map_err(|stop| stop.error)
+        self.in_chunks(0..len, 1, pinned_only, start, finish).map_err(|stop| stop.error)
     }
 }
 

@@ -1,9 +1,9 @@
-//! An elementwise kernel, over arrays on the host, on the device or both.
+//! A kernel, over arrays on the host, on the device or both.
 
 use crate::gather::Gather;
 use crate::pipeline::{ALIGNMENT, Room, Slot};
 use crate::{Device, Error, Function, Grid, Interrupted, Result, Transfer};
-use roundonce_ir::{Executable, Fault, Module, Param, Role};
+use roundonce_ir::{Kind, Module, Param, Role};
 use roundonce_ptx::{Code, ENTRY};
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub enum Operand<'a> {
     /// A scalar's bits, zero-extended.
     Scalar(u64),
-    /// The address of an input or output that is packed on the device.
+    /// The address of an input, an output or a buffer that is packed on the device.
     Packed(u64),
     /// An input on the device: the address of its first element, and for each axis, outermost
     /// first, the extent and the stride in bytes. Positions count through them in C order.
@@ -26,11 +26,13 @@ pub enum Operand<'a> {
 
 /// A kernel that is loaded on a device.
 pub struct Routine {
-    device: &'static Device,
+    pub(crate) device: &'static Device,
     function: Arc<Function>,
-    params: Vec<Param>,
+    pub(crate) params: Vec<Param>,
     elements_per_thread: usize,
     passes_table: bool,
+    /// Whether it has buffers or asks for its index, so that it cannot run in chunks.
+    indexed: bool,
 }
 
 /// Where a chunk's arrays lie in its slot. Those that are copied the same way lie together.
@@ -46,10 +48,12 @@ struct Offsets {
 impl Routine {
     /// Compiles a well-formed module. `fused` says whether `mul_add` rounds once.
     pub fn load(device: &'static Device, module: &Module, fused: bool) -> Result<Self> {
-        let elementwise = [Role::Input, Role::Output, Role::Scalar];
-        if !module.params.iter().all(|param| elementwise.contains(&param.role)) {
-            return Err(Error::NotElementwise);
+        let has = |role| module.params.iter().any(|param| param.role == role);
+        if has(Role::Host) {
+            return Err(Error::HostCall);
         }
+        let mut indexed = has(Role::Buffer);
+        module.kernel.body.walk(&mut |inst| indexed |= inst.kind == Kind::Index);
         let code = Code::compile(module, fused, device.chip());
         Ok(Self {
             device,
@@ -57,10 +61,12 @@ impl Routine {
             params: module.params.clone(),
             elements_per_thread: code.elements_per_thread(),
             passes_table: code.passes_table(),
+            indexed,
         })
     }
 
     /// Computes these positions, and waits for them. Packed arrays on the device take one launch.
+    /// So does a kernel that has buffers or asks for its index, which counts from the range's start.
     ///
     /// # Safety
     ///
@@ -94,7 +100,8 @@ impl Routine {
                 }
             }
         };
-        self.device.in_chunks(range, room, start, finish)
+        let shortest = if self.indexed { range.len() } else { 1 };
+        self.device.in_chunks(range, shortest, room, start, finish)
     }
 
     fn offsets(&self, operands: &[Operand<'_>], len: usize) -> Offsets {
@@ -138,6 +145,7 @@ impl Routine {
             }
             words.push(match *operand {
                 Operand::Scalar(bits) => bits,
+                Operand::Packed(first) if param.role == Role::Buffer => first,
                 Operand::Packed(first) => first + (chunk.start * param.ty.size()) as u64,
                 _ => on_device(offset),
             });
@@ -184,27 +192,5 @@ impl Operand<'_> {
         // SAFETY: the caller vouches for the size.
         unsafe { element.copy_to_nonoverlapping(bytes.as_mut_ptr(), size) };
         Self::Scalar(u64::from_le_bytes(bytes))
-    }
-}
-
-impl Executable for Routine {
-    unsafe fn run(&self, args: &[*mut u8], count: usize, _streaming: bool) -> Result<(), Fault> {
-        let transfer = |(&array, &Param { role, ty }): (&*mut u8, &Param)| {
-            move |range: Range<usize>, packed: *mut u8| {
-                let part = array.wrapping_add(range.start * ty.size());
-                let (from, to) = if role == Role::Input { (part, packed) } else { (packed, part) };
-                // SAFETY: the range is within `count`, and the pipeline's memory is its own.
-                unsafe { to.copy_from_nonoverlapping(from, range.len() * ty.size()) };
-            }
-        };
-        let transfers: Vec<_> = args.iter().zip(&self.params).map(transfer).collect();
-        let operand = |(index, param): (usize, &Param)| match param.role {
-            // SAFETY: a scalar's argument points to one element.
-            Role::Scalar => unsafe { Operand::scalar_at(args[index], param.ty.size()) },
-            _ => Operand::Host(&transfers[index]),
-        };
-        let operands: Vec<_> = self.params.iter().enumerate().map(operand).collect();
-        // SAFETY: the caller's promises are passed on.
-        Ok(unsafe { self.compute(&operands, 0..count) }.map_err(|stop| stop.error)?)
     }
 }

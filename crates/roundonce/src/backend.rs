@@ -11,6 +11,9 @@ use std::str::FromStr;
 #[non_exhaustive]
 pub enum Backend {
     /// The fastest that is usable here. No other choice ever falls back.
+    ///
+    /// A call runs on the GPU if any of its arrays is there. Otherwise it runs on the CPU, unless
+    /// it proves to take seconds and the GPU then measures as faster.
     #[default]
     Auto,
     /// The interpreter, in integer arithmetic: slow, and usable everywhere.
@@ -23,7 +26,7 @@ pub enum Backend {
     Neon,
     /// Machine code through an installed LLVM. Not built yet.
     Llvm,
-    /// NVIDIA GPUs. Not built yet.
+    /// The first visible NVIDIA GPU, of sm_70 or later, through its driver.
     Cuda,
 }
 
@@ -48,7 +51,7 @@ impl Backend {
     /// Whether it can run kernels on this machine, or else why not.
     pub fn usable(self) -> Result<(), String> {
         // Only trying shows whether the system allows executable memory.
-        self.executable(&Builder::new().finish(), true).map(drop)
+        self.executable(&Builder::new().finish(), true).map(drop).map_err(|error| error.to_string())
     }
 
     /// Whether its `mul_add` rounds once under [`Fusion::Auto`].
@@ -73,20 +76,24 @@ impl Backend {
             });
         }
         let executable = self.executable(module, fused).map_err(|reason| {
-            Error::new(ErrorKind::Unsupported, format!("the {self} back end is unusable: {reason}"))
+            Error::new(reason.kind(), format!("the {self} back end is unusable: {reason}"))
         })?;
         Ok(Loaded { executable, backend: self, notice: None })
     }
 
-    fn executable(self, module: &Module, fused: bool) -> Result<Box<dyn Executable>, String> {
+    fn executable(self, module: &Module, fused: bool) -> Result<Box<dyn Executable>> {
         match self {
             Self::Auto | Self::Reference => Ok(Box::new(Interpreter::new(module.clone(), fused))),
             Self::Avx2 => match avx2_usable().and_then(|()| Code::compile(module, fused).load()) {
                 Ok(routine) => Ok(Box::new(routine)),
-                Err(reason) => Err(reason.to_string()),
+                Err(reason) => Err(Error::new(ErrorKind::Unsupported, reason.to_string())),
             },
-            Self::Avx512 | Self::Neon | Self::Llvm | Self::Cuda => {
-                Err("it is not built yet".into())
+            #[cfg(feature = "cuda")]
+            Self::Cuda => Ok(Box::new(crate::runtime::gpu::load(module, fused)?.on_host(0))),
+            #[cfg(not(feature = "cuda"))]
+            Self::Cuda => Err(Error::new(ErrorKind::Unsupported, "the `cuda` feature is off")),
+            Self::Avx512 | Self::Neon | Self::Llvm => {
+                Err(Error::new(ErrorKind::Unsupported, "it is not built yet"))
             }
         }
     }

@@ -149,6 +149,10 @@ impl std::error::Error for Error {}
 /// The error for a kernel that stopped.
 #[cold]
 pub(crate) fn stopped(fault: roundonce_ir::Fault) -> Error {
+    #[cfg(feature = "cuda")]
+    if let Some(error) = fault.downcast_ref::<roundonce_cuda::Error>() {
+        return crate::runtime::gpu::error(error.clone());
+    }
     Error::new(ErrorKind::Device, fault.to_string())
 }
 

@@ -4,8 +4,18 @@ use crate::{ArgType, Backend, Expr, Fusion, Kernel, Options, Result, Warning, la
 use roundonce_ir::{Executable, Module};
 use std::sync::Arc;
 
-/// Compiles `module` for `backend`, uncached.
-pub fn compile(module: &Module, backend: Backend, fusion: Fusion) -> Result<Box<dyn Executable>> {
+/// Compiles `module` for `backend`, uncached. Each of its buffers has `buffer_length` elements.
+pub fn compile(
+    module: &Module,
+    backend: Backend,
+    fusion: Fusion,
+    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))] buffer_length: usize,
+) -> Result<Box<dyn Executable>> {
+    #[cfg(feature = "cuda")]
+    if backend == Backend::Cuda {
+        let routine = crate::runtime::gpu::load(module, backend.fuses(fusion))?;
+        return Ok(Box::new(routine.on_host(buffer_length)));
+    }
     Ok(backend.load(module, backend.fuses(fusion))?.executable)
 }
 

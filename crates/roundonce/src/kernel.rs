@@ -40,7 +40,8 @@ impl Kernel {
         &self.0.code
     }
 
-    /// The back end that runs it, which is never [`Backend::Auto`].
+    /// The back end that runs it, which is never [`Backend::Auto`]. That choice gives the CPU's back
+    /// end here, though it may send a call to the GPU.
     pub fn backend(&self) -> Backend {
         self.0.code.backend()
     }
@@ -77,9 +78,31 @@ impl Kernel {
         Ok(warnings)
     }
 
-    /// Allocates and computes each result.
+    /// Allocates and computes each result, in the host's memory.
     pub fn eval(&self, args: &[Arg<'_>]) -> Result<Vec<Array>> {
         let warnings = self.warnings(args)?;
+        let allocate = |dtype, shape: &[usize]| {
+            // SAFETY: `eval_into` writes every element, or drops the array unread.
+            let mut result = unsafe { Array::uninitialized(dtype, shape)? };
+            result.warnings.clone_from(&warnings);
+            Ok(result)
+        };
+        self.eval_into(args, allocate, Array::raw)
+    }
+
+    /// Allocates and computes each result on the GPU, where it stays.
+    #[cfg(feature = "cuda")]
+    pub fn eval_on_device(&self, args: &[Arg<'_>]) -> Result<Vec<crate::DeviceArray>> {
+        self.check_count(args.len())?;
+        self.eval_into(args, crate::DeviceArray::uninitialized, crate::DeviceArray::raw)
+    }
+
+    fn eval_into<T>(
+        &self,
+        args: &[Arg<'_>],
+        allocate: impl Fn(DType, &[usize]) -> Result<T>,
+        raw: fn(&T) -> &RawView,
+    ) -> Result<Vec<T>> {
         let mut shapes = Few::new();
         for arg in args {
             shapes.push(match arg {
@@ -90,13 +113,9 @@ impl Kernel {
         }
         let mut results = Vec::with_capacity(self.result_types().len());
         for (index, &dtype) in self.result_types().iter().enumerate() {
-            // SAFETY: `call` writes every element, or the array is dropped unread.
-            let mut result =
-                unsafe { Array::uninitialized(dtype, &self.result_shape(index, &shapes)?)? };
-            result.warnings.clone_from(&warnings);
-            results.push(result);
+            results.push(allocate(dtype, &self.result_shape(index, &shapes)?)?);
         }
-        let outputs: Few<_> = results.iter().map(Array::raw).collect();
+        let outputs: Few<_> = results.iter().map(raw).collect();
         // SAFETY: the results are fresh allocations that nothing else refers to.
         unsafe { self.call(args, &outputs)? };
         drop(outputs);
@@ -106,8 +125,8 @@ impl Kernel {
     /// Computes each result into its output, which has the result's type and a shape that the
     /// result broadcasts to.
     ///
-    /// After an error, no output has been written. A short call on a few packed arrays of one shape
-    /// allocates nothing and takes no lock.
+    /// After an error, no output has been written, unless a GPU failed in mid-run. A short call on
+    /// the CPU, on a few packed arrays of one shape, allocates nothing and takes no lock.
     pub fn run(&self, args: &[Arg<'_>], outputs: &mut [ViewMut<'_>]) -> Result<()> {
         let outputs: Few<_> = outputs.iter().map(|output| &output.raw).collect();
         // SAFETY: each output is borrowed exclusively.

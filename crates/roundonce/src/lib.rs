@@ -26,6 +26,8 @@ mod runtime;
 mod target;
 
 pub use arg::{Arg, ArgType};
+#[cfg(feature = "cuda")]
+pub use array::DeviceArray;
 pub use array::{Array, Element, View, ViewMut};
 pub use backend::Backend;
 pub use error::{Error, ErrorKind, Result, Warning};

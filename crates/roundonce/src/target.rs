@@ -3,6 +3,7 @@
 use crate::{Error, ErrorKind, Result};
 use roundonce_cpu::Code;
 use roundonce_ir::Module;
+use roundonce_ptx::Chip;
 use std::fmt;
 use std::str::FromStr;
 
@@ -14,6 +15,8 @@ const SYMBOL: &str = "roundonce_kernel";
 pub enum Target {
     /// `x86-64-v3`: AVX2, FMA and F16C, with the System V calling convention.
     X86_64V3,
+    /// `sm_NN`: an NVIDIA GPU of this compute capability, from 70 up, and any later one.
+    Sm(u32),
 }
 
 /// The form of [emitted](crate::Expr::emit) code.
@@ -22,27 +25,46 @@ pub enum Target {
 pub enum Emit {
     /// `ir`: the text of the intermediate representation, for reading. Its form may change.
     Ir,
-    /// `asm`: an assembly listing.
+    /// `asm`: an assembly listing, which for an NVIDIA GPU is PTX.
     Asm,
-    /// `object`: an ELF object file that defines `roundonce_kernel`.
+    /// `object`: an ELF object file that defines `roundonce_kernel`, for a CPU.
     Object,
 }
 
 impl Target {
     pub(crate) fn has_fma(self) -> bool {
         match self {
-            Self::X86_64V3 => true,
+            Self::X86_64V3 | Self::Sm(_) => true,
         }
     }
 
-    pub(crate) fn emit(self, module: &Module, fused: bool, emit: Emit) -> Vec<u8> {
+    pub(crate) fn emit(self, module: &Module, fused: bool, emit: Emit) -> Result<Vec<u8>> {
         let code = match self {
             Self::X86_64V3 => Code::compile(module, fused),
+            Self::Sm(_) => return emit_ptx(module, fused, chip(&self.to_string())?, emit),
         };
-        match emit {
+        Ok(match emit {
             Emit::Ir => code.lowered().to_string().into_bytes(),
             Emit::Asm => code.assembly(SYMBOL).into_bytes(),
             Emit::Object => code.object(SYMBOL),
+        })
+    }
+}
+
+fn chip(name: &str) -> Result<Chip> {
+    name.parse().map_err(|reason: String| Error::new(ErrorKind::Unsupported, reason))
+}
+
+fn emit_ptx(module: &Module, fused: bool, chip: Chip, emit: Emit) -> Result<Vec<u8>> {
+    let code = || roundonce_ptx::Code::compile(module, fused, chip);
+    match emit {
+        Emit::Ir => Ok(code().lowered().to_string().into_bytes()),
+        Emit::Asm => Ok(code().text().into()),
+        Emit::Object => {
+            let message = format!("only NVIDIA's tools can make an object file for {chip}");
+            let help =
+                format!("emit `asm`, and give that PTX to the driver or to `ptxas -arch {chip}`");
+            Err(Error::new(ErrorKind::Unsupported, message).with_help(help))
         }
     }
 }
@@ -60,23 +82,23 @@ impl FromStr for Target {
         };
         if name == "x86-64-v3" {
             Ok(Self::X86_64V3)
-        } else if matches!(name, "x86-64-v4" | "aarch64" | "riscv64")
-            || is_gpu("sm_")
-            || is_gpu("gfx")
-        {
+        } else if is_gpu("sm_") {
+            Ok(Self::Sm(chip(name)?.number()))
+        } else if matches!(name, "x86-64-v4" | "aarch64" | "riscv64") || is_gpu("gfx") {
             Err(Error::new(ErrorKind::Unsupported, format!("the target {name} is not built yet"))
-                .with_help("x86-64-v3 is"))
+                .with_help("x86-64-v3 and sm_NN are"))
         } else {
-            Err(Error::unknown_choice("target", name, &["x86-64-v3"]))
+            Err(Error::unknown_choice("target", name, &["x86-64-v3", "sm_70", "sm_80", "sm_90"]))
         }
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::X86_64V3 => "x86-64-v3",
-        })
+        match self {
+            Self::X86_64V3 => f.pad("x86-64-v3"),
+            Self::Sm(number) => f.pad(&format!("sm_{number}")),
+        }
     }
 }
 

@@ -47,7 +47,7 @@ fn active_lanes_call_once_with_their_own_arguments() {
         let args =
             [x.as_mut_ptr().cast(), y.as_mut_ptr().cast(), (&raw const function).cast_mut().cast()];
         // SAFETY: both arrays have that many elements, and the function outlives the call.
-        unsafe { kernel.run(&args, x.len(), false) };
+        unsafe { kernel.run(&args, x.len(), false) }.unwrap();
 
         assert!((0..43).all(|i| y[i] == [-0.5, 3.0, -1.5, 0.0, -4.0][i % 5]), "{y:?}");
         assert!(function.take_panic().is_some());

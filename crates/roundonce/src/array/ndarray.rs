@@ -11,7 +11,7 @@ fn raw_view<T: Element>(first: *mut T, shape: &[usize], strides: &[isize]) -> Ra
         strides.iter().map(|s| s.wrapping_mul(size_of::<T>() as isize)).collect();
     let layout = Layout::strided(T::DTYPE, shape, &strides)
         .unwrap_or_else(|error| panic!("cannot view this ndarray: {error}"));
-    RawView { first: first.cast(), layout }
+    RawView::on_host(first.cast(), layout)
 }
 
 /// # Panics

@@ -39,7 +39,7 @@ impl Array {
         }
         #[cfg(target_os = "linux")]
         advise_huge_pages(first, memory.size());
-        Ok(Self { raw: RawView { first, layout }, warnings: Vec::new() })
+        Ok(Self { raw: RawView::on_host(first, layout), warnings: Vec::new() })
     }
 
     pub(crate) fn raw(&self) -> &RawView {

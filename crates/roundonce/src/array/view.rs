@@ -9,9 +9,16 @@ use std::marker::PhantomData;
 pub(crate) struct RawView {
     pub(crate) first: *mut u8,
     pub(crate) layout: Layout,
+    /// Whether the address is the GPU's, which the host cannot use. Such a view is packed.
+    pub(crate) on_device: bool,
 }
 
 impl RawView {
+    #[inline]
+    pub(super) fn on_host(first: *mut u8, layout: Layout) -> Self {
+        Self { first, layout, on_device: false }
+    }
+
     fn packed(bytes: *mut [u8], dtype: DType, shape: &[usize]) -> Result<Self> {
         let layout = Layout::c_order(dtype, shape)?;
         let needed = layout.len * dtype.size();
@@ -20,12 +27,12 @@ impl RawView {
             let message = format!("{dtype} of shape {shape} takes {needed} bytes, not {given}");
             return Err(Error::new(ErrorKind::Shape, message));
         }
-        Ok(Self { first: bytes.cast(), layout })
+        Ok(Self::on_host(bytes.cast(), layout))
     }
 
     fn strided(bytes: *mut [u8], offset: usize, layout: Layout) -> Result<Self> {
         layout.check_within(offset, bytes.len())?;
-        Ok(Self { first: bytes.cast::<u8>().wrapping_add(offset), layout })
+        Ok(Self::on_host(bytes.cast::<u8>().wrapping_add(offset), layout))
     }
 
     fn reshaped(self, shape: &[usize]) -> Result<Self> {
@@ -111,7 +118,7 @@ impl<'a> View<'a> {
         strides: &[isize],
     ) -> Result<Self> {
         let layout = Layout::strided(dtype, shape, strides)?;
-        Ok(Self::new(RawView { first: first.cast_mut(), layout }))
+        Ok(Self::new(RawView::on_host(first.cast_mut(), layout)))
     }
 }
 
@@ -154,7 +161,7 @@ impl<'a> ViewMut<'a> {
     ) -> Result<Self> {
         let layout = Layout::strided(dtype, shape, strides)?;
         layout.check_writable()?;
-        Ok(Self::new(RawView { first, layout }))
+        Ok(Self::new(RawView::on_host(first, layout)))
     }
 }
 
@@ -192,7 +199,7 @@ impl<'a, T: Element> From<&'a [T]> for View<'a> {
     #[inline]
     fn from(elements: &'a [T]) -> Self {
         let layout = Layout::vector(T::DTYPE, elements.len());
-        Self::new(RawView { first: elements.as_ptr().cast_mut().cast(), layout })
+        Self::new(RawView::on_host(elements.as_ptr().cast_mut().cast(), layout))
     }
 }
 
@@ -214,7 +221,7 @@ impl<'a, T: Element> From<&'a mut [T]> for ViewMut<'a> {
     #[inline]
     fn from(elements: &'a mut [T]) -> Self {
         let layout = Layout::vector(T::DTYPE, elements.len());
-        Self::new(RawView { first: elements.as_mut_ptr().cast(), layout })
+        Self::new(RawView::on_host(elements.as_mut_ptr().cast(), layout))
     }
 }
 

@@ -25,16 +25,42 @@ struct Key {
 }
 
 /// The code in which some inputs are scalar parameters, if it could be compiled.
-struct Variant {
+struct Variant<T> {
     uniform: Box<[bool]>,
-    executable: Option<Box<dyn Executable>>,
+    code: Option<T>,
+}
+
+pub(super) struct Variants<T>([OnceLock<Variant<T>>; MAX_VARIANTS]);
+
+impl<T> Default for Variants<T> {
+    fn default() -> Self {
+        Self(Default::default())
+    }
+}
+
+impl<T> Variants<T> {
+    pub(super) fn get(&self, uniform: &[bool], compile: impl Fn() -> Result<T>) -> Option<&T> {
+        for slot in &self.0 {
+            // Compiling outside the cell means that a `fork` meanwhile leaves nothing locked.
+            if slot.get().is_none() {
+                let code = compile().ok();
+                slot.get_or_init(|| Variant { uniform: uniform.into(), code });
+            }
+            if let Some(variant) = slot.get().filter(|variant| *variant.uniform == *uniform) {
+                return variant.code.as_ref();
+            }
+        }
+        None
+    }
 }
 
 /// One map on one back end.
 pub(crate) struct Compiled {
     key: Key,
     general: Loaded,
-    variants: [OnceLock<Variant>; MAX_VARIANTS],
+    variants: Variants<Box<dyn Executable>>,
+    #[cfg(feature = "cuda")]
+    pub(super) routines: super::gpu::Routines,
     cost: usize,
 }
 
@@ -43,7 +69,14 @@ impl Compiled {
         let general = key.backend.load(&key.map.module(&[]), key.fused)?;
         let slowdown = if general.backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
         let cost = key.map.bytes_per_element() + key.map.nodes.len() * slowdown;
-        Ok(Self { key, general, variants: Default::default(), cost })
+        Ok(Self {
+            general,
+            variants: Default::default(),
+            #[cfg(feature = "cuda")]
+            routines: super::gpu::Routines::new(&key.map, key.backend, key.fused),
+            cost,
+            key,
+        })
     }
 
     pub(crate) fn backend(&self) -> Backend {
@@ -72,18 +105,8 @@ impl Compiled {
 
     /// The code that takes one element, in place of an array, for each input marked `uniform`.
     pub(super) fn with_uniform_inputs(&self, uniform: &[bool]) -> Option<&dyn Executable> {
-        for slot in &self.variants {
-            // Compiling outside the cell means that a `fork` meanwhile leaves nothing locked.
-            if slot.get().is_none() {
-                let loaded = self.backend().load(&self.key.map.module(uniform), self.key.fused);
-                let executable = loaded.ok().map(|loaded| loaded.executable);
-                slot.get_or_init(|| Variant { uniform: uniform.into(), executable });
-            }
-            if let Some(variant) = slot.get().filter(|variant| *variant.uniform == *uniform) {
-                return variant.executable.as_deref();
-            }
-        }
-        None
+        let load = || self.backend().load(&self.key.map.module(uniform), self.key.fused);
+        self.variants.get(uniform, || Ok(load()?.executable)).map(Box::as_ref)
     }
 }
 

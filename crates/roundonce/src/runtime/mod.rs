@@ -1,7 +1,12 @@
 //! Running compiled code over arrays of any layout, on any number of threads.
 
 mod cache;
+#[cfg(feature = "cuda")]
+pub(crate) mod gpu;
 mod nest;
+#[cfg(feature = "cuda")]
+mod offload;
+mod pass;
 mod per_process;
 mod pool;
 mod transfer;
@@ -14,6 +19,7 @@ use crate::array::layout::Shape;
 use crate::error::stopped;
 use crate::{Array, Result};
 use nest::Nest;
+use pass::Pass;
 use smallvec::SmallVec;
 
 /// One item for each operand, which in most calls needs no allocation.
@@ -23,7 +29,7 @@ pub(crate) type Few<T> = SmallVec<[T; 8]>;
 /// so they are stored past it.
 const STREAMING_BYTES: usize = 8 << 20;
 
-/// Runs `code` once for each element of the outputs. After an error, nothing has been written.
+/// Runs `code` once for each element of the outputs. Only a GPU fails after it has written.
 ///
 /// # Safety
 ///
@@ -39,8 +45,9 @@ pub(crate) unsafe fn execute(
 ) -> Result<()> {
     let scalars = scalars.iter_mut().map(|bits| std::ptr::from_mut(bits).cast::<u8>());
     let layout = &outputs[0].layout;
-    let packed =
-        |view: &&RawView| view.layout.contiguous && view.layout.shape.iter().eq(&layout.shape);
+    let packed = |view: &&RawView| {
+        view.layout.contiguous && !view.on_device && view.layout.shape.iter().eq(&layout.shape)
+    };
     let is_simple = layout.len < threads.grain(code.cost())
         && outputs.iter().all(packed)
         && inputs.iter().all(|input| packed(input) && !is_clobbered(input, outputs));
@@ -64,6 +71,8 @@ unsafe fn execute_strided(
     outputs: &[&RawView],
     scalars: &[*mut u8],
 ) -> Result<()> {
+    #[cfg(feature = "cuda")]
+    let on_gpu = code.routines.must_run(inputs, outputs)?;
     let mut shapes = Few::<&Shape>::new();
     for output in outputs.iter().filter(|output| output.layout.len > 0) {
         if !shapes.contains(&&output.layout.shape) {
@@ -88,9 +97,26 @@ unsafe fn execute_strided(
     let streaming = outputs.iter().map(bytes).fold(0, usize::saturating_add) >= STREAMING_BYTES
         && !inputs.iter().any(|input| overlaps_output(input));
     for shape in shapes {
-        let nest = Nest::new(code, shape, &inputs, outputs, scalars, streaming);
+        let pass = Pass::new(shape, &inputs, outputs);
+        let all = 0..pass.len();
+        #[cfg(feature = "cuda")]
+        if on_gpu {
+            // SAFETY: no input that is still to be read gets overwritten.
+            unsafe { code.routines.run(&pass, scalars, threads, all) }
+                .map_err(|stop| gpu::error(stop.error))?;
+            continue;
+        }
+        let nest = Nest::new(code, pass, scalars, streaming);
         // SAFETY: the ranges are disjoint, and no input that is still to be read gets overwritten.
-        threads.split(nest.len(), code.cost(), |range| unsafe { nest.run(range) })?;
+        let on_cpu = |range| threads.split(range, code.cost(), |part| unsafe { nest.run(part) });
+        #[cfg(feature = "cuda")]
+        if let Some(job) = code.routines.candidate(all.len(), code.cost()) {
+            // SAFETY: as above.
+            let on_gpu = |range| unsafe { code.routines.run(&nest.pass, scalars, threads, range) };
+            job.share(on_cpu, on_gpu)?;
+            continue;
+        }
+        on_cpu(all)?;
     }
     Ok(())
 }
@@ -98,11 +124,12 @@ unsafe fn execute_strided(
 /// Whether the address ranges meet. Interleaved arrays count, at the cost of a needless copy.
 #[inline]
 fn overlap(a: &RawView, b: &RawView) -> bool {
+    let same_memory = a.on_device == b.on_device;
     let [a, b] = [a, b].map(|view| {
         let (first, reach) = (view.first.addr(), view.layout.reach());
         first.wrapping_add_signed(reach.start)..first.wrapping_add_signed(reach.end)
     });
-    a.start.max(b.start) < a.end.min(b.end)
+    same_memory && a.start.max(b.start) < a.end.min(b.end)
 }
 
 /// Whether storing one position of an output could change another position of `input`.
@@ -124,7 +151,12 @@ fn same_elements(input: &RawView, output: &RawView) -> bool {
 ///
 /// `view` is readable and not empty.
 unsafe fn packed_copy(view: &RawView) -> Result<Array> {
-    let RawView { first, layout } = view;
+    #[cfg(feature = "cuda")]
+    if view.on_device {
+        // SAFETY: the view is readable.
+        return unsafe { gpu::download(view) };
+    }
+    let RawView { first, layout, .. } = view;
     let distinct = |(&extent, &stride)| if stride == 0 { 1 } else { extent };
     let shape: Shape = layout.shape.iter().zip(&layout.strides).map(distinct).collect();
     let origin = Shape::from_elem(0, shape.len());

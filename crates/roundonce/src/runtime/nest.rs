@@ -1,19 +1,17 @@
-//! One pass over the outputs of one shape, as a nest of loops around the packed kernel.
+//! A pass on the CPU, as a nest of loops around the packed kernel.
 //!
-//! The dimensions are put in memory order and merged where every operand allows. The innermost
-//! few form a *run*, along which each operand is packed, constant, or staged through a block.
-//! An operand that lies *crosswise*, as a transposed one does, would waste most of each cache line
-//! on one run, so it is staged for a band of several runs at once.
+//! The innermost few dimensions form a *run*, along which each operand is packed, constant, or
+//! staged through a block. An operand that lies *crosswise*, as a transposed one does, would waste
+//! most of each cache line on one run, so it is staged for a band of several runs at once.
 
+use super::pass::{LINE, Operand, Pass, Role, locate};
 use super::transfer::{Band, Walk};
 use super::{Compiled, Few};
 use crate::Result;
-use crate::array::RawView;
-use crate::array::layout::{self, Shape, Strides};
+use crate::array::layout::Shape;
 use crate::error::stopped;
 use roundonce_ir::Executable;
 use smallvec::{SmallVec, smallvec};
-use std::cmp::Reverse;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
@@ -25,38 +23,14 @@ const SHORTEST_STREAM: usize = 4096;
 const STAGING_BYTES: usize = 16 << 10;
 /// The most runs in a band.
 const BAND_ROWS: usize = 16;
-const LINE: usize = size_of::<CacheLine>();
-
-/// What an input reads as in a pass whose outputs do not depend on it.
-static UNUSED: u64 = 0;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct CacheLine(#[expect(dead_code, reason = "it only takes up room")] [u8; 64]);
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Input,
-    Output,
-    /// An output of another shape, which has a pass of its own.
-    Discarded,
-}
-
-struct Operand {
-    role: Role,
-    first: *mut u8,
-    size: usize,
-    strides: Strides,
-    /// The offset of its block in the staging memory, if the kernel cannot use it where it is.
-    block: Option<usize>,
-    /// Whether its block holds a whole band.
-    crosswise: bool,
-}
+struct CacheLine(#[expect(dead_code, reason = "it only takes up room")] [u8; LINE]);
 
 pub(super) struct Nest<'a> {
     executable: &'a dyn Executable,
-    shape: Shape,
-    operands: Few<Operand>,
+    pub(super) pass: Pass,
     scalars: &'a [*mut u8],
     run_len: usize,
     /// The most elements for one call of the kernel.
@@ -71,26 +45,12 @@ pub(super) struct Nest<'a> {
 unsafe impl Sync for Nest<'_> {}
 
 impl<'a> Nest<'a> {
-    /// `shape` is that of at least one output, and is not empty.
     pub(super) fn new(
         code: &'a Compiled,
-        shape: &[usize],
-        inputs: &[&RawView],
-        outputs: &[&RawView],
+        Pass { mut shape, mut operands }: Pass,
         scalars: &'a [*mut u8],
         streaming: bool,
     ) -> Self {
-        let mut operands = Few::new();
-        for input in inputs {
-            let used = layout::broadcasts_to(&input.layout.shape, shape);
-            operands.push(Operand::new(Role::Input, input, used, shape.len()));
-        }
-        for output in outputs {
-            let used = *output.layout.shape == *shape;
-            let role = if used { Role::Output } else { Role::Discarded };
-            operands.push(Operand::new(role, output, used, shape.len()));
-        }
-        let mut shape = simplify(shape, &mut operands);
         let band_rows = choose_band(&mut shape, &mut operands);
 
         let (mut run_start, mut run_len) = (shape.len(), 1);
@@ -99,7 +59,8 @@ impl<'a> Nest<'a> {
             run_len *= shape[run_start];
         }
         let is_constant = |operand: &Operand| operand.strides[run_start..].iter().all(|&s| s == 0);
-        let constant: Few<bool> = operands[..inputs.len()].iter().map(is_constant).collect();
+        let constant: Few<bool> =
+            operands.iter().filter(|it| it.role == Role::Input).map(is_constant).collect();
         let specialised = (run_len >= SHORTEST_RUN && constant.contains(&true))
             .then(|| code.with_uniform_inputs(&constant))
             .flatten();
@@ -128,8 +89,7 @@ impl<'a> Nest<'a> {
         let streaming = streaming && block_len >= SHORTEST_STREAM;
         Self {
             executable,
-            shape,
-            operands,
+            pass: Pass { shape, operands },
             scalars,
             run_len,
             block_len,
@@ -137,10 +97,6 @@ impl<'a> Nest<'a> {
             staging_bytes,
             streaming,
         }
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.shape.iter().product()
     }
 
     /// Computes these positions, which count through the nest's own order.
@@ -152,22 +108,21 @@ impl<'a> Nest<'a> {
     pub(super) unsafe fn run(&self, range: Range<usize>) -> Result<()> {
         let mut memory = Box::<[CacheLine]>::new_uninit_slice(self.staging_bytes / LINE);
         let staging = memory.as_mut_ptr().cast::<MaybeUninit<u8>>().cast::<u8>();
-        let mut args: SmallVec<[_; 16]> = smallvec![staging; self.operands.len()];
+        let mut args: SmallVec<[_; 16]> = smallvec![staging; self.pass.operands.len()];
         args.extend_from_slice(self.scalars);
-        let mut index: Shape = smallvec![0; self.shape.len()];
+        let mut index: Shape = smallvec![0; self.pass.shape.len()];
 
         let mut position = range.start;
         while position < range.end {
-            let mut rest = position;
-            for (coordinate, &extent) in index.iter_mut().zip(&self.shape).rev() {
-                (*coordinate, rest) = (rest % extent, rest / extent);
-            }
+            locate(&self.pass.shape, position, &mut index);
             let (left, left_in_run) =
                 (range.end - position, self.run_len - position % self.run_len);
             if self.band_rows > 1 && left_in_run == self.run_len && left >= self.run_len {
-                let axis = self.shape.len() - 2;
-                let rows =
-                    self.band_rows.min(left / self.run_len).min(self.shape[axis] - index[axis]);
+                let axis = self.pass.shape.len() - 2;
+                let rows = self
+                    .band_rows
+                    .min(left / self.run_len)
+                    .min(self.pass.shape[axis] - index[axis]);
                 // SAFETY: these whole runs are within the range.
                 unsafe { self.run_band(&mut index, rows, staging, &mut args)? };
                 position += rows * self.run_len;
@@ -204,7 +159,7 @@ impl<'a> Nest<'a> {
                 pitch: operand.pitch(self.block_len),
             };
             let crosswise =
-                |role| self.operands.iter().filter(move |it| it.crosswise && it.role == role);
+                |role| self.pass.operands.iter().filter(move |it| it.crosswise && it.role == role);
             (index[down], index[across]) = (top, column);
             // SAFETY: the band is within the shape and is this thread's alone. A crosswise operand
             // is never packed or constant, so it has a block, with room for the band.
@@ -236,13 +191,13 @@ impl<'a> Nest<'a> {
         staging: *mut u8,
         args: &mut [*mut u8],
     ) -> Result<()> {
-        let walk = Walk { shape: &self.shape, start: index, count };
+        let walk = Walk { shape: &self.pass.shape, start: index, count };
         let moves = |operand: &Operand, role| {
             operand.role == role
                 && operand.block.is_some()
                 && !(operand.crosswise && band_row.is_some())
         };
-        for (arg, operand) in args.iter_mut().zip(&self.operands) {
+        for (arg, operand) in args.iter_mut().zip(&self.pass.operands) {
             let at = operand.at(index);
             let row = band_row.filter(|_| operand.crosswise).unwrap_or(0);
             let staged =
@@ -255,7 +210,7 @@ impl<'a> Nest<'a> {
         }
         // SAFETY: each pointer is to `count` packed elements, or to one for a scalar parameter.
         unsafe { self.executable.run(args, count, self.streaming) }.map_err(stopped)?;
-        for (arg, operand) in args.iter().zip(&self.operands) {
+        for (arg, operand) in args.iter().zip(&self.pass.operands) {
             if moves(operand, Role::Output) {
                 // SAFETY: as for the gather, and these positions are this thread's alone.
                 unsafe { walk.scatter(operand.at(index), &operand.strides, operand.size, *arg) };
@@ -266,38 +221,9 @@ impl<'a> Nest<'a> {
 }
 
 impl Operand {
-    fn new(role: Role, view: &RawView, used: bool, rank: usize) -> Self {
-        let stride = |axis| if used { view.layout.broadcast_stride(rank, axis) } else { 0 };
-        let first = if used { view.first } else { (&raw const UNUSED).cast_mut().cast() };
-        let size = view.layout.dtype.size();
-        Self {
-            role,
-            first,
-            size,
-            strides: (0..rank).map(stride).collect(),
-            block: None,
-            crosswise: false,
-        }
-    }
-
     /// The bytes from one row of its block to the next. A spare line spreads them over the cache.
     fn pitch(&self, block_len: usize) -> usize {
         block_len * self.size + LINE
-    }
-
-    fn at(&self, index: &[usize]) -> *mut u8 {
-        let offsets = index.iter().zip(&self.strides).map(|(&i, &stride)| i as isize * stride);
-        self.first.wrapping_offset(offsets.sum())
-    }
-
-    /// Whether the dimensions from `start` on are packed in C order.
-    fn is_packed(&self, shape: &[usize], start: usize) -> bool {
-        let mut step = self.size;
-        shape[start..].iter().zip(&self.strides[start..]).rev().all(|(&extent, &stride)| {
-            let packed = stride == step as isize;
-            step = step.saturating_mul(extent);
-            packed
-        })
     }
 }
 
@@ -319,45 +245,4 @@ fn choose_band(shape: &mut [usize], operands: &mut [Operand]) -> usize {
         operand.strides[axis..inner].rotate_left(1);
     }
     extent.min(BAND_ROWS)
-}
-
-/// Drops, flips, sorts and merges dimensions. The operands' strides follow the shape it gives.
-fn simplify(shape: &[usize], operands: &mut [Operand]) -> Shape {
-    let mut axes: Shape = (0..shape.len()).filter(|&axis| shape[axis] > 1).collect();
-    for &axis in &axes {
-        if operands.iter().map(|operand| operand.strides[axis].signum()).sum::<isize>() < 0 {
-            for Operand { first, strides, .. } in operands.iter_mut() {
-                *first = first.wrapping_offset(strides[axis] * (shape[axis] as isize - 1));
-                strides[axis] = -strides[axis];
-            }
-        }
-    }
-    // The axis along which a step touches the fewest new cache lines goes innermost.
-    axes.sort_by_key(|&axis| {
-        let steps = operands.iter().map(|operand| operand.strides[axis].unsigned_abs());
-        let lines: usize = steps.clone().map(|step| step.min(LINE)).sum();
-        Reverse((lines, steps.fold(0, usize::saturating_add)))
-    });
-
-    let (mut merged, mut innermost) = (Shape::new(), Shape::new());
-    for axis in axes {
-        let extent = shape[axis];
-        let nests_in = |outer: usize| {
-            let whole = |operand: &Operand| operand.strides[axis].checked_mul(extent as isize);
-            operands.iter().all(|operand| whole(operand) == Some(operand.strides[outer]))
-        };
-        match (merged.last_mut(), innermost.last_mut()) {
-            (Some(total), Some(outer)) if nests_in(*outer) => {
-                (*total, *outer) = (*total * extent, axis)
-            }
-            _ => {
-                merged.push(extent);
-                innermost.push(axis);
-            }
-        }
-    }
-    for operand in operands {
-        operand.strides = innermost.iter().map(|&axis| operand.strides[axis]).collect();
-    }
-    merged
 }

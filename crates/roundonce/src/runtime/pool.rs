@@ -1,7 +1,6 @@
 //! Sharing a range of elements among threads.
 
 use super::per_process::PerProcess;
-use crate::Result;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -57,33 +56,33 @@ impl Threads {
         self.grain.unwrap_or_else(|| (WORK_PER_THREAD >> cost.ilog2()).max(64))
     }
 
-    /// Calls `work` on disjoint ranges that cover `0..len`. The calling thread takes its share.
+    /// Calls `work` on disjoint ranges that cover `all`. The calling thread takes its share.
     /// The first error stops the rest.
-    pub(super) fn split(
+    pub(super) fn split<E: Send + Sync>(
         self,
-        len: usize,
+        all: Range<usize>,
         cost: usize,
-        work: impl Fn(Range<usize>) -> Result<()> + Sync,
-    ) -> Result<()> {
+        work: impl Fn(Range<usize>) -> Result<(), E> + Sync,
+    ) -> Result<(), E> {
         let grain = self.grain(cost);
-        let threads = match len / grain {
+        let threads = match all.len() / grain {
             0 | 1 => 1,
             useful if self.limit == 0 => useful.min(available_threads()),
             useful => useful.min(self.limit),
         };
         let Some(pool) = (threads > 1).then(|| pool(threads - 1)).flatten() else {
-            return work(0..len);
+            return work(all);
         };
         // Parts of whole cache lines keep threads from writing to the same one.
-        let part = len.div_ceil(threads * PARTS_PER_THREAD).next_multiple_of(grain.min(64));
-        let next = AtomicUsize::new(0);
+        let part = all.len().div_ceil(threads * PARTS_PER_THREAD).next_multiple_of(grain.min(64));
+        let next = AtomicUsize::new(all.start);
         let failure = OnceLock::new();
         let take_parts = || {
             while let start = next.fetch_add(part, Ordering::Relaxed)
-                && start < len
+                && start < all.end
                 && failure.get().is_none()
             {
-                if let Err(error) = work(start..len.min(start + part)) {
+                if let Err(error) = work(start..all.end.min(start + part)) {
                     failure.get_or_init(|| error);
                 }
             }

@@ -103,7 +103,23 @@ fn code_is_emitted_for_a_target() {
     assert!(!fuses("mul_add(a, a, a)", Fusion::Never) && !fuses("a*a + a", Fusion::Always));
     assert!(String::from_utf8(emit("sqrt(a)", Fusion::Auto, "ir")).unwrap().contains("sqrt"));
     assert!(emit("a", Fusion::Auto, "object").starts_with(b"\x7fELF"));
-    assert_eq!("sm_90".parse::<Target>().unwrap_err().kind(), ErrorKind::Unsupported);
+    assert_eq!("gfx90a".parse::<Target>().unwrap_err().kind(), ErrorKind::Unsupported);
+}
+
+#[test]
+fn ptx_is_emitted_without_a_gpu() {
+    let emit = |target, form: &str| {
+        let expr = Expr::parse("mul_add(a, a, a)").unwrap();
+        expr.emit(&[("a", DType::F32.into())], &Options::new(), target, form.parse().unwrap())
+    };
+    let target: Target = "sm_90".parse().unwrap();
+    assert_eq!((target, target.to_string()), (Target::Sm(90), "sm_90".into()));
+    let ptx = String::from_utf8(emit(target, "asm").unwrap()).unwrap();
+    assert!(ptx.contains(".target sm_90") && ptx.contains("fma.rn.f32"), "{ptx}");
+    assert!(emit(target, "object").unwrap_err().to_string().contains("ptxas -arch sm_90"));
+    for old in ["sm_61".parse::<Target>().unwrap_err(), emit(Target::Sm(61), "asm").unwrap_err()] {
+        assert_eq!(old.to_string(), "`sm_61` is not sm_70 or a later chip");
+    }
 }
 
 #[test]
@@ -150,7 +166,7 @@ fn only_auto_falls_back() {
         }
     }
     let auto = scale(&Options::new());
-    assert_eq!(Some(auto.backend()), usable_backends().last());
+    assert_eq!(Some(auto.backend()), usable_backends().filter(|&it| it != Backend::Cuda).last());
     assert_eq!(auto.notice().is_some(), auto.backend() == Backend::Reference);
     assert_eq!(auto.mul_add_fuses(), Backend::Reference.mul_add_fuses());
 }

@@ -2,6 +2,8 @@
 
 mod allocation;
 mod api;
+#[cfg(feature = "cuda")]
+mod device;
 mod errors;
 #[cfg(target_arch = "x86_64")]
 mod float_state;

@@ -1,0 +1,25 @@
+//! A stand-in for `libcuda` that runs kernels on the PTX executor. Link it into a folder as
+//! `libcuda.so`, and put that on `LD_LIBRARY_PATH`.
+//!
+//! It takes the least convenient course that the driver's manual allows:
+//!
+//! - A stream's work runs only when that stream is waited for.
+//! - The host faults on a device address, and fresh memory holds junk.
+//! - A call without a current context is refused, and a kernel's failure spoils the context.
+//! - What a real driver might let pass aborts the process: freeing what queued work uses, a copy out
+//!   of bounds or with memory that is not pinned, a stale handle.
+//!
+//! | variable | default |
+//! |---|---|
+//! | `FAKE_CUDA_MEMORY` | 2^34 bytes |
+//! | `FAKE_CUDA_CHIP` | 90 |
+//! | `FAKE_CUDA_VERSION` | 12040, which is CUDA 12.4 |
+//! | `FAKE_CUDA_DEVICES` | 1 |
+//!
+//! `fakeCudaCount` reads its counters, and `fakeCudaFail` makes a later call fail.
+
+#![cfg(all(target_os = "linux", target_pointer_width = "64"))]
+
+mod api;
+mod card;
+mod memory;

@@ -1,0 +1,127 @@
+//! Arrays that stay on the GPU. These need a driver, real or fake.
+
+use crate::support::{Data, Placement, Random, bits};
+use roundonce::internal::with_grain;
+use roundonce::{Arg, Backend, DType, DeviceArray, ErrorKind, Expr, Kernel, Options, View};
+
+fn has_gpu() -> bool {
+    Backend::Cuda.usable().inspect_err(|reason| eprintln!("skipped: {reason}")).is_ok()
+}
+
+fn compile(text: &str, dtype: DType, options: &Options) -> Kernel {
+    let expr = Expr::parse(text).unwrap();
+    let types: Vec<_> = expr.variables().map(|name| (name, dtype.into())).collect();
+    expr.compile(&types, options).unwrap()
+}
+
+fn values(array: &DeviceArray) -> Vec<i32> {
+    array.download().unwrap().into_vec().unwrap()
+}
+
+#[test]
+fn any_mix_of_places_and_shapes_gives_the_interpreters_bits() {
+    if !has_gpu() {
+        return;
+    }
+    for seed in 0..200 {
+        let random = &mut Random(seed);
+        let dtype = random.pick(&[DType::U8, DType::Bf16, DType::F32, DType::F64]);
+        let shape: Vec<_> =
+            (0..random.below(5)).map(|_| random.pick(&[0, 1, 2, 3, 3, 5, 8, 17])).collect();
+        let inputs = [(); 3].map(|()| {
+            let kept = &shape[random.below(shape.len() + 1) / 2..];
+            let own: Vec<_> =
+                kept.iter().map(|&n| if random.below(3) == 0 { 1 } else { n }).collect();
+            let place = Placement::random(random, dtype, &own, false);
+            let mut bytes = vec![0; place.buffer_len];
+            for element in place.elements(&own) {
+                bytes[element].copy_from_slice(&Data::new(dtype, [random.element(dtype)]).bytes);
+            }
+            (place, bytes)
+        });
+        let views = inputs.each_ref().map(|(at, bytes)| {
+            View::from_strided_bytes(bytes, at.offset, dtype, &at.shape, &at.strides).unwrap()
+        });
+        let text = "a*b + c, b - a, c";
+        let reference = compile(text, dtype, &Options::new().backend(Backend::Reference));
+        let expected = reference.eval(&views.clone().map(Arg::from)).unwrap();
+
+        let uploaded = views.clone().map(|view| DeviceArray::upload(view).unwrap());
+        let either = |(host, device): (_, _)| {
+            if random.below(3) == 0 { Arg::Array(host) } else { Arg::from(device) }
+        };
+        let args: Vec<_> = views.into_iter().zip(&uploaded).map(either).collect();
+        let options = Options::new().backend(random.pick(&[Backend::Auto, Backend::Cuda]));
+        let kernel = compile(text, dtype, &with_grain(options, random.pick(&[1, 1 << 20])));
+        let resident = kernel.eval_on_device(&args).unwrap();
+        let downloaded = resident.iter().map(|result| result.download().unwrap()).collect();
+        for results in [kernel.eval(&args).unwrap(), downloaded] {
+            assert_eq!(results.len(), expected.len());
+            for (result, expected) in results.iter().zip(&expected) {
+                assert_eq!(
+                    (result.shape(), bits(result)),
+                    (expected.shape(), bits(expected)),
+                    "seed {seed}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn outputs_are_updated_in_place() {
+    if !has_gpu() {
+        return;
+    }
+    let mut total = DeviceArray::zeros(DType::I32, &[2, 3]).unwrap();
+    let mut row = DeviceArray::upload(&[1, 2, 3]).unwrap();
+    let step = compile("row*2, total + row", DType::I32, &Options::new());
+    for _ in 0..3 {
+        let outputs = &mut [row.view_mut(), total.view_mut()];
+        step.run(&[Arg::Output(0), Arg::Output(1)], outputs).unwrap();
+    }
+    assert_eq!(values(&row), [8, 16, 24]);
+    assert_eq!(values(&total), [7, 14, 21, 7, 14, 21]);
+
+    let mut copy = DeviceArray::upload(total.view().reshape(&[6]).unwrap()).unwrap();
+    compile("-x", DType::I32, &Options::new())
+        .run(&[Arg::Output(0)], &mut [(&mut copy).into()])
+        .unwrap();
+    assert_eq!((copy.shape(), values(&copy)), (&[6][..], vec![-7, -14, -21, -7, -14, -21]));
+    assert_eq!(values(&total)[0], 7);
+}
+
+#[test]
+fn a_cpu_back_end_refuses_them() {
+    if !has_gpu() {
+        return;
+    }
+    let x = DeviceArray::upload(&[1]).unwrap();
+    let kernel = compile("x", DType::I32, &Options::new().backend(Backend::Reference));
+    let host_input = kernel.eval_on_device(&[(&[1]).into()]);
+    for error in [kernel.eval(&[(&x).into()]).unwrap_err(), host_input.unwrap_err()] {
+        assert_eq!(error.kind(), ErrorKind::Unsupported);
+        assert_eq!(error.message(), "the reference back end cannot use an array on the GPU");
+    }
+}
+
+#[test]
+fn any_byte_comes_back_as_a_valid_bool() {
+    if !has_gpu() {
+        return;
+    }
+    let truths = DeviceArray::upload(View::from_bytes(&[0, 1, 2], DType::Bool, &[3]).unwrap());
+    assert_eq!(truths.unwrap().download().unwrap().as_bytes(), [0, 1, 1]);
+}
+
+#[test]
+fn hundreds_of_arguments_go_through_a_table() {
+    if !has_gpu() {
+        return;
+    }
+    let sum: Vec<_> = (0..600).map(|index| format!("s = s + x{index}")).collect();
+    let kernel = compile(&format!("s = 0; {}; s", sum.join("; ")), DType::I32, &Options::new());
+    let (device, host) = (DeviceArray::upload(&[1, 2, 3]).unwrap(), [10, 20, 30]);
+    let args: Vec<_> = (0..300).flat_map(|_| [Arg::from(&device), Arg::from(&host)]).collect();
+    assert_eq!(values(&kernel.eval_on_device(&args).unwrap()[0]), [3300, 6600, 9900]);
+}
