@@ -1,6 +1,6 @@
 //! A kernel's PTX, launched on the executor as a driver would launch it on a GPU.
 
-use roundonce_ir::{Executable, Module, Role};
+use roundonce_ir::{Executable, Fault, Module, Role};
 use roundonce_ptx::{Chip, Code, ENTRY};
 use roundonce_ptx_sim::{Error, Launch, Program};
 use std::collections::HashMap;
@@ -66,7 +66,7 @@ fn explain(code: &Code, error: &Error) -> String {
 }
 
 impl Executable for Simulated {
-    unsafe fn run(&self, args: &[*mut u8], count: usize, _streaming: bool) {
+    unsafe fn run(&self, args: &[*mut u8], count: usize, _streaming: bool) -> Result<(), Fault> {
         // A GPU needs elements aligned, so other arrays are staged. An output in place stays so.
         let mut staged: HashMap<*mut u8, Vec<u64>> = HashMap::new();
         let (mut words, mut memory, mut copies_back) = (Vec::new(), Vec::new(), Vec::new());
@@ -100,10 +100,11 @@ impl Executable for Simulated {
         }
         let grid = GRIDS[(count + self.launches.fetch_add(1, Ordering::Relaxed) * 2) % GRIDS.len()];
         // SAFETY: the kernel keeps to the caller's arrays, or to copies that live until this returns.
-        unsafe { self.launch(&words, count as u64, &memory, grid, 0..grid.0) }.unwrap();
+        unsafe { self.launch(&words, count as u64, &memory, grid, 0..grid.0) }?;
         for (copy, original, bytes) in copies_back {
             // SAFETY: both hold that many bytes.
             unsafe { copy.copy_to(original, bytes) };
         }
+        Ok(())
     }
 }
