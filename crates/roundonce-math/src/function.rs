@@ -1,0 +1,131 @@
+//! The one list of the functions.
+
+use crate::target::Target;
+use roundonce_core::Format;
+use roundonce_core::lanes::Lanes;
+
+/// Invokes the macro `$consumer` on every function. A row is its documentation, then
+///
+/// ```text
+/// Variant module::name c_name(parameter, ...);
+/// ```
+#[doc(hidden)]
+#[macro_export]
+macro_rules! functions {
+    ($consumer:ident) => {
+        $consumer! {
+            /// The sine.
+            Sin trig::sin sinf(x);
+            /// The cosine.
+            Cos trig::cos cosf(x);
+            /// The tangent.
+            Tan trig::tan tanf(x);
+            /// The inverse sine.
+            Asin inverse_trig::asin asinf(x);
+            /// The inverse cosine.
+            Acos inverse_trig::acos acosf(x);
+            /// The inverse tangent.
+            Atan inverse_trig::atan atanf(x);
+            /// The angle of the point (x, y), from -pi to pi.
+            Atan2 inverse_trig::atan2 atan2f(y, x);
+            /// The hyperbolic sine.
+            Sinh hyperbolic::sinh sinhf(x);
+            /// The hyperbolic cosine.
+            Cosh hyperbolic::cosh coshf(x);
+            /// The hyperbolic tangent.
+            Tanh hyperbolic::tanh tanhf(x);
+            /// The inverse hyperbolic sine.
+            Asinh hyperbolic::asinh asinhf(x);
+            /// The inverse hyperbolic cosine.
+            Acosh hyperbolic::acosh acoshf(x);
+            /// The inverse hyperbolic tangent.
+            Atanh hyperbolic::atanh atanhf(x);
+            /// e to the power x.
+            Exp exp::exp expf(x);
+            /// 2 to the power x.
+            Exp2 exp::exp2 exp2f(x);
+            /// 10 to the power x.
+            Exp10 exp::exp10 exp10f(x);
+            /// exp(x) - 1.
+            Expm1 exp::expm1 expm1f(x);
+            /// The natural logarithm.
+            Log log::log logf(x);
+            /// The logarithm to base 2.
+            Log2 log::log2 log2f(x);
+            /// The logarithm to base 10.
+            Log10 log::log10 log10f(x);
+            /// log(1 + x).
+            Log1p log::log1p log1pf(x);
+            /// x to the power y.
+            Pow pow::pow powf(x, y);
+            /// The cube root.
+            Cbrt roots::cbrt cbrtf(x);
+            /// The length of the vector (x, y).
+            Hypot roots::hypot hypotf(x, y);
+            /// 1/sqrt(x).
+            Rsqrt roots::rsqrt rsqrtf(x);
+            /// The error function.
+            Erf erf::erf erff(x);
+            /// 1 - erf(x).
+            Erfc erf::erfc erfcf(x);
+            /// 1/(1 + exp(-x)).
+            Sigmoid activation::sigmoid sigmoidf(x);
+            /// x/(1 + exp(-x)).
+            Silu activation::silu siluf(x);
+            /// x(1 + erf(x/sqrt(2)))/2.
+            Gelu activation::gelu geluf(x);
+            /// log(1 + exp(x)).
+            Softplus activation::softplus softplusf(x);
+        }
+    };
+}
+
+macro_rules! define {
+    ($($(#[$doc:meta])* $variant:ident $module:ident::$name:ident $c_name:ident($($arg:ident),*);)*) => {
+        /// A function of floats, rounded once to nearest even.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Function {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Function {
+            /// Every function.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+
+            /// The name in expressions.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => stringify!($name),)*
+                }
+            }
+
+            /// The number of arguments.
+            pub const fn arity(self) -> usize {
+                match self {
+                    $(Self::$variant => [$(stringify!($arg)),*].len(),)*
+                }
+            }
+
+            /// The function of values of `format`, which is f32, f16 or bf16.
+            ///
+            /// Rounding the result to nearest gives the right value of that format, or some NaN.
+            ///
+            /// # Panics
+            /// With a wrong number of arguments.
+            pub fn apply<L: Lanes>(self, cx: L, format: Format, args: &[L::F32]) -> L::F32 {
+                match (self, args) {
+                    $((Self::$variant, &[$($arg),*]) => crate::$module::$name(Target { cx, format }, $($arg),*),)*
+                    _ => panic!("a wrong number of arguments"),
+                }
+            }
+        }
+    };
+}
+functions!(define);
+
+impl Function {
+    /// The function with this [name](Self::name).
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|function| function.name() == name)
+    }
+}

@@ -1,0 +1,35 @@
+//! Correctly rounded elementary functions in f32, f16 and bf16, without `std`.
+//!
+//! Each function returns its exact value rounded once, to nearest even, over its whole domain and
+//! with C's special cases. So the bits are the same on every machine, with or without FMA. Every
+//! NaN result is the positive quiet one with an empty payload. Nothing allocates or panics.
+//!
+//! ```
+//! use roundonce_math::{Bf16, Elementary, sinf};
+//!
+//! assert_eq!(sinf(1e10).to_bits(), 0xbef9_9a64);
+//! assert_eq!(Elementary::log2(Bf16::from_f32(8.0)), Bf16::from_f32(3.0));
+//! ```
+
+#![no_std]
+
+mod accurate;
+mod activation;
+#[rustfmt::skip]
+mod coefficients;
+mod erf;
+mod exp;
+#[doc(hidden)]
+pub mod function;
+mod hyperbolic;
+mod inverse_trig;
+mod kit;
+mod log;
+mod pow;
+mod roots;
+mod scalar;
+mod target;
+mod trig;
+
+pub use roundonce_core::{Bf16, F16};
+pub use scalar::*;

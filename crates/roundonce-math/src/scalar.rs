@@ -1,0 +1,48 @@
+//! The functions on plain numbers.
+
+use crate::target::Target;
+use roundonce_core::lanes::Lanes;
+use roundonce_core::{Bf16, F16, Float, Format, dispatch};
+
+#[inline(always)]
+fn canonical(value: f32) -> f32 {
+    f32::from_bits(if value.is_nan() { Format::F32.nan() as u32 } else { value.to_bits() })
+}
+
+macro_rules! define {
+    ($($(#[$doc:meta])* $variant:ident $module:ident::$name:ident $c_name:ident($($arg:ident),*);)*) => {
+        $(
+            $(#[$doc])*
+            pub fn $c_name($($arg: f32),*) -> f32 {
+                dispatch!(|cx| {
+                    canonical(crate::$module::$name(Target { cx, format: Format::F32 }, $(cx.f32($arg)),*).0)
+                })
+            }
+        )*
+
+        /// The functions for code that is generic over `f32`, [`F16`] and [`Bf16`].
+        ///
+        /// They take no `self`, because `x.sin()` on an `f32` would call the platform's function.
+        pub trait Elementary: Float {
+            $($(#[$doc])* fn $name($($arg: Self),*) -> Self;)*
+        }
+
+        impl Elementary for f32 {
+            $(#[inline] fn $name($($arg: Self),*) -> Self { $c_name($($arg),*) })*
+        }
+
+        define!(@ F16 F16 $($module::$name($($arg),*))*);
+        define!(@ Bf16 BF16 $($module::$name($($arg),*))*);
+    };
+    (@ $type:ident $format:ident $($module:ident::$name:ident($($arg:ident),*))*) => {
+        impl Elementary for $type {$(
+            fn $name($($arg: Self),*) -> Self {
+                $(let $arg = $arg.to_f32();)*
+                Self::from_f32(dispatch!(|cx| {
+                    crate::$module::$name(Target { cx, format: Format::$format }, $(cx.f32($arg)),*).0
+                }))
+            }
+        )*}
+    };
+}
+crate::functions!(define);
