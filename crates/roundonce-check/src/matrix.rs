@@ -61,8 +61,9 @@ impl Cell {
         1..1 << self.op.arity()
     }
 
-    fn has_default_mode(self) -> bool {
+    fn has_shortcuts(self) -> bool {
         match self.op {
+            Op::Math(_) => false,
             Op::Cast(_, mode) => mode == Rounding::default(),
             op => op.arithmetic_rounding().is_none_or(|mode| mode == Rounding::default()),
         }
@@ -181,9 +182,8 @@ pub fn constants(suite: &Suite) -> Report {
         let length = short[0].len();
         for choice in cell.choices() {
             let folds = choice + 1 == cell.choices().end;
-            // The other modes take long code, and no shortcuts that depend on a constant.
-            let rows =
-                if cell.has_default_mode() || folds { 18..length } else { length - 4..length };
+            // The other modes, and math functions, take long code, and no shortcuts that depend on a constant.
+            let rows = if cell.has_shortcuts() || folds { 18..length } else { length - 4..length };
             let builder = Builder::new();
             let arrays = cell.load_arrays(&builder);
             for row in rows {

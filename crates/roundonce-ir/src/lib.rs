@@ -11,6 +11,7 @@ mod element;
 mod evaluate;
 mod executable;
 mod interpreter;
+mod math;
 mod module;
 mod op;
 pub mod passes;
@@ -28,5 +29,6 @@ pub use module::{
 pub use op::Op;
 pub use passes::Fusion;
 pub use roundonce_core::{DType, Format, Rounding};
+pub use roundonce_math::function::Function as Math;
 pub use text::{Literal, Mnemonic, ParseError, parse_literal};
 pub use verify::{MAX_NESTING, VerifyError, verify};

@@ -1,6 +1,6 @@
 //! The operations, with their meaning and their types.
 
-use crate::{DType, Rounding};
+use crate::{DType, Math, Rounding};
 
 /// An operation without side effects.
 ///
@@ -23,6 +23,8 @@ pub enum Op {
     Fma(Rounding),
     /// `a * b + c` on floats, rounded once or twice as [`Fusion`](crate::Fusion) decides.
     MulAdd,
+    /// An elementary function in f32, f16 or bf16, rounded once to nearest even.
+    Math(Math),
     /// The integer quotient, toward zero; 0 where `b` is 0.
     Quot,
     /// The remainder with the sign of `a`: C's `%` and `fmod`. On integers, 0 where `b` is 0.
@@ -129,6 +131,7 @@ impl Op {
         use Op::*;
         match self {
             Fma(_) | MulAdd | Select => 3,
+            Op::Math(function) => function.arity(),
             Sqrt(_) | Neg | Abs | Round(_) | IsNan | IsInf | IsFinite | SignBit | Not
             | LeadingZeros | Cast(..) | Bitcast(_) | Peek | Canonicalize | HighHalf => 1,
             _ => 2,
@@ -159,6 +162,7 @@ impl Op {
                 (float || integer && mode == Rounding::NearestEven, ty)
             }
             Div(_) | Sqrt(_) | Fma(_) | MulAdd | CopySign | Round(_) | Canonicalize => (float, ty),
+            Op::Math(_) => (float && ty != DType::F64, ty),
             Rem | FloorDiv | Mod | Neg | Abs => (float || integer, ty),
             Quot | Pow | Shl | Shr | LeadingZeros => (integer, ty),
             Min | Max | MinNumber | MaxNumber | Select => (true, ty),

@@ -43,15 +43,20 @@ pub fn gelu<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let (cx, x) = (to.cx, to.cx.widen(at_least(x, -15.0)));
     let tail = tail(cx, at_most(x.abs(), 15.0) * FRAC_1_SQRT_2[0]);
     let estimate = x.lt(0.0_f64).select(tail, cx.f64(2.0) - tail) * (x * 0.5_f64);
-    let accurate = |cx: L, x: L::F64| accurate::erfc(cx, constant(cx, FRAC_1_SQRT_2).mul_word(-x)).mul_word(x * 0.5_f64);
+    let accurate = |cx: L, x: L::F64| {
+        accurate::erfc(cx, constant(cx, FRAC_1_SQRT_2).mul_word(-x)).mul_word(x * 0.5_f64)
+    };
     to.settle_tiny(estimate, ("math.gelu", x, accurate))
 }
 
 #[inline(always)]
 pub fn softplus<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
-    let args @ (ramp, a) = (to.cx.widen(at_least(x, 0.0)), to.cx.widen(at_most(x.abs(), SATURATED)));
+    let args @ (ramp, a) =
+        (to.cx.widen(at_least(x, 0.0)), to.cx.widen(at_most(x.abs(), SATURATED)));
     let u = power(to.cx, a, -LOG2_E[0]);
     let s = u / (u + 2.0_f64);
-    let accurate = |cx: L, (ramp, a): (L::F64, L::F64)| word(ramp) + accurate::log1p(cx, accurate::exp(cx, word(-a)));
+    let accurate = |cx: L, (ramp, a): (L::F64, L::F64)| {
+        word(ramp) + accurate::log1p(cx, accurate::exp(cx, word(-a)))
+    };
     to.settle_tiny(polynomial(s * s, &LOG_WIDE).fma(s, ramp), ("math.softplus", args, accurate))
 }

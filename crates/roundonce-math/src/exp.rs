@@ -60,5 +60,8 @@ pub fn exp10<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
 #[inline(always)]
 pub fn expm1<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let x = to.cx.widen(clamp(x, -20.0, 90.0));
-    to.settle(power_m1(to.cx, x, LOG2_E[0]), ("math.expm1", x, |cx, x| accurate::expm1(cx, word(x))))
+    to.settle(
+        power_m1(to.cx, x, LOG2_E[0]),
+        ("math.expm1", x, |cx, x| accurate::expm1(cx, word(x))),
+    )
 }

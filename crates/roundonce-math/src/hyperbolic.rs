@@ -27,7 +27,10 @@ pub fn sinh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
         let u = accurate::expm1(cx, word(a));
         (u + u / (u + number(cx, 1.0))).mul_word(cx.f64(0.5))
     };
-    times_sign::<L>(to.settle((u + u / (u + 1.0_f64)) * 0.5_f64, ("math.sinh", a, accurate)), x.to_bits())
+    times_sign::<L>(
+        to.settle((u + u / (u + 1.0_f64)) * 0.5_f64, ("math.sinh", a, accurate)),
+        x.to_bits(),
+    )
 }
 
 #[inline(always)]

@@ -52,7 +52,8 @@ fn angle<L: Lanes>(cx: L, args: [L::F32; 3]) -> (L::F64, Fallback<L, [L::F64; 3]
     let args @ [quarters, small, large] = [cx.widen(args[0]), cx.widen(args[1]), cx.widen(args[2])];
     let t = small / large;
     let accurate = |cx: L, [quarters, small, large]: [L::F64; 3]| {
-        constant(cx, PI).mul_word(quarters * 0.5_f64) + accurate::atan(cx, word(small) / word(large))
+        constant(cx, PI).mul_word(quarters * 0.5_f64)
+            + accurate::atan(cx, word(small) / word(large))
     };
     (polynomial(t * t, &ATAN).fma(t, quarters * QUARTER_TURN), ("math.angle", args, accurate))
 }
@@ -60,7 +61,8 @@ fn angle<L: Lanes>(cx: L, args: [L::F32; 3]) -> (L::F64, Fallback<L, [L::F64; 3]
 #[inline(always)]
 pub fn atan<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let (a, zero, one) = (x.abs(), to.cx.f32(0.0), to.cx.f32(1.0));
-    let (estimate, accurate) = angle(to.cx, a.gt(one).select([one, to.cx.f32(-1.0), a], [zero, a, one]));
+    let (estimate, accurate) =
+        angle(to.cx, a.gt(one).select([one, to.cx.f32(-1.0), a], [zero, a, one]));
     times_sign::<L>(to.settle(estimate, accurate), x.to_bits())
 }
 
@@ -71,7 +73,8 @@ pub fn atan2<L: Lanes>(to: Target<L>, y: L::F32, x: L::F32) -> L::F32 {
     let (small, large) = steep.select((x.abs(), y.abs()), (y.abs(), x.abs()));
     // Two zeros lie on the axis, and two infinities on the diagonal.
     let diagonal = small.eq(f32::INFINITY) & large.eq(f32::INFINITY);
-    let (small, large) = (diagonal.select(one, small), (diagonal | large.eq(0.0_f32)).select(one, large));
+    let (small, large) =
+        (diagonal.select(one, small), (diagonal | large.eq(0.0_f32)).select(one, large));
     let quarters = steep.select(one, left.select(cx.f32(2.0), cx.f32(0.0)));
     let (estimate, accurate) = angle(cx, [quarters, negate_if::<L>(steep ^ left, small), large]);
     times_sign::<L>(to.settle_tiny(estimate, accurate), y.to_bits())

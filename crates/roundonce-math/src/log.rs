@@ -25,7 +25,12 @@ pub fn nearest_power<L: Lanes>(cx: L, w: L::F64) -> (L::F64, L::F64) {
 
 /// The logarithm of a positive finite `w`, in the base of `series`, where `log_2` is that of 2.
 #[inline(always)]
-pub fn logarithm<L: Lanes, const N: usize>(cx: L, w: L::F64, series: &[f64; N], log_2: f64) -> L::F64 {
+pub fn logarithm<L: Lanes, const N: usize>(
+    cx: L,
+    w: L::F64,
+    series: &[f64; N],
+    log_2: f64,
+) -> L::F64 {
     let (power, minus_k) = nearest_power(cx, w);
     let s = (w - power) / (w + power);
     polynomial(s * s, series).fma(s, minus_k * -log_2)
@@ -62,7 +67,11 @@ pub fn log<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
 #[inline(always)]
 pub fn log2<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let w = to.cx.widen(x);
-    in_domain(to.cx, x, to.settle(logarithm(to.cx, w, &LOG2, 1.0), ("math.log2", w, accurate::log2)))
+    in_domain(
+        to.cx,
+        x,
+        to.settle(logarithm(to.cx, w, &LOG2, 1.0), ("math.log2", w, accurate::log2)),
+    )
 }
 
 #[inline(always)]
@@ -78,6 +87,9 @@ pub fn log10<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
 #[inline(always)]
 pub fn log1p<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let wide = to.cx.widen(x);
-    let value = to.settle(logarithm_1p(to.cx, wide), ("math.log1p", wide, |cx, x| accurate::log1p(cx, word(x))));
+    let value = to.settle(
+        logarithm_1p(to.cx, wide),
+        ("math.log1p", wide, |cx, x| accurate::log1p(cx, word(x))),
+    );
     in_domain(to.cx, x + 1.0_f32, value)
 }

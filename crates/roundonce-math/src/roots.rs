@@ -27,7 +27,8 @@ pub fn cbrt<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
         let cube = two_product(root, root).mul_word(root);
         word(root) + (word(x) - cube).mul_word(root) / (cube + cube + word(x))
     };
-    is_positive_finite::<L>(x.abs()).select(to.settle(estimate, ("math.cbrt", (wide, estimate), accurate)), x)
+    is_positive_finite::<L>(x.abs())
+        .select(to.settle(estimate, ("math.cbrt", (wide, estimate), accurate)), x)
 }
 
 #[inline(always)]

@@ -45,7 +45,12 @@ impl<L: Lanes> Target<L> {
     }
 
     #[inline(always)]
-    fn finish<A: Bundle<L>>(self, single: L::F32, doubtful: L::Mask, fallback: Fallback<L, A>) -> L::F32 {
+    fn finish<A: Bundle<L>>(
+        self,
+        single: L::F32,
+        doubtful: L::Mask,
+        fallback: Fallback<L, A>,
+    ) -> L::F32 {
         let (Self { cx, format }, (name, args, body)) = (self, fallback);
         // For a 16-bit format, the nearest f32 is on the right side of a tie unless it is the tie.
         let bits = single.to_bits();

@@ -33,13 +33,20 @@ fn split<L: Lanes>(x: L::F64, [high, low]: [L::F64; 2], shift: f64) -> (L::F64, 
 fn reduce<L: Lanes>(cx: L, x: L::F32, factor: f64, shift: f64) -> (L::F64, L::U64) {
     const INVERSE_PI: [f64; 2] = [f64::from_bits(FRAC_1_PI[0][0]), f64::from_bits(FRAC_1_PI[1][0])];
     let wide = cx.widen(x);
-    let usual = split::<L>(wide, [cx.f64(factor * INVERSE_PI[0]), cx.f64(factor * INVERSE_PI[1])], shift);
+    let usual =
+        split::<L>(wide, [cx.f64(factor * INVERSE_PI[0]), cx.f64(factor * INVERSE_PI[1])], shift);
     let huge = x.abs().ge((1_u64 << 33) as f32) & x.abs().lt(f32::INFINITY);
     cx.patch(
         usual,
         huge,
         #[inline(always)]
-        || split::<L>(wide, [frac_1_pi(cx, wide, 0) * factor, frac_1_pi(cx, wide, 1) * factor], shift),
+        || {
+            split::<L>(
+                wide,
+                [frac_1_pi(cx, wide, 0) * factor, frac_1_pi(cx, wide, 1) * factor],
+                shift,
+            )
+        },
     )
 }
 
@@ -52,19 +59,27 @@ fn shifted_sine<L: Lanes>(cx: L, x: L::F32, shift: f64) -> L::F64 {
 
 #[inline(always)]
 pub fn sin<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
-    to.settle(shifted_sine(to.cx, x, 0.0), ("math.sin", x, |cx, x| accurate::shifted_sine(cx, x, 0.0)))
+    to.settle(
+        shifted_sine(to.cx, x, 0.0),
+        ("math.sin", x, |cx, x| accurate::shifted_sine(cx, x, 0.0)),
+    )
 }
 
 #[inline(always)]
 pub fn cos<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
-    to.settle(shifted_sine(to.cx, x, 0.5), ("math.cos", x, |cx, x| accurate::shifted_sine(cx, x, 0.5)))
+    to.settle(
+        shifted_sine(to.cx, x, 0.5),
+        ("math.cos", x, |cx, x| accurate::shifted_sine(cx, x, 0.5)),
+    )
 }
 
 #[inline(always)]
 pub fn tan<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let (r, quarters) = reduce(to.cx, x, 2.0, 0.0);
-    let (sine, cosine) = (polynomial(r * r, &TAN_NUMERATOR) * r, polynomial(r * r, &TAN_DENOMINATOR));
+    let (sine, cosine) =
+        (polynomial(r * r, &TAN_NUMERATOR) * r, polynomial(r * r, &TAN_DENOMINATOR));
     let (above, below) = (quarters & 1_u64).eq(0_u64).select((sine, cosine), (-cosine, sine));
-    let accurate = |cx: L, x| accurate::shifted_sine(cx, x, 0.0) / accurate::shifted_sine(cx, x, 0.5);
+    let accurate =
+        |cx: L, x| accurate::shifted_sine(cx, x, 0.0) / accurate::shifted_sine(cx, x, 0.5);
     to.settle(above / below, ("math.tan", x, accurate))
 }

@@ -76,7 +76,7 @@ impl Subject {
             "rint" => Op::Round(Rounding::NearestEven),
             "round_away" => Op::Round(Rounding::NearestAway),
             name if name.starts_with("from_") => Op::Cast(self.result, mode),
-            _ => return None,
+            name => Op::Math(roundonce_ir::Math::from_name(name)?),
         };
         (op.result_type(self.operand) == Some(self.result)).then_some(op)
     }

@@ -108,9 +108,32 @@ impl Code<'_> {
         }
     }
 
+    /// `yes < no ? yes : no` is exactly `vminps`, NaNs and zeros included, and with `>` `vmaxps`.
+    fn extremum(&mut self, ty: DType, mask: VReg, yes: VReg, no: VReg) -> Option<VReg> {
+        let double = ty == DType::F64;
+        let (X86::Vector(opcode, predicate), &[a, b]) = self.definition(mask)? else { return None };
+        let (lesser, greater) = match predicate {
+            _ if opcode != VCMPPS.pd(double) || !matches!(ty, DType::F32 | DType::F64) => {
+                return None;
+            }
+            LESS => (a, b),
+            GREATER => (b, a),
+            _ => return None,
+        };
+        let opcode = match (yes, no) {
+            pair if pair == (lesser, greater) => VMINPS,
+            pair if pair == (greater, lesser) => VMAXPS,
+            _ => return None,
+        };
+        Some(self.op(opcode.pd(double), &[yes, no]))
+    }
+
     fn select(&mut self, ty: DType, mask: VReg, yes: VReg, no: VReg) -> VReg {
         if let Some(mask) = self.inverse(mask) {
             return self.select(ty, mask, no, yes);
+        }
+        if let Some(extremum) = self.extremum(ty, mask, yes, no) {
+            return extremum;
         }
         match (self.constant_bits(yes), self.constant_bits(no)) {
             _ if ty == DType::F16 => {

@@ -84,10 +84,21 @@ fn integer_with_constant(op: Op, a: Val<'_>, bits: u64) -> Option<Val<'_>> {
         Op::Add(_) | Op::Sub(_) | Op::Or | Op::Xor | Op::Shl | Op::Shr if bits == 0 => Some(a),
         Op::And | Op::Mul(_) | Op::MulHalves if bits == 0 => Some(a.constant(0)),
         Op::And if bits == ones(ty) => Some(a),
+        Op::Shr if ty.is_unsigned() && bits.saturating_add(shifted_down(a)) >= ty.bits().into() => {
+            Some(a.constant(0))
+        }
         Op::Or if bits == ones(ty) => Some(a.constant(bits)),
         Op::Mul(_) if power_of_two => Some(a << shift),
         Op::Quot | Op::FloorDiv if power_of_two && floors => Some(a >> shift),
         Op::Rem | Op::Mod if power_of_two && floors => Some(a & (bits - 1)),
         _ => None,
+    }
+}
+
+/// The constant by which a value was shifted right, or 0.
+fn shifted_down(val: Val<'_>) -> u64 {
+    match val.builder.definition(val.value) {
+        Some((Op::Shr, [_, count, _])) => val.builder.as_constant(count).unwrap_or(0),
+        _ => 0,
     }
 }

@@ -1,6 +1,6 @@
 //! What operations and instructions are called.
 
-use crate::{DType, Kind, Likelihood, Op, Role, Rounding};
+use crate::{DType, Kind, Likelihood, Math, Op, Role, Rounding};
 use std::fmt;
 
 /// How an operation is made from the suffixes of its name.
@@ -18,11 +18,14 @@ macro_rules! operations {
         const OPERATIONS: &[(&str, Form)] = &[$(($name, Form::$form(Op::$op))),*];
 
         fn spelling(op: Op) -> (&'static str, Option<DType>, Option<Rounding>) {
-            match op {$(
+            match op {
+                Op::Math(function) => (function.name(), None, None),
+                $(
                 Op::$op $(($($ty,)? $($mode)?))? => {
                     ($name, None$($(.or(Some($ty)))?)?, None$($(.or(Some($mode)))?)?)
                 }
-            )*}
+                )*
+            }
         }
     };
 }
@@ -75,6 +78,9 @@ operations! {
     "high_half" Plain HighHalf
 }
 
+/// Starts the name of an elementary function, one of which is also `pow`.
+const MATH: &str = "math.";
+
 pub(super) const ROLES: [(&str, Role); 5] = [
     ("input", Role::Input),
     ("output", Role::Output),
@@ -86,7 +92,7 @@ pub(super) const ROLES: [(&str, Role); 5] = [
 impl Op {
     /// Every operation, with every mode and target type.
     pub fn all() -> Vec<Op> {
-        let mut all = Vec::new();
+        let mut all: Vec<_> = Math::ALL.iter().copied().map(Op::Math).collect();
         for &(_, form) in OPERATIONS {
             match form {
                 Form::Plain(op) => all.push(op),
@@ -102,6 +108,9 @@ impl Op {
 
     /// The operation that prints as `text`, such as `add`, `fma.rtz` or `cast.bf16.rup`.
     pub fn from_name(text: &str) -> Option<Op> {
+        if let Some(function) = Math::from_name(text.strip_prefix(MATH).unwrap_or_default()) {
+            return Some(Op::Math(function));
+        }
         let mut parts = text.split('.');
         let name = parts.next()?;
         let mode = |part: Option<&str>| part.map_or(Some(Rounding::default()), Rounding::from_name);
@@ -119,6 +128,7 @@ impl fmt::Display for Op {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, ty, mode) = spelling(*self);
         let mode = mode.filter(|&mode| mode != Rounding::default());
+        f.write_str(if matches!(self, Op::Math(_)) { MATH } else { "" })?;
         f.write_str(name)?;
         let mut suffixes = ty.map(DType::name).into_iter().chain(mode.map(Rounding::name));
         suffixes.try_for_each(|suffix| write!(f, ".{suffix}"))

@@ -20,7 +20,9 @@ pub fn erf<L: Lanes>(cx: L, x: Wide<L>) -> Wide<L> {
 /// From -5 up. Above 4, by Laplace's continued fraction.
 pub fn erfc<L: Lanes>(cx: L, x: Wide<L>) -> Wide<L> {
     let fraction = || {
-        let step = |(tail, n): (Wide<L>, L::F64)| ((x + word(n * 0.5_f64) / tail, n - 1.0_f64), n.gt(1.0_f64));
+        let step = |(tail, n): (Wide<L>, L::F64)| {
+            ((x + word(n * 0.5_f64) / tail, n - 1.0_f64), n.gt(1.0_f64))
+        };
         bell(cx, x) / cx.repeat((x, cx.f64(60.0)), step).0
     };
     cx.branch(x.hi.gt(4.0_f64), fraction, || number(cx, 1.0) - erf(cx, x))

@@ -36,7 +36,12 @@ pub fn constant<L: Lanes>(cx: L, [hi, lo]: [f64; 2]) -> Wide<L> {
 
 /// 1 + x·ρ(1)·(1 + x·ρ(2)·(…)) down to ρ(terms), where `ratio` gives each ρ as a fraction of
 /// whole numbers. No partial sum may come near zero.
-fn series<L: Lanes>(cx: L, x: Wide<L>, terms: L::F64, ratio: impl Fn(L::F64) -> (L::F64, L::F64)) -> Wide<L> {
+fn series<L: Lanes>(
+    cx: L,
+    x: Wide<L>,
+    terms: L::F64,
+    ratio: impl Fn(L::F64) -> (L::F64, L::F64),
+) -> Wide<L> {
     let step = |(sum, n): (Wide<L>, L::F64)| {
         let (above, below) = ratio(n);
         let hi = above / below;

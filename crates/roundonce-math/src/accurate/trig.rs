@@ -14,7 +14,8 @@ pub fn shifted_sine<L: Lanes>(cx: L, x: L::F32, shift: f64) -> Wide<L> {
         let rounded = turns.hi + shift + ROUNDER;
         let rest = two_product(x, frac_1_pi(cx, x, 1)) + two_sum(turns.lo, x * frac_1_pi(cx, x, 2));
         let r = (two_sum(turns.hi, shift - (rounded - ROUNDER)) + rest) * constant(cx, PI);
-        let sine = r * series(cx, r * r, cx.f64(16.0), |n| (cx.f64(-1.0), n.fma(4.0_f64, 2.0_f64) * n));
+        let sine =
+            r * series(cx, r * r, cx.f64(16.0), |n| (cx.f64(-1.0), n.fma(4.0_f64, 2.0_f64) * n));
         (rounded.to_bits() & 1_u64).eq(0_u64).select(sine, -sine)
     })
 }

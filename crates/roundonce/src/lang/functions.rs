@@ -3,7 +3,7 @@
 use crate::error::shortened;
 use crate::{DType, Error, ErrorKind, Result};
 use roundonce_core::Rounding::{self, Down, NearestAway, NearestEven, TowardZero, Up};
-use roundonce_ir::Op;
+use roundonce_ir::{Math, Op};
 
 pub(super) struct Function {
     /// Ours first, then C's and NumPy's.
@@ -68,6 +68,18 @@ const fn of_floats(op: Op) -> Rule {
     Elementwise(op, AsSmallestFloat, LikeIntegers)
 }
 
+const fn math(function: Math) -> Rule {
+    of_floats(Op::Math(function))
+}
+
+/// The error for a math function whose operands are f64, or all weak.
+pub(super) fn missing_in_f64(function: Math) -> Error {
+    let name = function.name();
+    Error::new(ErrorKind::Unsupported, format!("`{name}` in f64 is not built yet")).with_help(
+        "it takes f32, f16 and bf16: cast with `f32(...)`, numbers too if all are numbers",
+    )
+}
+
 #[rustfmt::skip]
 static FUNCTIONS: &[Function] = &[
     row(&["add"], Elementwise(Op::ADD, Same, Instead(Op::Or))),
@@ -82,6 +94,36 @@ static FUNCTIONS: &[Function] = &[
     row(&["negative", "neg"], Elementwise(Op::Neg, Same, Refused("write `~`, or cast with `i8(...)`"))),
     row(&["positive"], Identity),
     row(&["sqrt"], of_floats(Op::SQRT)),
+    row(&["sin"], math(Math::Sin)),
+    row(&["cos"], math(Math::Cos)),
+    row(&["tan"], math(Math::Tan)),
+    row(&["asin", "arcsin"], math(Math::Asin)),
+    row(&["acos", "arccos"], math(Math::Acos)),
+    row(&["atan", "arctan"], math(Math::Atan)),
+    row(&["atan2", "arctan2"], math(Math::Atan2)),
+    row(&["sinh"], math(Math::Sinh)),
+    row(&["cosh"], math(Math::Cosh)),
+    row(&["tanh"], math(Math::Tanh)),
+    row(&["asinh", "arcsinh"], math(Math::Asinh)),
+    row(&["acosh", "arccosh"], math(Math::Acosh)),
+    row(&["atanh", "arctanh"], math(Math::Atanh)),
+    row(&["exp"], math(Math::Exp)),
+    row(&["exp2"], math(Math::Exp2)),
+    row(&["exp10"], math(Math::Exp10)),
+    row(&["expm1"], math(Math::Expm1)),
+    row(&["log"], math(Math::Log)),
+    row(&["log2"], math(Math::Log2)),
+    row(&["log10"], math(Math::Log10)),
+    row(&["log1p"], math(Math::Log1p)),
+    row(&["cbrt"], math(Math::Cbrt)),
+    row(&["hypot"], math(Math::Hypot)),
+    row(&["rsqrt"], math(Math::Rsqrt)),
+    row(&["erf"], math(Math::Erf)),
+    row(&["erfc"], math(Math::Erfc)),
+    row(&["sigmoid"], math(Math::Sigmoid)),
+    row(&["silu"], math(Math::Silu)),
+    row(&["gelu"], math(Math::Gelu)),
+    row(&["softplus"], math(Math::Softplus)),
     row(&["fma"], Elementwise(Op::FMA, ProductThenSum, AsI8)),
     row(&["mul_add"], Elementwise(Op::MulAdd, ProductThenSum, AsI8)),
     row(&["abs", "absolute"], Elementwise(Op::Abs, Same, Kept)),
@@ -142,12 +184,7 @@ const ABSENT: &[(&str, &str)] = &[
     ("remainder", "C and NumPy disagree on it; `%` is NumPy's"),
     ("int float double", "name the width, as in `i64(x)` or `f32(x)`"),
     ("sum dot mean prod argmin argmax any all", "reductions are not built yet"),
-    (
-        "sin cos tan asin acos atan atan2 arcsin arccos arctan arctan2 sinh cosh tanh asinh acosh \
-         atanh arcsinh arccosh arctanh exp exp2 exp10 expm1 log log2 log10 log1p cbrt hypot rsqrt \
-         erf erfc sigmoid silu gelu softplus",
-        "math functions other than `sqrt` are not built yet",
-    ),
+    ("ln", "write `log`"),
 ];
 
 pub(super) fn find(name: &str) -> Option<&'static Function> {

@@ -3,7 +3,7 @@
 //! Floats go through the soft float, even to be compared, so the caller's floating-point state
 //! cannot show.
 
-use super::functions::{OnIntegers, Rule, rounded};
+use super::functions::{OnIntegers, Rule, missing_in_f64, rounded};
 use crate::error::Span;
 use crate::{DType, Error, ErrorKind, Number, Result, Warning};
 use roundonce_core::{Format, Rounding};
@@ -159,6 +159,7 @@ pub(super) fn apply(rule: Rule, rounding: Option<Rounding>, operands: &[Number])
 
     Ok(match (rule, integers) {
         (Rule::Logical(op), _) => logical(op),
+        (Rule::Elementwise(Op::Math(function), ..), _) => return Err(missing_in_f64(function)),
         (Rule::Elementwise(op @ (Op::And | Op::Or | Op::Xor | Op::Not), ..), _)
             if all_bools(operands) =>
         {
@@ -188,7 +189,7 @@ pub(super) fn apply(rule: Rule, rounding: Option<Rounding>, operands: &[Number])
         (Rule::Power, _) => {
             power(f64_bits(operands[0]), f64_bits(operands[1])).map(float).ok_or_else(|| {
                 let message =
-                    format!("{} to the power {} needs `pow` on floats", operands[0], operands[1]);
+                    format!("{} to the power {} needs `pow` in f64", operands[0], operands[1]);
                 Error::new(ErrorKind::Unsupported, message + ", which is not built yet")
                     .with_help("write its value as a literal")
             })?

@@ -9,7 +9,8 @@ use roundonce::{Arg, ArgType, Backend, DType, Expr, Fusion, Options, View, ViewM
 const INFIX: &str = "+ + - - * * / / // % ** & | ^ << >> < <= > >= == !=";
 const UNARY: &str =
     "- ~ sqrt abs floor ceil trunc round rint round_away isnan isinf isfinite signbit square";
-const BINARY: &str = "copysign fmin fmax minimum maximum fmod";
+const BINARY: &str = "copysign fmin fmax minimum maximum fmod atan2 hypot";
+const MATH: &str = "sin tan acos atan sinh tanh asinh exp expm1 log log1p cbrt rsqrt erf gelu";
 const WEAK: &str = "0 1 2 3 -1 100 0.0 -0.0 0.1 1.0 -2.5 1e-40 3e38 inf nan True t n (t*n)";
 const NAMES: [&str; 4] = ["a", "b", "c", "d"];
 
@@ -28,6 +29,7 @@ fn operation(random: &mut Random, names: &[String]) -> String {
     let mode = format!("rounding='{}'", word(random, "rne rtz rup rdn rna"));
     match random.below(16) {
         0..=4 => format!("{x} {} {y}", word(random, INFIX)),
+        5 if random.below(2) == 0 => format!("{}({x})", word(random, MATH)),
         5 | 6 => format!("{}({x})", word(random, UNARY)),
         7 => format!("{}({x}, {y})", word(random, BINARY)),
         8 | 9 => format!("{}({x}, {y}, {z})", word(random, "fma mul_add where")),

@@ -224,7 +224,7 @@ impl Generator {
         let choices = if self.percent(50) { &common } else { &self.ops[..] };
         let op = loop {
             let op = self.pick(choices);
-            let overrepresented = matches!(op, Op::Cast(..))
+            let overrepresented = matches!(op, Op::Cast(..) | Op::Math(_))
                 || op.arithmetic_rounding().is_some_and(|mode| mode != Rounding::default());
             if op.result_type(ty).is_some() && (!overrepresented || self.percent(10)) {
                 break op;

@@ -7,7 +7,7 @@ use crate::lang::prologue::{self, Step, Weak};
 use crate::lang::{Call, promote, weak};
 use crate::{ArgType, DType, Error, ErrorKind, Number, Result};
 use roundonce_core::Rounding;
-use roundonce_ir::Op;
+use roundonce_ir::{Math, Op};
 use smallvec::SmallVec;
 
 impl Planner<'_> {
@@ -107,15 +107,17 @@ impl Planner<'_> {
             (dtype, _) => dtype,
         };
         let float_op = functions::rounded(op, call.rounding);
+        let as_float = || promote::smallest_float(operands.iter().map(Operand::ty));
+        if let Op::Math(function) = op
+            && (dtype == DType::F64 || !dtype.is_float() && as_float() == DType::F64)
+        {
+            return Err(functions::missing_in_f64(function).at(call.name));
+        }
         match on_integers {
             _ if dtype.is_float() => self.op(float_op, dtype, operands),
             OnIntegers::Same | OnIntegers::Only(_) => self.op(op, dtype, operands),
             OnIntegers::AsF64 => self.op(float_op, DType::F64, operands),
-            OnIntegers::AsSmallestFloat => self.op(
-                float_op,
-                promote::smallest_float(operands.iter().map(Operand::ty)),
-                operands,
-            ),
+            OnIntegers::AsSmallestFloat => self.op(float_op, as_float(), operands),
             OnIntegers::Unchanged => Ok(operands[0].0),
             // Comparing it with itself keeps the operand, and so its shape.
             OnIntegers::Always(value) => {
@@ -169,11 +171,8 @@ impl Planner<'_> {
                 Err(prologue::negative_power())
             }
             _ if dtype.is_integer() => self.op(Op::Pow, dtype, operands),
-            _ => {
-                let message = format!("powers in {dtype} other than `x**2` are not built yet");
-                let error = Error::new(ErrorKind::Unsupported, message).at(call.name);
-                Err(error.with_help("write products, a quotient or `sqrt(x)`"))
-            }
+            _ if dtype == DType::F64 => Err(functions::missing_in_f64(Math::Pow).at(call.name)),
+            _ => self.op(Op::Math(Math::Pow), dtype, operands),
         }
     }
 

@@ -1,0 +1,37 @@
+//! Elementary functions, which are defined by their generic source.
+
+use crate::{Builder, DType, Executable, Interpreter, Math, Op, Val};
+use std::sync::OnceLock;
+
+/// Records the function's source in place of the operation.
+pub(crate) fn expand<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
+    let (builder, ty) = (args[0].builder, args[0].ty());
+    let single = |arg: &Val<'b>| if ty == DType::F32 { *arg } else { arg.cast(DType::F32) }.typed();
+    let singles: Vec<_> = args.iter().map(single).collect();
+    let result = function.apply(builder, args[0].format(), &singles).val();
+    if ty == DType::F32 { result.unary(Op::Canonicalize) } else { result.cast(ty) }
+}
+
+/// Interprets that record, so that the result does not depend on the floating-point state.
+pub(crate) fn evaluate(function: Math, ty: DType, args: &[u64]) -> u64 {
+    const FORMATS: [DType; 3] = [DType::F32, DType::F16, DType::Bf16];
+    static KERNELS: [[OnceLock<Interpreter>; FORMATS.len()]; Math::ALL.len()] =
+        [const { [const { OnceLock::new() }; FORMATS.len()] }; Math::ALL.len()];
+
+    let format = FORMATS.iter().position(|&format| format == ty).expect("a checked type");
+    let kernel = KERNELS[function as usize][format].get_or_init(|| {
+        let builder = Builder::new();
+        let result = builder.output(DType::U64);
+        let arg = |_| {
+            builder.val(builder.load(builder.input(DType::U64))).cast(ty.unsigned()).bitcast(ty)
+        };
+        let args: Vec<_> = args.iter().map(arg).collect();
+        builder.store(result, expand(function, &args).unsigned().cast(DType::U64).value);
+        Interpreter::new(builder.finish(), true)
+    });
+    let mut words = [0, args[0], args[args.len() - 1]];
+    let pointers = words.each_mut().map(|word| std::ptr::from_mut(word).cast());
+    // SAFETY: each parameter is one `u64`.
+    unsafe { kernel.run(&pointers[..=args.len()], 1, false) }.expect("the interpreter cannot fail");
+    words[0]
+}
