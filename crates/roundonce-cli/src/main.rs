@@ -7,6 +7,7 @@ mod compare;
 mod compile;
 mod diff;
 mod eval;
+mod header;
 mod job;
 mod plan;
 mod report;
@@ -37,6 +38,8 @@ enum Command {
     Check(check::Args),
     /// List each back end: usable here or why not, and whether mul_add fuses
     Backends,
+    /// Generate roundonce.cuh: the C library's functions for CUDA device code
+    Header(header::Args),
 }
 
 impl Command {
@@ -66,6 +69,7 @@ fn main() -> ExitCode {
         Command::Diff(args) => diff::run(args),
         Command::Check(args) => check::run(args),
         Command::Backends => backends::run(),
+        Command::Header(args) => header::run(args),
     };
     outcome.unwrap_or_else(|error| {
         report::error(&error, command.expression());

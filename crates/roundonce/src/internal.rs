@@ -25,6 +25,12 @@ pub fn warnings(expr: &Expr, args: &[(&str, ArgType)], options: &Options) -> Res
     Ok(lang::plan(&expr.0, args, options.compute, fused)?.warnings)
 }
 
+/// The IR of an expression of arrays, and the position in `args` of each of its inputs.
+pub fn module(expr: &Expr, args: &[(&str, ArgType)]) -> Result<(Module, Vec<usize>)> {
+    let plan = lang::plan(&expr.0, args, None, true)?;
+    Ok((plan.map.module(&[]), plan.inputs.iter().map(|input| input.arg).collect()))
+}
+
 /// Makes `elements` enough to be worth a thread, so that short arrays are split too.
 pub fn with_grain(options: Options, elements: usize) -> Options {
     Options { grain: Some(elements.max(1)), ..options }

@@ -6,5 +6,6 @@ mod checkpoints;
 mod diff;
 mod expressions;
 #[cfg(unix)]
+mod header;
 mod limits;
 mod support;
