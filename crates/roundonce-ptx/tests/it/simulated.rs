@@ -1,5 +1,6 @@
 //! A kernel's PTX, launched on the executor as a driver would launch it on a GPU.
 
+use roundonce_check::BUFFER_LENGTH;
 use roundonce_ir::{Executable, Fault, Module, Role};
 use roundonce_ptx::{Chip, Code, ENTRY};
 use roundonce_ptx_sim::{Error, Launch, Program};
@@ -81,10 +82,9 @@ impl Executable for Simulated {
                 continue;
             }
             if param.role == Role::Buffer {
-                // Its length is not known here. The suite checks the bytes around it.
                 let address = pointer.expose_provenance() as u64;
                 words.push(address);
-                memory.push(address..address + ((size as u64) << 31));
+                memory.push(address..address + (size * BUFFER_LENGTH) as u64);
                 continue;
             }
             let mut start = pointer;
