@@ -104,3 +104,26 @@ finished:
 "
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::process::Command;
+
+    #[test]
+    #[ignore = "needs ptxas"]
+    fn ptxas_assembles_it() {
+        let object = std::env::temp_dir().join(format!("gather-{}.cubin", std::process::id()));
+        for chip in Chip::GENERATIONS {
+            for (size, rank) in [(1, 0), (1, 1), (2, 2), (4, 3), (8, 64)] {
+                let (arch, text) = (chip.to_string(), ptx(chip, size, rank));
+                let args = ["-Werror", "-arch", &arch, "--input-as-string", &text, "-o"];
+                assert!(
+                    Command::new("ptxas").args(args).arg(&object).status().unwrap().success(),
+                    "{text}"
+                );
+            }
+        }
+        std::fs::remove_file(object).unwrap();
+    }
+}
