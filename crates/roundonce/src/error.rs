@@ -52,6 +52,8 @@ pub enum ErrorKind {
     Memory,
     /// A device or its driver failed.
     Device,
+    /// A kernel indexed past the end of an array.
+    Bounds,
 }
 
 /// Why an expression could not be parsed, compiled or run.

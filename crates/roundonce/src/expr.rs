@@ -64,7 +64,7 @@ impl Expr {
         options.validate()?;
         let fused = options.fusion.fuses(target.has_fma());
         let plan = lang::plan(&self.0, args, options.compute, fused)?;
-        target.emit(&plan.map.module(&[]), fused, emit)
+        target.emit(&plan.map.module(&[]), fused, emit, "roundonce_kernel")
     }
 }
 

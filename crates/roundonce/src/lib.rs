@@ -13,6 +13,7 @@
 mod arg;
 mod array;
 mod backend;
+pub mod dsl;
 mod error;
 mod expr;
 #[doc(hidden)]

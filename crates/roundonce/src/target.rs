@@ -7,8 +7,6 @@ use roundonce_ptx::Chip;
 use std::fmt;
 use std::str::FromStr;
 
-const SYMBOL: &str = "roundonce_kernel";
-
 /// A kind of machine to [emit](crate::Expr::emit) code for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -27,7 +25,7 @@ pub enum Emit {
     Ir,
     /// `asm`: an assembly listing, which for an NVIDIA GPU is PTX.
     Asm,
-    /// `object`: an ELF object file that defines `roundonce_kernel`, for a CPU.
+    /// `object`: an ELF object file for a CPU. An expression's defines `roundonce_kernel`.
     Object,
 }
 
@@ -38,15 +36,25 @@ impl Target {
         }
     }
 
-    pub(crate) fn emit(self, module: &Module, fused: bool, emit: Emit) -> Result<Vec<u8>> {
+    pub(crate) fn is_gpu(self) -> bool {
+        matches!(self, Self::Sm(_))
+    }
+
+    pub(crate) fn emit(
+        self,
+        module: &Module,
+        fused: bool,
+        emit: Emit,
+        symbol: &str,
+    ) -> Result<Vec<u8>> {
         let code = match self {
             Self::X86_64V3 => Code::compile(module, fused),
-            Self::Sm(_) => return emit_ptx(module, fused, chip(&self.to_string())?, emit),
+            Self::Sm(_) => return emit_ptx(module, fused, chip(&self.to_string())?, emit, symbol),
         };
         Ok(match emit {
             Emit::Ir => code.lowered().to_string().into_bytes(),
-            Emit::Asm => code.assembly(SYMBOL).into_bytes(),
-            Emit::Object => code.object(SYMBOL),
+            Emit::Asm => code.assembly(symbol).into_bytes(),
+            Emit::Object => code.object(symbol),
         })
     }
 }
@@ -55,11 +63,11 @@ fn chip(name: &str) -> Result<Chip> {
     name.parse().map_err(|reason: String| Error::new(ErrorKind::Unsupported, reason))
 }
 
-fn emit_ptx(module: &Module, fused: bool, chip: Chip, emit: Emit) -> Result<Vec<u8>> {
+fn emit_ptx(module: &Module, fused: bool, chip: Chip, emit: Emit, symbol: &str) -> Result<Vec<u8>> {
     let code = || roundonce_ptx::Code::compile(module, fused, chip);
     match emit {
         Emit::Ir => Ok(code().lowered().to_string().into_bytes()),
-        Emit::Asm => Ok(code().text().into()),
+        Emit::Asm => Ok(code().text().replace(roundonce_ptx::ENTRY, symbol).into()),
         Emit::Object => {
             let message = format!("only NVIDIA's tools can make an object file for {chip}");
             let help =

@@ -14,7 +14,7 @@ const MAX_NODES: usize = 1 << 19;
 /// Further patterns of broadcasting run the general code on staged copies.
 const MAX_VARIANTS: usize = 8;
 /// Roughly how many vector operations run in the time of one interpreted operation.
-const INTERPRETER_SLOWDOWN: usize = 256;
+pub(crate) const INTERPRETER_SLOWDOWN: usize = 256;
 
 /// A map has no names, and its fusion is resolved, so equal keys mean equal code.
 #[derive(Clone, PartialEq, Eq, Hash)]

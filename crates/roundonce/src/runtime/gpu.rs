@@ -32,6 +32,11 @@ pub(crate) fn error(error: cuda::Error) -> Error {
     Error::new(kind, error.to_string())
 }
 
+pub(crate) fn cannot_use_array(backend: Backend) -> Error {
+    let message = format!("the {backend} back end cannot use an array on the GPU");
+    Error::new(ErrorKind::Unsupported, message).with_help("download it, or choose auto or cuda")
+}
+
 pub(crate) fn load(module: &Module, fused: bool) -> Result<Routine> {
     device().and_then(|device| Routine::load(device, module, fused)).map_err(error)
 }
@@ -66,11 +71,7 @@ impl Routines {
         match (self.backend, inputs.iter().chain(outputs).any(|view| view.on_device)) {
             (Backend::Cuda, _) | (Backend::Auto, true) => Ok(true),
             (_, false) => Ok(false),
-            (other, true) => {
-                let message = format!("the {other} back end cannot use an array on the GPU");
-                Err(Error::new(ErrorKind::Unsupported, message)
-                    .with_help("download it, or choose auto or cuda"))
-            }
+            (other, true) => Err(cannot_use_array(other)),
         }
     }
 

@@ -11,7 +11,7 @@ mod per_process;
 mod pool;
 mod transfer;
 
-pub(crate) use cache::{Compiled, compiled};
+pub(crate) use cache::{Compiled, INTERPRETER_SLOWDOWN, compiled};
 pub(crate) use pool::{MAX_THREADS, Threads, available_threads};
 
 use crate::array::RawView;

@@ -64,7 +64,22 @@ impl Threads {
         cost: usize,
         work: impl Fn(Range<usize>) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
+        self.split_into(PARTS_PER_THREAD, all, cost, work)
+    }
+
+    /// As [`split`](Self::split), with this many parts for each thread.
+    #[inline]
+    pub(crate) fn split_into<E: Send + Sync>(
+        self,
+        parts: usize,
+        all: Range<usize>,
+        cost: usize,
+        work: impl Fn(Range<usize>) -> Result<(), E> + Sync,
+    ) -> Result<(), E> {
         let grain = self.grain(cost);
+        if all.len() < grain {
+            return work(all);
+        }
         let threads = match all.len() / grain {
             0 | 1 => 1,
             useful if self.limit == 0 => useful.min(available_threads()),
@@ -74,7 +89,7 @@ impl Threads {
             return work(all);
         };
         // Parts of whole cache lines keep threads from writing to the same one.
-        let part = all.len().div_ceil(threads * PARTS_PER_THREAD).next_multiple_of(grain.min(64));
+        let part = all.len().div_ceil(threads * parts).next_multiple_of(grain.min(64));
         let next = AtomicUsize::new(all.start);
         let failure = OnceLock::new();
         let take_parts = || {

@@ -1,0 +1,119 @@
+//! Groups of values, as branches and functions pass them.
+
+use super::data::from_bits;
+use super::tape::{Node, Nodes};
+use super::{Builder, Data, Value};
+use crate::{DType, Element};
+
+/// Any number of values: `()`, a [`Value`], or a tuple or an array of bundles.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kernel's value, nor a tuple or an array of them",
+    note = "make a value of a constant with `k.constant(...)`, and of a variable with `.get()`"
+)]
+pub trait Bundle<'k>: Copy + sealed::Sealed {
+    /// The same with plain Rust data in place of each value, as a host function gets it.
+    type Host: 'static;
+
+    #[doc(hidden)]
+    fn add_types(types: &mut Vec<DType>);
+    #[doc(hidden)]
+    fn add_nodes(&self, nodes: &mut Nodes);
+    #[doc(hidden)]
+    fn take(k: Builder<'k>, nodes: &mut dyn Iterator<Item = Node>) -> Self;
+    #[doc(hidden)]
+    const TAKE_HOST: fn(&mut dyn Iterator<Item = u64>) -> Self::Host;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+pub(super) fn types<'k, B: Bundle<'k>>() -> Vec<DType> {
+    let mut types = Vec::new();
+    B::add_types(&mut types);
+    types
+}
+
+pub(super) fn nodes<'k>(bundle: impl Bundle<'k>) -> Nodes {
+    let mut nodes = Nodes::new();
+    bundle.add_nodes(&mut nodes);
+    nodes
+}
+
+pub(super) fn from_nodes<'k, B: Bundle<'k>>(k: Builder<'k>, nodes: &[Node]) -> B {
+    B::take(k, &mut nodes.iter().copied())
+}
+
+impl<D: Data> sealed::Sealed for Value<'_, D> {}
+
+impl<'k, D: Data> Bundle<'k> for Value<'k, D> {
+    type Host = D;
+
+    fn add_types(types: &mut Vec<DType>) {
+        types.extend(std::iter::repeat_n(D::Scalar::DTYPE, D::WIDTH));
+    }
+
+    fn add_nodes(&self, nodes: &mut Nodes) {
+        nodes.extend_from_slice(self.nodes());
+    }
+
+    fn take(k: Builder<'k>, nodes: &mut dyn Iterator<Item = Node>) -> Self {
+        Self::from_lanes(k, |_| nodes.next().expect("a node for each lane"))
+    }
+
+    const TAKE_HOST: fn(&mut dyn Iterator<Item = u64>) -> D =
+        |words| D::from_scalars(|| from_bits(words.next().expect("a word for each lane")));
+}
+
+impl<B: sealed::Sealed, const N: usize> sealed::Sealed for [B; N] {}
+
+impl<'k, B: Bundle<'k>, const N: usize> Bundle<'k> for [B; N] {
+    type Host = [B::Host; N];
+
+    fn add_types(types: &mut Vec<DType>) {
+        (0..N).for_each(|_| B::add_types(types));
+    }
+
+    fn add_nodes(&self, nodes: &mut Nodes) {
+        self.iter().for_each(|item| item.add_nodes(nodes));
+    }
+
+    fn take(k: Builder<'k>, nodes: &mut dyn Iterator<Item = Node>) -> Self {
+        std::array::from_fn(|_| B::take(k, nodes))
+    }
+
+    const TAKE_HOST: fn(&mut dyn Iterator<Item = u64>) -> Self::Host =
+        |words| std::array::from_fn(|_| B::TAKE_HOST(words));
+}
+
+macro_rules! tuples {
+    ($(($($item:ident $position:tt),*))*) => {$(
+        impl<$($item: sealed::Sealed),*> sealed::Sealed for ($($item,)*) {}
+
+        #[allow(unused_variables, clippy::unused_unit)]
+        impl<'k, $($item: Bundle<'k>),*> Bundle<'k> for ($($item,)*) {
+            type Host = ($($item::Host,)*);
+
+            fn add_types(types: &mut Vec<DType>) {
+                $($item::add_types(types);)*
+            }
+
+            fn add_nodes(&self, nodes: &mut Nodes) {
+                $(self.$position.add_nodes(nodes);)*
+            }
+
+            fn take(k: Builder<'k>, nodes: &mut dyn Iterator<Item = Node>) -> Self {
+                ($($item::take(k, nodes),)*)
+            }
+
+            const TAKE_HOST: fn(&mut dyn Iterator<Item = u64>) -> Self::Host =
+                |words| ($($item::TAKE_HOST(words),)*);
+        }
+    )*};
+}
+
+tuples! {
+    () (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5) (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}

@@ -1,0 +1,224 @@
+//! A compiled kernel, and its launch.
+
+use super::host::{self, HostClosure};
+use super::interface::{Interface, NO_FAULT, Shape, Slot};
+use super::program::Recording;
+use super::signature::Raw;
+use super::{Arguments, Signature};
+use crate::error::stopped;
+use crate::runtime::{INTERPRETER_SLOWDOWN, Threads};
+use crate::{Backend, Options, Result};
+use roundonce_ir::{Executable, HostFunction};
+use smallvec::SmallVec;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+/// Invocations may take very different times, so threads take small parts as they come free.
+const PARTS_PER_THREAD: usize = 64;
+
+/// The size of a launch: a count, `[width, height]` or `[width, height, depth]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Size([usize; 3]);
+
+impl From<usize> for Size {
+    fn from(count: usize) -> Self {
+        Self([count, 1, 1])
+    }
+}
+
+impl From<[usize; 2]> for Size {
+    fn from([width, height]: [usize; 2]) -> Self {
+        Self([width, height, 1])
+    }
+}
+
+impl From<[usize; 3]> for Size {
+    fn from(extents: [usize; 3]) -> Self {
+        Self(extents)
+    }
+}
+
+/// A compiled [`Program`](super::Program) with the [`Signature`] `S`.
+///
+/// It is cheap to clone, and any number of threads may launch it at once. Dropping the last clone
+/// frees the code.
+pub struct Routine<S> {
+    inner: Arc<Inner>,
+    signature: PhantomData<fn(S)>,
+}
+
+struct Inner {
+    interface: Interface,
+    /// Absent if the GPU was asked for.
+    cpu: Option<Cpu>,
+    #[cfg(feature = "cuda")]
+    gpu: super::gpu::Gpu,
+    backend: Backend,
+    notice: Option<String>,
+    fused: bool,
+}
+
+struct Cpu {
+    executable: Box<dyn Executable>,
+    hosts: Vec<HostClosure>,
+    threads: Threads,
+    cost: usize,
+}
+
+impl<S: Signature> Routine<S> {
+    pub(super) fn new(recording: Recording, options: &Options) -> Result<Self> {
+        let Recording { module, fused, interface, hosts, cost } = recording;
+        let (mut backend, mut notice, mut cpu) = (options.backend, None, None);
+        if backend != Backend::Cuda || cfg!(not(feature = "cuda")) {
+            let loaded = backend.load(&module, fused)?;
+            (backend, notice) = (loaded.backend, loaded.notice);
+            let slowdown = if backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
+            let threads = Threads { limit: options.threads, grain: options.grain };
+            let cost = cost.saturating_mul(slowdown);
+            cpu = Some(Cpu { executable: loaded.executable, hosts, threads, cost });
+        }
+        let inner = Inner {
+            interface,
+            cpu,
+            #[cfg(feature = "cuda")]
+            gpu: super::gpu::Gpu::new(module, fused, options.backend)?,
+            backend,
+            notice,
+            fused,
+        };
+        Ok(Self { inner: Arc::new(inner), signature: PhantomData })
+    }
+
+    /// The back end that runs it on slices, which is never [`Backend::Auto`].
+    pub fn backend(&self) -> Backend {
+        self.inner.backend
+    }
+
+    /// Why [`Backend::Auto`] fell back to the slow reference interpreter, if it did.
+    pub fn notice(&self) -> Option<&str> {
+        self.inner.notice.as_deref()
+    }
+
+    /// Whether `mul_add` rounds once in this routine.
+    pub fn mul_add_fuses(&self) -> bool {
+        self.inner.fused
+    }
+
+    /// Runs one invocation for each position in `size`, and waits for them all.
+    ///
+    /// On a CPU, a short launch allocates nothing and takes no lock, unless the kernel calls the
+    /// host or its state outgrows the stack.
+    ///
+    /// A reference to a `DeviceArray` of the same scalar type can stand for any slice. Under
+    /// [`Backend::Auto`], one of those moves the launch to the GPU.
+    ///
+    /// # Errors
+    ///
+    /// - [`Shape`](crate::ErrorKind::Shape) or [`Limit`](crate::ErrorKind::Limit) if an argument
+    ///   does not fit the size. Nothing has run.
+    /// - [`Bounds`](crate::ErrorKind::Bounds) if an index was out of bounds. The error names the
+    ///   lowest such invocation and the first array that it overran, whatever the back end and the
+    ///   threads. The other invocations have run as usual. In a failed one, the read gave zero or the
+    ///   write was dropped, and it went on to its end without starting another round of any loop.
+    ///
+    /// # Panics
+    ///
+    /// If a [host function](super::Builder::host) does.
+    #[inline]
+    pub fn launch(&self, size: impl Into<Size>, mut args: impl Arguments<S>) -> Result<()> {
+        // SAFETY: the arguments fit the signature, and stay borrowed and in place.
+        unsafe { self.inner.launch(size.into().0, args.raw().as_ref()) }
+    }
+}
+
+impl Inner {
+    /// # Safety
+    ///
+    /// There is a valid argument for each parameter, of its type unless it is on the GPU. Those that
+    /// the kernel writes overlap no other.
+    unsafe fn launch(&self, extents: [usize; 3], args: &[Raw]) -> Result<()> {
+        let on_host = args.iter().all(|arg| arg.on_device.is_none());
+        let Some(cpu) = self.cpu.as_ref().filter(|_| on_host) else {
+            #[cfg(feature = "cuda")]
+            // SAFETY: the caller's promises are passed on.
+            return unsafe { self.gpu.launch(&self.interface, extents, args) };
+            #[cfg(not(feature = "cuda"))]
+            unreachable!("only the `cuda` feature has device arrays")
+        };
+        let shape = self.interface.shape(extents, args.iter().map(|arg| arg.len))?;
+        let hosts = if cpu.hosts.is_empty() { Vec::new() } else { host::bind(&cpu.hosts) };
+        let launch = Launch {
+            executable: &*cpu.executable,
+            slots: &self.interface.slots,
+            args,
+            shape: &shape,
+            hosts: &hosts,
+            fault: AtomicU64::new(NO_FAULT),
+        };
+        // SAFETY: the lengths fit the size, and the ranges are disjoint and within it.
+        let run = |range| unsafe { launch.run(range) };
+        cpu.threads.split_into(PARTS_PER_THREAD, 0..shape.count, cpu.cost, run)?;
+        if let Some(panic) = hosts.iter().find_map(HostFunction::take_panic) {
+            std::panic::resume_unwind(panic);
+        }
+        self.interface.outcome(launch.fault.into_inner(), &shape)
+    }
+}
+
+/// What the threads of one launch share.
+struct Launch<'a> {
+    executable: &'a dyn Executable,
+    slots: &'a [Slot],
+    args: &'a [Raw],
+    shape: &'a Shape,
+    hosts: &'a [HostFunction],
+    fault: AtomicU64,
+}
+
+// SAFETY: an argument is read-only, split among the invocations, or updated atomically.
+unsafe impl Sync for Launch<'_> {}
+
+impl Launch<'_> {
+    /// # Safety
+    ///
+    /// The arguments fit the shape, and no other call has any of these invocations.
+    #[inline]
+    unsafe fn run(&self, invocations: Range<usize>) -> Result<()> {
+        fn address<T>(value: &T) -> *mut u8 {
+            std::ptr::from_ref(value).cast_mut().cast()
+        }
+        let first = invocations.start as u32;
+        let mut table = SmallVec::<[*mut u8; 128]>::new();
+        table.extend(self.slots.iter().map(|&slot| match slot {
+            Slot::Argument { position, offset, stride } => {
+                self.args[position].address.wrapping_add(offset + stride * invocations.start)
+            }
+            Slot::First => address(&first),
+            Slot::Extent(axis) => address(&self.shape.extents[axis]),
+            Slot::Length(position) => address(&self.shape.lengths[position]),
+            Slot::Fault => self.fault.as_ptr().cast(),
+            Slot::Host(function) => address(&self.hosts[function]),
+        }));
+        // SAFETY: each slot has what its parameter takes, and the kernel checks every index.
+        unsafe { self.executable.run(&table, invocations.len(), false) }.map_err(stopped)
+    }
+}
+
+impl<S> Clone for Routine<S> {
+    fn clone(&self) -> Self {
+        Self { inner: Arc::clone(&self.inner), signature: PhantomData }
+    }
+}
+
+impl<S> fmt::Debug for Routine<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.inner.interface.declared.iter().map(|it| &it.name).collect();
+        f.debug_struct("Routine")
+            .field("parameters", &names)
+            .field("backend", &self.inner.backend)
+            .finish_non_exhaustive()
+    }
+}
