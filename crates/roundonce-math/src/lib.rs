@@ -4,6 +4,8 @@
 //! with C's special cases. So the bits are the same on every machine, with or without FMA. Every
 //! NaN result is the positive quiet one with an empty payload. Nothing allocates or panics.
 //!
+//! The names are those of the `libm` crate, and everything in [`roundonce_core`] is here too.
+//!
 //! ```
 //! use roundonce_math::{Bf16, Elementary, sinf};
 //!
@@ -18,6 +20,7 @@ mod activation;
 #[rustfmt::skip]
 mod coefficients;
 mod erf;
+mod exact;
 mod exp;
 #[doc(hidden)]
 pub mod function;
@@ -31,5 +34,7 @@ mod scalar;
 mod target;
 mod trig;
 
-pub use roundonce_core::{Bf16, F16};
+pub use exact::*;
+#[doc(no_inline)]
+pub use roundonce_core::*;
 pub use scalar::*;

@@ -1,12 +1,13 @@
 //! The functions on plain numbers.
 
+use crate::exact::canonical_f32;
 use crate::target::Target;
 use roundonce_core::lanes::Lanes;
 use roundonce_core::{Bf16, F16, Float, Format, dispatch};
 
-#[inline(always)]
-fn canonical(value: f32) -> f32 {
-    f32::from_bits(if value.is_nan() { Format::F32.nan() as u32 } else { value.to_bits() })
+/// The sine and the cosine.
+pub fn sincosf(x: f32) -> (f32, f32) {
+    (sinf(x), cosf(x))
 }
 
 macro_rules! define {
@@ -15,7 +16,7 @@ macro_rules! define {
             $(#[$doc])*
             pub fn $c_name($($arg: f32),*) -> f32 {
                 dispatch!(|cx| {
-                    canonical(crate::$module::$name(Target { cx, format: Format::F32 }, $(cx.f32($arg)),*).0)
+                    canonical_f32(crate::$module::$name(Target { cx, format: Format::F32 }, $(cx.f32($arg)),*).0)
                 })
             }
         )*
