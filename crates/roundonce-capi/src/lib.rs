@@ -1,4 +1,4 @@
-//! libroundonce: a C function for each row of the core's table of entry points.
+//! libroundonce: a C function for each row of the table of entry points.
 //!
 //! The repository's `docs/c.md` is the manual. The Rust interface of this crate is internal.
 
@@ -10,8 +10,8 @@ mod rounded;
 pub use array::{BAD_POINTER, OK, OVERLAP};
 pub use rounded::MODES;
 
-use roundonce_core::entry_points::Value;
 use roundonce_core::{Bf16, F16};
+use roundonce_math::entry_points::Value;
 use std::ffi::{c_int, c_uint};
 
 macro_rules! export {
@@ -63,9 +63,9 @@ macro_rules! export_all {
         $form:ident $name:ident $parameters:tt -> $result:ident = $($function:ident)::+,
             $expression:expr $(, libm $libm:ident $(or $($twin:ident)::+)?)?;
     )*) => {$(
-        export!($doc $form $name $parameters -> $result = roundonce_core::$($function)::+);
+        export!($doc $form $name $parameters -> $result = roundonce_math::$($function)::+);
         #[cfg(feature = "libm-names")]
         libm::export!($name $parameters -> $result $(as $libm $(or roundonce_core::$($twin)::+)?)?);
     )*};
 }
-roundonce_core::entry_points!(export_all);
+roundonce_math::entry_points!(export_all);

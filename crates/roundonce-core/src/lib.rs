@@ -18,8 +18,6 @@ mod basic;
 pub mod bf16;
 mod double_word;
 mod dtype;
-#[doc(hidden)]
-pub mod entry_points;
 mod flags;
 mod float;
 mod fma;

@@ -19,6 +19,8 @@ mod accurate;
 mod activation;
 #[rustfmt::skip]
 mod coefficients;
+#[doc(hidden)]
+pub mod entry_points;
 mod erf;
 mod exact;
 mod exp;

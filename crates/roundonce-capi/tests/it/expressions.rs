@@ -4,7 +4,7 @@ use fastrand::Rng;
 use roundonce::{Arg, ArgType, Backend, DType, Expr, Options, View};
 use roundonce_capi::{MODES, OK};
 use roundonce_core::Format;
-use roundonce_core::entry_points::{ENTRY_POINTS, EntryPoint, Form};
+use roundonce_math::entry_points::{ENTRY_POINTS, EntryPoint, Form};
 use std::ffi::c_int;
 
 const COUNT: usize = 2000;
@@ -53,7 +53,7 @@ macro_rules! callers {
         }),*];
     };
 }
-roundonce_core::entry_points!(callers);
+roundonce_math::entry_points!(callers);
 
 fn format(dtype: DType) -> Option<Format> {
     let floats = [DType::F64, DType::F32, DType::F16, DType::Bf16];

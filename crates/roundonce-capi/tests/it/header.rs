@@ -2,7 +2,7 @@
 
 use roundonce_capi::{BAD_POINTER, MODES, OK, OVERLAP};
 use roundonce_core::Flags;
-use roundonce_core::entry_points::{ENTRY_POINTS, EntryPoint, Form};
+use roundonce_math::entry_points::{ENTRY_POINTS, EntryPoint, Form};
 use std::fmt::Display;
 use std::{env, fs};
 

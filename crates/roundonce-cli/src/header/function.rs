@@ -4,7 +4,7 @@ use super::statement::Statements;
 use anyhow::{Context, Result};
 use roundonce::{ArgType, DType, Expr};
 use roundonce_core::Rounding;
-use roundonce_core::entry_points::{ENTRY_POINTS, EntryPoint, Form, Type};
+use roundonce_math::entry_points::{ENTRY_POINTS, EntryPoint, Form, Type};
 
 const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 
@@ -22,11 +22,10 @@ pub fn define(row: &EntryPoint, statements: &mut Statements) -> Result<String> {
 }
 
 /// Overloads of a bf16 builtin for CUDA's vector types. They call other rows, so they come last.
-pub fn vector_overloads(row: &EntryPoint) -> Result<String> {
-    if row.form != Form::Plain || row.result.element != DType::Bf16 {
-        return Ok(String::new());
-    }
-    let (is_packed, packed) = (row.result.elements == 2, plain_twin(row, 2)?);
+pub fn vector_overloads(row: &EntryPoint) -> String {
+    let is_bf16 = row.form == Form::Plain && row.result.element == DType::Bf16;
+    let Some(packed) = plain_twin(row, 2).ok().filter(|_| is_bf16) else { return String::new() };
+    let is_packed = row.result.elements == 2;
     let overload = |length: usize| {
         let vector = format!("{}{length}", if is_packed { "uint" } else { "ushort" });
         let step = |components: &[&str]| match *components {
@@ -46,7 +45,7 @@ pub fn vector_overloads(row: &EntryPoint) -> Result<String> {
         returning(&vector, row, &parameters(row, |_| vector.clone()), &body)
     };
     let overloads: String = (1..=COMPONENTS.len()).map(overload).collect();
-    Ok(format!("\n/* {} on each component. */\n{overloads}", name(row)))
+    format!("\n/* {} on each component. */\n{overloads}", name(row))
 }
 
 fn name(row: &EntryPoint) -> &'static str {

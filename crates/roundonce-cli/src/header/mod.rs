@@ -6,8 +6,8 @@ mod statement;
 use crate::report;
 use anyhow::{Context, Result};
 use roundonce_core::Rounding;
-use roundonce_core::entry_points::ENTRY_POINTS;
 use roundonce_files::AtomicFile;
+use roundonce_math::entry_points::ENTRY_POINTS;
 use statement::Statements;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -37,7 +37,7 @@ fn header() -> Result<String> {
         (Statements::default(), String::new(), String::new());
     for row in ENTRY_POINTS {
         functions += &function::define(row, &mut statements).context(row.name)?;
-        overloads += &function::vector_overloads(row).context(row.name)?;
+        overloads += &function::vector_overloads(row);
     }
     let define = |(number, mode): (usize, &Rounding)| {
         format!("#define ROUNDONCE_{} {number}", mode.name().to_uppercase())

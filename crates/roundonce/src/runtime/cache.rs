@@ -1,10 +1,11 @@
 //! Compiled code, and the bounded cache that lets equal maps share it.
 
 use super::per_process::PerProcess;
+use super::table::Collapse;
 use crate::backend::Loaded;
 use crate::plan::Map;
 use crate::{Backend, Result};
-use roundonce_ir::Executable;
+use roundonce_ir::{Executable, Kind, Module, Op};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -54,11 +55,32 @@ impl<T> Variants<T> {
     }
 }
 
+/// Roughly how many vector instructions one invocation takes, and at least 1.
+fn work(module: &Module) -> usize {
+    let kernel = &module.kernel;
+    let of_operation = |op: Op, size: usize, is_float: bool| match op {
+        Op::Math(_) => 60,
+        Op::Rem | Op::FloorDiv | Op::Mod | Op::Pow => 40,
+        Op::Div(_) | Op::Sqrt(_) => 4 * size.max(4) - 4,
+        _ if size == 2 && is_float && !op.moves_bits() => 8,
+        _ => size.div_ceil(4),
+    };
+    let of_inst = |inst: &roundonce_ir::Inst| match inst.kind {
+        Kind::Op(op) => {
+            let ty = kernel.ty(inst.results[0]);
+            of_operation(op, ty.size(), ty.is_float())
+        }
+        _ => 1,
+    };
+    kernel.body.insts.iter().map(of_inst).sum()
+}
+
 /// One map on one back end.
 pub(crate) struct Compiled {
     key: Key,
     general: Loaded,
     variants: Variants<Box<dyn Executable>>,
+    pub(super) table: Option<Collapse>,
     #[cfg(feature = "cuda")]
     pub(super) routines: super::gpu::Routines,
     cost: usize,
@@ -66,12 +88,17 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     fn new(key: Key) -> Result<Self> {
-        let general = key.backend.load(&key.map.module(&[]), key.fused)?;
+        let module = key.map.module(&[]);
+        let (general, work) = (key.backend.load(&module, key.fused)?, work(&module));
         let slowdown = if general.backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
-        let cost = key.map.bytes_per_element() + key.map.nodes.len() * slowdown;
+        let cost = key.map.bytes_per_element() + work * slowdown;
+        // The interpreter stays literal, as the reference for everything else.
+        let table =
+            (general.backend != Backend::Reference).then(|| Collapse::new(&module, work)).flatten();
         Ok(Self {
             general,
             variants: Default::default(),
+            table,
             #[cfg(feature = "cuda")]
             routines: super::gpu::Routines::new(&key.map, key.backend, key.fused),
             cost,
@@ -85,6 +112,10 @@ impl Compiled {
 
     pub(crate) fn notice(&self) -> Option<&str> {
         self.general.notice.as_deref()
+    }
+
+    pub(crate) fn has_table(&self) -> bool {
+        self.table.as_ref().is_some_and(Collapse::is_made)
     }
 
     pub(crate) fn mul_add_fuses(&self) -> bool {

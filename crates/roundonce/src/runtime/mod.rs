@@ -9,6 +9,7 @@ mod offload;
 mod pass;
 mod per_process;
 mod pool;
+mod table;
 mod transfer;
 
 pub(crate) use cache::{Compiled, INTERPRETER_SLOWDOWN, compiled};
@@ -106,7 +107,11 @@ unsafe fn execute_strided(
                 .map_err(|stop| gpu::error(stop.error))?;
             continue;
         }
-        let nest = Nest::new(code, pass, scalars, streaming);
+        // SAFETY: `scalars` point to the words that `execute` was given.
+        let table =
+            code.table.as_ref().and_then(|table| unsafe { table.get(code, scalars, all.len()) });
+        let nest =
+            Nest::new(code, table.as_deref().map(|table| table as _), pass, scalars, streaming);
         // SAFETY: the ranges are disjoint, and no input that is still to be read gets overwritten.
         let on_cpu = |range| threads.split(range, code.cost(), |part| unsafe { nest.run(part) });
         #[cfg(feature = "cuda")]

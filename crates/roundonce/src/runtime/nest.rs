@@ -47,6 +47,7 @@ unsafe impl Sync for Nest<'_> {}
 impl<'a> Nest<'a> {
     pub(super) fn new(
         code: &'a Compiled,
+        table: Option<&'a dyn Executable>,
         Pass { mut shape, mut operands }: Pass,
         scalars: &'a [*mut u8],
         streaming: bool,
@@ -85,7 +86,7 @@ impl<'a> Nest<'a> {
             }
         }
 
-        let executable = specialised.unwrap_or(code.executable());
+        let executable = specialised.or(table).unwrap_or(code.executable());
         let streaming = streaming && block_len >= SHORTEST_STREAM;
         Self {
             executable,

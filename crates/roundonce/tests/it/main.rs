@@ -13,3 +13,4 @@ mod literals;
 mod numpy;
 mod property;
 mod support;
+mod table;

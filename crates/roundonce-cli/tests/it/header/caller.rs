@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use roundonce::{Arg, Backend, DType, Expr, Options, View};
-use roundonce_core::entry_points::{EntryPoint, Form};
+use roundonce_math::entry_points::{EntryPoint, Form};
 use roundonce_ptx_sim::{Launch, Program};
 
 /// Enough for every triple of edges, and a multiple of every vector's length.
@@ -69,7 +69,7 @@ impl Caller {
     /// Compares what the kernel stores with the reference interpreter, and counts the values.
     pub fn check(&self, program: &Program) -> Result<usize, String> {
         let (row, dtype) = (self.row, self.row.result.element);
-        let column = |(position, &(_, ty)): (usize, &(_, roundonce_core::entry_points::Type))| {
+        let column = |(position, &(_, ty)): (usize, &(_, roundonce_math::entry_points::Type))| {
             operands(ty.element, position)
         };
         let columns: Vec<Vec<u8>> = row.parameters.iter().enumerate().map(column).collect();

@@ -9,7 +9,7 @@ mod statement;
 use crate::support::{BINARY, Folder, Outcome};
 use caller::{Caller, launch, words};
 use roundonce::DType;
-use roundonce_core::entry_points::ENTRY_POINTS;
+use roundonce_math::entry_points::ENTRY_POINTS;
 use roundonce_ptx_sim::Program;
 use std::process::Command;
 use std::sync::LazyLock;
