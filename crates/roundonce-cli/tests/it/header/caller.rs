@@ -28,7 +28,7 @@ impl Caller {
             let overload = Some(format!("{}{length}", if packed == 2 { "uint" } else { "ushort" }));
             Self { row, overload, elements: length * packed }
         };
-        let vectors = (1..=4).filter(|_| is_builtin(row)).map(vector);
+        let vectors = (1..=4).filter(|_| is_builtin(row) && row.name.starts_with("roundonce_bf16")).map(vector);
         [Self { row, overload: None, elements }].into_iter().chain(vectors).collect()
     }
 
