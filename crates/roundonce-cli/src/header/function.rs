@@ -11,9 +11,7 @@ const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 /// The definitions, under the row's line of documentation.
 pub fn define(row: &EntryPoint, statements: &mut Statements) -> Result<String> {
     let definitions = match row.form {
-        Form::Plain if row.result.element == DType::Bf16 => {
-            plain(row, statements)? + &bfloat16_overload(row)
-        }
+        Form::Plain if is_on_bf16(row) => plain(row, statements)? + &bfloat16_overload(row),
         Form::Plain => plain(row, statements)?,
         Form::Rounded => rounded(row, statements)?,
         Form::Array => array(row)?,
@@ -21,10 +19,10 @@ pub fn define(row: &EntryPoint, statements: &mut Statements) -> Result<String> {
     Ok(format!("\n/* {} */\n{definitions}", row.doc.replace("roundonce_", "")))
 }
 
-/// Overloads of a bf16 builtin for CUDA's vector types. They call other rows, so they come last.
-pub fn vector_overloads(row: &EntryPoint) -> String {
-    let is_bf16 = row.form == Form::Plain && row.result.element == DType::Bf16;
-    let Some(packed) = plain_twin(row, 2).ok().filter(|_| is_bf16) else { return String::new() };
+/// Overloads for CUDA's vector types, if the row is a bf16 function that has a packed form. They
+/// call other rows, so they come last.
+pub fn vector_overloads(row: &EntryPoint) -> Option<String> {
+    let packed = plain_twin(row, 2).filter(|_| is_on_bf16(row))?;
     let is_packed = row.result.elements == 2;
     let overload = |length: usize| {
         let vector = format!("{}{length}", if is_packed { "uint" } else { "ushort" });
@@ -45,7 +43,12 @@ pub fn vector_overloads(row: &EntryPoint) -> String {
         returning(&vector, row, &parameters(row, |_| vector.clone()), &body)
     };
     let overloads: String = (1..=COMPONENTS.len()).map(overload).collect();
-    format!("\n/* {} on each component. */\n{overloads}", name(row))
+    Some(format!("\n/* {} on each component. */\n{overloads}", name(row)))
+}
+
+fn is_on_bf16(row: &EntryPoint) -> bool {
+    let has_one_type = row.parameters.iter().all(|&(_, ty)| ty == row.result);
+    row.form == Form::Plain && row.result.element == DType::Bf16 && has_one_type
 }
 
 fn name(row: &EntryPoint) -> &'static str {
@@ -92,15 +95,12 @@ fn returning(ty: &str, row: &EntryPoint, parameters: &str, body: &str) -> String
 }
 
 /// The function of values that computes the same as a row, on this many elements at once.
-fn plain_twin(row: &EntryPoint, elements: u32) -> Result<&'static EntryPoint> {
+fn plain_twin(row: &EntryPoint, elements: u32) -> Option<&'static EntryPoint> {
     let wanted = (Form::Plain, row.expression, row.result.element, elements);
     let is_twin = |other: &&EntryPoint| {
         (other.form, other.expression, other.result.element, other.result.elements) == wanted
     };
-    ENTRY_POINTS
-        .iter()
-        .find(is_twin)
-        .with_context(|| format!("no row takes {elements} of its elements"))
+    ENTRY_POINTS.iter().find(is_twin)
 }
 
 /// Sets `result` to the value of an expression of the row's parameters.
@@ -139,7 +139,8 @@ fn rounded(row: &EntryPoint, statements: &mut Statements) -> Result<String> {
 
 fn array(row: &EntryPoint) -> Result<String> {
     let inputs = parameters(row, |ty| format!("const {} *", word(ty).0));
-    let element = call(plain_twin(row, row.result.elements)?, |name| format!("{name}[i]"));
+    let twin = plain_twin(row, row.result.elements).context("no row computes one element")?;
+    let element = call(twin, |name| format!("{name}[i]"));
     let (name, ty) = (name(row), word(row.result).0);
     Ok(format!(
         "ROUNDONCE_FUNCTION_ void {name}({inputs}, {ty} *out, size_t count) {{\n  \

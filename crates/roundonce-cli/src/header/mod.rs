@@ -37,7 +37,7 @@ fn header() -> Result<String> {
         (Statements::default(), String::new(), String::new());
     for row in ENTRY_POINTS {
         functions += &function::define(row, &mut statements).context(row.name)?;
-        overloads += &function::vector_overloads(row);
+        overloads.extend(function::vector_overloads(row));
     }
     let define = |(number, mode): (usize, &Rounding)| {
         format!("#define ROUNDONCE_{} {number}", mode.name().to_uppercase())

@@ -55,7 +55,12 @@ fn ptxas_accepts_the_conformance_suite() {
         modules.lock().unwrap().push((module.clone(), fused));
         roundonce_check::reference(module, fused)
     };
-    Part::ALL.into_iter().for_each(|part| Suite::from_env(&record).run(part).assert_passed());
+    let suite = &Suite::from_env(&record);
+    thread::scope(|scope| {
+        for part in Part::ALL {
+            scope.spawn(move || assert!(suite.run(part).passed()));
+        }
+    });
     let modules = modules.into_inner().unwrap();
     for chip in Chip::GENERATIONS {
         let compile = |(module, fused): &(Module, bool)| {

@@ -2,11 +2,11 @@
 
 use fastrand::Rng;
 use roundonce::{Arg, Backend, DType, Expr, Options, View};
-use roundonce_math::entry_points::{EntryPoint, Form};
+use roundonce_math::entry_points::{ENTRY_POINTS, EntryPoint, Form, Type};
 use roundonce_ptx_sim::{Launch, Program};
 
-/// Enough for every triple of edges, and a multiple of every vector's length.
-const COUNT: usize = 5760;
+/// For each number of operands: enough to cross the edges, and a multiple of every vector's length.
+const COUNTS: [usize; 3] = [840, 1200, 4800];
 /// In the order of their numbers in C.
 const MODES: [&str; 5] = ["rne", "rtz", "rup", "rdn", "rna"];
 
@@ -28,15 +28,18 @@ impl Caller {
             let overload = Some(format!("{}{length}", if packed == 2 { "uint" } else { "ushort" }));
             Self { row, overload, elements: length * packed }
         };
-        let vectors = (1..=4).filter(|_| is_builtin(row) && row.name.starts_with("roundonce_bf16")).map(vector);
+        let packs =
+            |other: &EntryPoint| other.expression == row.expression && other.result.elements == 2;
+        let has_vectors = is_on_bf16(row) && ENTRY_POINTS.iter().any(packs);
+        let vectors = (1..=4).filter(|_| has_vectors).map(vector);
         [Self { row, overload: None, elements }].into_iter().chain(vectors).collect()
     }
 
-    /// A bf16 builtin on the type of `cuda_bf16.h`.
+    /// A bf16 function on the type of `cuda_bf16.h`.
     pub fn on_bfloat16(row: &'static EntryPoint) -> Option<Self> {
         let elements = row.result.elements as usize;
         let overload = Some(if elements == 2 { "__nv_bfloat162" } else { "__nv_bfloat16" }.into());
-        is_builtin(row).then_some(Self { row, overload, elements })
+        is_on_bf16(row).then_some(Self { row, overload, elements })
     }
 
     fn entry(&self) -> String {
@@ -69,9 +72,9 @@ impl Caller {
     /// Compares what the kernel stores with the reference interpreter, and counts the values.
     pub fn check(&self, program: &Program) -> Result<usize, String> {
         let (row, dtype) = (self.row, self.row.result.element);
-        let column = |(position, &(_, ty)): (usize, &(_, roundonce_math::entry_points::Type))| {
-            operands(ty.element, position)
-        };
+        let (arity, count) = (row.parameters.len(), COUNTS[row.parameters.len() - 1]);
+        let column =
+            |(position, &(_, ty)): (usize, &(_, Type))| operands(ty.element, position, arity);
         let columns: Vec<Vec<u8>> = row.parameters.iter().enumerate().map(column).collect();
         // The last number is no mode.
         let modes = if row.form == Form::Rounded { MODES.len() + 1 } else { 1 };
@@ -80,26 +83,27 @@ impl Caller {
                 Some(name) => {
                     words(&evaluate(row, &row.expression.replace("MODE", name), &columns), dtype)
                 }
-                None => vec![dtype.format().map_or(0, |format| format.nan()); COUNT],
+                None => vec![dtype.format().map_or(0, |format| format.nan()); count],
             };
             let mut arrays = columns.clone();
-            arrays.push(vec![0xa5; COUNT * dtype.size()]);
-            let (entry, threads) = (self.entry(), (COUNT / self.elements) as u32);
+            arrays.push(vec![0xa5; count * dtype.size()]);
+            let (entry, threads) = (self.entry(), (count / self.elements) as u32);
             launch(program, &entry, threads, &mut arrays, &[&(mode as u32).to_le_bytes()])?;
             let actual = words(&arrays[columns.len()], dtype);
-            if let Some(i) = (0..COUNT).find(|&i| actual[i] != expected[i]) {
+            if let Some(i) = (0..count).find(|&i| actual[i] != expected[i]) {
                 return Err(format!(
                     "{entry}, mode {mode}: element {i} is {:#x}, not {:#x}",
                     actual[i], expected[i]
                 ));
             }
         }
-        Ok(modes * COUNT)
+        Ok(modes * count)
     }
 }
 
-fn is_builtin(row: &EntryPoint) -> bool {
-    row.form == Form::Plain && row.name.starts_with("roundonce_bf16")
+fn is_on_bf16(row: &EntryPoint) -> bool {
+    let has_one_type = row.parameters.iter().all(|&(_, ty)| ty == row.result);
+    row.form == Form::Plain && row.result.element == DType::Bf16 && has_one_type
 }
 
 /// Runs blocks of one thread on the address of each array, and then on other parameters.
@@ -143,15 +147,20 @@ pub fn words(bytes: &[u8], dtype: DType) -> Vec<u64> {
 fn evaluate(row: &EntryPoint, text: &str, columns: &[Vec<u8>]) -> Vec<u8> {
     let args: Vec<(_, Arg)> = (row.parameters.iter().zip(columns))
         .map(|(&(name, ty), bytes)| {
-            (name, View::from_bytes(bytes, ty.element, &[COUNT]).unwrap().into())
+            (
+                name,
+                View::from_bytes(bytes, ty.element, &[bytes.len() / ty.element.size()])
+                    .unwrap()
+                    .into(),
+            )
         })
         .collect();
     let options = Options::new().backend(Backend::Reference);
     Expr::parse(text).unwrap().eval(&args, &options).unwrap()[0].as_bytes().to_vec()
 }
 
-/// One operand's share of every triple of 16 edges, then random bits and short numbers, which tie.
-fn operands(dtype: DType, position: usize) -> Vec<u8> {
+/// One operand's share of 16 edges crossed, then random bits and short numbers, which tie.
+fn operands(dtype: DType, position: usize, arity: usize) -> Vec<u8> {
     let mut rng = Rng::with_seed(position as u64);
     let mut element = |i: usize| {
         let Some(format) = dtype.format() else {
@@ -163,11 +172,13 @@ fn operands(dtype: DType, position: usize) -> Vec<u8> {
         let edge = i >> (4 * position) & 15;
         let fraction = rng.u64(..) << rng.u32(..=format.fraction_bits()) & format.fraction_mask();
         let (magnitude, negative) = match i {
-            ..4096 => (edges[edge / 2], edge % 2 == 1),
+            _ if i < 1 << (4 * arity) => (edges[edge / 2], edge % 2 == 1),
             _ if i.is_multiple_of(3) => (rng.u64(..) & format.magnitude_mask(), rng.bool()),
             _ => ((one - 3 * unit + rng.u64(..12) * unit) | fraction, rng.bool()),
         };
         magnitude | if negative { format.sign_mask() } else { 0 }
     };
-    (0..COUNT).flat_map(|i| element(i).to_le_bytes().into_iter().take(dtype.size())).collect()
+    (0..COUNTS[arity - 1])
+        .flat_map(|i| element(i).to_le_bytes().into_iter().take(dtype.size()))
+        .collect()
 }

@@ -11,8 +11,10 @@ use caller::{Caller, launch, words};
 use roundonce::DType;
 use roundonce_math::entry_points::ENTRY_POINTS;
 use roundonce_ptx_sim::Program;
+use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::LazyLock;
+use std::thread;
 
 static HEADER: LazyLock<String> =
     LazyLock::new(|| Outcome::of(Command::new(BINARY).arg("header")).ok());
@@ -22,15 +24,18 @@ const PRELUDE: &str = "#include \"roundonce.cuh\"
     typedef unsigned short uint16_t; typedef unsigned uint32_t;
     typedef long int64_t; typedef unsigned long uint64_t;\n";
 
-/// Each generation, with and without fast math. A real architecture has NVRTC assemble too.
+const CHIPS: [u32; 3] = [70, 80, 90];
+
+/// Without and with fast math. A real architecture has NVRTC assemble too.
+fn settings_for(chip: u32) -> [Vec<String>; 2] {
+    [
+        vec![format!("-arch=compute_{chip}")],
+        vec![format!("-arch=sm_{chip}"), "--use_fast_math".into()],
+    ]
+}
+
 fn settings() -> impl Iterator<Item = Vec<String>> {
-    let both = |chip| {
-        [
-            vec![format!("-arch=compute_{chip}")],
-            vec![format!("-arch=sm_{chip}"), "--use_fast_math".into()],
-        ]
-    };
-    [70, 80, 90].into_iter().flat_map(both)
+    CHIPS.into_iter().flat_map(settings_for)
 }
 
 fn callers_of(name: &str) -> Vec<Caller> {
@@ -85,11 +90,21 @@ fn it_has_every_row_and_agrees_with_the_c_header() {
 fn every_entry_point_returns_the_right_bits() {
     let callers: Vec<Caller> = ENTRY_POINTS.iter().flat_map(Caller::all).collect();
     assert!(callers.len() > ENTRY_POINTS.len());
-    for options in settings() {
-        let count = check(&HEADER, PRELUDE, &callers, &options)
-            .unwrap_or_else(|problem| panic!("{options:?}: {problem}"));
-        println!("{options:?}: {count} results of {} callers are right", callers.len());
-    }
+    let (source, callers) = (&source(PRELUDE, &callers), &callers);
+    let on_chip = move |chip| {
+        let [plain, fast] =
+            settings_for(chip).map(|options| nvrtc::compile(source, &HEADER, &options).unwrap());
+        // Where fast math leaves the PTX as it was, one run speaks for both.
+        for ptx in BTreeSet::from([plain, fast]) {
+            let program = Program::parse(&ptx).unwrap();
+            let count: Result<usize, _> = callers.iter().map(|caller| caller.check(&program)).sum();
+            let count = count.unwrap_or_else(|problem| panic!("sm_{chip}: {problem}"));
+            println!("sm_{chip}: {count} results of {} callers are right", callers.len());
+        }
+    };
+    thread::scope(|scope| {
+        CHIPS.into_iter().for_each(|chip| drop(scope.spawn(move || on_chip(chip))))
+    });
 }
 
 #[test]
