@@ -86,6 +86,7 @@ mod gpu;
 mod header;
 mod host;
 mod interface;
+mod math;
 mod memory;
 mod operators;
 mod program;
@@ -101,7 +102,9 @@ pub use aliases::*;
 pub use artifact::Artifact;
 pub use builder::{Builder, Function, Return, Var};
 pub use bundle::Bundle;
-pub use data::{AtomicInteger, Bitwise, Data, Integer, Numeric, Real, Signed, Unsigned};
+pub use data::{
+    AtomicInteger, Bitwise, Data, Elementary, Integer, Numeric, Real, Signed, Unsigned,
+};
 pub use memory::{AtomicSlice, Slice, SliceMut, atomic};
 pub use program::Program;
 #[doc(inline)]

@@ -12,6 +12,8 @@ use std::panic::Location;
 const DEEPEST: usize = 48;
 /// The guess at the rounds of a loop whose count is not a constant.
 const USUAL_ROUNDS: usize = 1024;
+/// The guess at the operations in an elementary function.
+const MATH_COST: usize = 64;
 
 /// What a kernel can ask about the machine that it is built for.
 #[derive(Clone, Copy)]
@@ -188,10 +190,14 @@ impl Recorder {
             Declare(..) | Get(..) | Set(..) | Jump(_) | If(..) => true,
             _ => false,
         };
+        let cost = match statement {
+            Op { op: roundonce_ir::Op::Math(_), .. } => MATH_COST,
+            _ => 1,
+        };
         self.clock += 1;
         let block = self.block();
         block.size = block.size.saturating_add(size);
-        block.cost = block.cost.saturating_add(1);
+        block.cost = block.cost.saturating_add(cost);
         block.needs_branch |= !is_light;
         match statement {
             Set(variable, _) => block.assigned.push(variable),

@@ -1,0 +1,90 @@
+//! The ways to run a kernel, and a seeded generator.
+
+use roundonce::dsl::*;
+use roundonce::internal::with_grain;
+use roundonce::{Backend, Options};
+use std::fmt::Debug;
+
+/// Each usable back end, with the interpreter first. Each on a CPU also splits short launches.
+pub fn everywhere() -> Vec<Options> {
+    let mut all = Vec::new();
+    for &backend in Backend::ALL.iter().filter(|backend| backend.usable().is_ok()) {
+        let options = Options::new().backend(backend);
+        all.push(options.clone().threads(1));
+        if backend != Backend::Cuda {
+            all.push(with_grain(options.clone().threads(2), 1));
+            all.push(with_grain(options.threads(5), 19));
+        }
+    }
+    all
+}
+
+pub fn routines<S: Signature>(program: &Program<'_, S>) -> Vec<Routine<S>> {
+    everywhere().iter().map(|options| program.compile(options).unwrap()).collect()
+}
+
+pub fn cpu_routines<S: Signature>(program: &Program<'_, S>) -> Vec<Routine<S>> {
+    let on_cpu = |options: &Options| *options != options.clone().backend(Backend::Cuda);
+    everywhere()
+        .into_iter()
+        .filter(on_cpu)
+        .map(|options| program.compile(&options).unwrap())
+        .collect()
+}
+
+pub fn bytes<D: Data>(values: &[D]) -> &[u8] {
+    // SAFETY: elements and arrays of them have no padding.
+    unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
+}
+
+/// Compares the bits of a kernel with those of a Rust function, on each input.
+#[track_caller]
+pub fn check<A: Data + Debug, R: Data + Debug>(
+    inputs: &[A],
+    kernel: impl for<'k> Fn(Builder<'k>, Value<'k, A>) -> Value<'k, R>,
+    plain: impl Fn(A) -> R,
+) {
+    let program = Program::<(In<A>, Out<R>)>::new(["x", "y"], |k, (x, y)| y.set(kernel(k, x)));
+    for routine in routines(&program) {
+        let expected: Vec<R> = inputs.iter().map(|&x| plain(x)).collect();
+        let mut outputs: Vec<R> = expected.iter().rev().copied().collect();
+        routine.launch(inputs.len(), (inputs, &mut outputs)).unwrap();
+        for ((input, found), expected) in inputs.iter().zip(outputs).zip(expected) {
+            assert!(
+                bytes(&[found]) == bytes(&[expected]),
+                "{routine:?} gives {found:?} for {input:?}, not {expected:?}"
+            );
+        }
+    }
+}
+
+/// SplitMix64.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        z ^ z >> 31
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        (self.next() % bound as u64) as usize
+    }
+
+    /// From -8 to 8, and never zero.
+    pub fn float(&mut self) -> f32 {
+        (self.next() as i32 | 1) as f32 / (1 << 28) as f32
+    }
+}
+
+/// A count of samples that fills no whole group of lanes.
+pub fn samples<T>(mut sample: impl FnMut(&mut Random) -> T) -> Vec<T> {
+    let random = &mut Random(1);
+    (0..101).map(|_| sample(random)).collect()
+}
+
+pub fn floats<const N: usize>() -> Vec<[f32; N]> {
+    samples(|random| std::array::from_fn(|_| random.float()))
+}
