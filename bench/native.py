@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_size_t, c_void_p
 from pathlib import Path
 
-from rows import Row
+from rows import NARROW, Row
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parent.parent / "target")).resolve()
 SCRATCH = TARGET / "bench"
@@ -49,8 +49,8 @@ class Kernel:
 
     def __init__(self, library: Library, row: Row, ty: str, threads: int = 1) -> None:
         arguments = [f"{name}:{ty}" for name in row.arrays] + [f"{n}:float" for n in row.numbers]
-        # The compiling peers hold bf16 intermediates in f32 too.
-        compute = b"f32" if ty == "bf16" else b""
+        # The compiling peers hold 16-bit intermediates in f32 too.
+        compute = b"f32" if ty in NARROW else b""
         self.request = (row.expression.encode(), " ".join(arguments).encode(), compute, threads)
         self.numbers = (c_double * len(row.numbers))(*row.numbers.values())
         self.c = library.c

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from rows import Row
+from rows import NARROW, Row
 
 # Gives the result, as anything that `numpy.asarray` reads.
 Evaluate = Callable[[], Any]
@@ -136,7 +136,7 @@ def jax(job: Job) -> Evaluate:
     library, jnp = importlib.import_module("jax"), importlib.import_module("jax.numpy")
     library.config.update("jax_enable_x64", True)
     body = function(job.row, jnp)
-    compute = jnp.float32 if job.ty == "bf16" else job.out.dtype
+    compute = jnp.float32 if job.ty in NARROW else job.out.dtype
 
     def kernel(out: Any, *arrays: Any) -> Any:
         return body(*(array.astype(compute) for array in arrays)).astype(out.dtype)
@@ -191,14 +191,14 @@ def torch_compile(job: Job) -> Evaluate:
 class Peer:
     prepare: Callable[[Job], Evaluate]
     package: str
-    has_bf16: bool
+    lacks: tuple[str, ...] = ()
 
 
 PEERS = {
-    "numpy": Peer(numpy, "numpy", has_bf16=False),
-    "numexpr": Peer(numexpr, "numexpr", has_bf16=False),
-    "numba": Peer(numba, "numba", has_bf16=False),
-    "jax": Peer(jax, "jax", has_bf16=True),
-    "torch": Peer(torch, "torch", has_bf16=True),
-    "torch.compile": Peer(torch_compile, "torch", has_bf16=True),
+    "numpy": Peer(numpy, "numpy", lacks=("bf16",)),
+    "numexpr": Peer(numexpr, "numexpr", lacks=NARROW),
+    "numba": Peer(numba, "numba", lacks=NARROW),
+    "jax": Peer(jax, "jax"),
+    "torch": Peer(torch, "torch"),
+    "torch.compile": Peer(torch_compile, "torch"),
 }

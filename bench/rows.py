@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import reduce
 from math import factorial
 
-TYPES = ("f64", "f32", "bf16")
+TYPES = ("f64", "f32", "f16", "bf16")
+NARROW = ("f16", "bf16")
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Row:
 
     name: str
     expression: str
-    types: tuple[str, ...] = TYPES
+    types: tuple[str, ...] = ("f64", "f32", "bf16")
     numbers: dict[str, float] = field(default_factory=dict)
     span: tuple[float, float] = (-3, 3)
     # What eager torch runs instead, where it has a fused operator for the job.
@@ -37,8 +38,14 @@ def horner(degree: int) -> str:
 ROWS = [
     Row("multiply-add", "mul_add(a, b, c)", torch="addcmul(c, a, b)"),
     Row("lerp", "a + t*(b - a)", numbers={"t": 0.3}, torch="lerp(a, b, t)"),
-    Row("horner", horner(8), types=("f64", "f32")),
+    Row("horner", horner(8)),
+    Row("sin", "sin(x)", types=NARROW),
+    Row("exp", "exp(x)", types=NARROW),
+    Row("log", "log(x)", types=NARROW, span=(0.01, 100)),
+    Row("tanh", "tanh(x)", types=NARROW),
 ]
+# Only its compilation is timed.
+FOUR_FUNCTIONS = Row("four functions", "sin(x)*exp(y) + log(x)*erf(y)")
 
 
 def select(names: list[str], types: list[str]) -> list[tuple[Row, str]]:

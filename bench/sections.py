@@ -11,9 +11,10 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from elementary import elementary
 from merge import merge
 from native import SCRATCH, TARGET, Kernel, Library
-from rows import Row, select
+from rows import FOUR_FUNCTIONS, Row, select
 from storage import storage
 from timing import Table, seconds
 
@@ -73,7 +74,7 @@ def in_new_process(measure: Callable[[], float]) -> float:
 def compile_time(options: Namespace) -> None:
     title = "Text to machine code: µs, with a cold kernel cache"
     table = Table(title, "row", ["first in its process", "after another kernel"])
-    for row, ty in select(options.rows, options.types):
+    for row, ty in [*select(options.rows, options.types), (FOUR_FUNCTIONS, "f32")]:
         measures = [partial(compile_seconds, row, ty, first) for first in (True, False)]
         times = [min(map(in_new_process, [measure] * options.rounds)) for measure in measures]
         table.row(f"{row.name} {ty}", [f"{time * 1e6:.0f}" for time in times])
@@ -95,4 +96,5 @@ SECTIONS = {
     "merge": merge,
     "scalar": scalar,
     "bf16": storage,
+    "math": elementary,
 }

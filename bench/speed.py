@@ -15,8 +15,13 @@ from peers import PEERS, Evaluate, Job, function
 from rows import Row, select
 from timing import Call, Table, fastest
 
-DTYPES: dict[str, Any] = {"f64": np.float64, "f32": np.float32, "bf16": ml_dtypes.bfloat16}
-EPSILON = {"f64": 2.0**-52, "f32": 2.0**-23, "bf16": 2.0**-7}
+DTYPES: dict[str, Any] = {
+    "f64": np.float64,
+    "f32": np.float32,
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+}
+EPSILON = {"f64": 2.0**-52, "f32": 2.0**-23, "f16": 2.0**-10, "bf16": 2.0**-7}
 OURS, STREAM = "roundonce", "stream"
 HUGE_PAGE = 2 << 20
 # Arrays that start alike within a page fight over the same cache sets.
@@ -71,7 +76,7 @@ def contenders(library: Library, job: Job, peers: list[str]) -> dict[str, Call]:
 
     calls: dict[str, Call] = {OURS: ours}
     for name in peers:
-        if job.ty != "bf16" or PEERS[name].has_bf16:
+        if job.ty not in PEERS[name].lacks:
             calls[name] = PEERS[name].prepare(job)
     for name, call in calls.items():
         check(name, call, job)

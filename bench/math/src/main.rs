@@ -23,7 +23,9 @@ fn scalar(function: impl Fn(f32, f32) -> f32 + 'static) -> Option<Run<'static>> 
 fn jit(name: &str, arity: usize) -> Option<Run<'static>> {
     let text = format!("{name}({})", ["x", "y"][..arity].join(", "));
     let types = [("x", DType::F32.into()), ("y", DType::F32.into())];
-    let kernel = Expr::parse(&text).and_then(|expr| expr.compile(&types[..arity], &Options::new().threads(1))).unwrap();
+    let kernel = Expr::parse(&text)
+        .and_then(|expr| expr.compile(&types[..arity], &Options::new().threads(1)))
+        .unwrap();
     Some(Box::new(move |x, y, out| {
         kernel.run(&[Arg::from(x), Arg::from(y)][..arity], &mut [ViewMut::from(out)]).unwrap();
     }))
@@ -34,7 +36,9 @@ fn sleef<'a>(library: &'a libloading::Library, name: &str) -> Option<Run<'a>> {
     #[expect(improper_ctypes_definitions, reason = "both sides are built with AVX")]
     type Function = unsafe extern "C" fn(__m256, __m256) -> __m256;
     // SAFETY: the symbols take one or two vectors in registers, and ignore a spare one.
-    let find = |ulps| unsafe { library.get::<Function>(format!("Sleef_{name}f8_u{ulps}avx2").as_bytes()).ok() };
+    let find = |ulps| unsafe {
+        library.get::<Function>(format!("Sleef_{name}f8_u{ulps}avx2").as_bytes()).ok()
+    };
     let function = ["10", "15", "05"].into_iter().find_map(find)?;
     Some(Box::new(move |x, y, out| {
         let inputs = x.as_chunks::<8>().0.iter().zip(y.as_chunks::<8>().0);
@@ -59,21 +63,31 @@ fn measure(name: &str, (low, high): (f32, f32), mut contenders: [Option<Run>; 5]
             let Some(run) = run else { continue };
             let start = Instant::now();
             run(black_box(&x), black_box(&y), black_box(&mut out));
-            least[position] = least[position].min(start.elapsed().as_secs_f64() * 1e9 / COUNT as f64);
+            least[position] =
+                least[position].min(start.elapsed().as_secs_f64() * 1e9 / COUNT as f64);
             if position == 0 {
                 ours.clone_from(&out);
             }
             let near = |(a, b): (&f32, &f32)| a.to_bits().abs_diff(b.to_bits()) <= 4;
-            assert!(ours.iter().zip(&out).all(near), "contender {position} computes another {name}");
+            assert!(
+                ours.iter().zip(&out).all(near),
+                "contender {position} computes another {name}"
+            );
         }
     }
     println!("{name}\t{}", least.map(|time| format!("{time:.3}")).join("\t"));
 }
 
 macro_rules! scalar {
-    (1, $function:path) => { scalar(|x, _| $function(x)) };
-    (2, $function:path) => { scalar(|x, y| $function(x, y)) };
-    ($arity:tt) => { None };
+    (1, $function:path) => {
+        scalar(|x, _| $function(x))
+    };
+    (2, $function:path) => {
+        scalar(|x, y| $function(x, y))
+    };
+    ($arity:tt) => {
+        None
+    };
 }
 
 macro_rules! rows {

@@ -34,7 +34,13 @@ macro_rules! define {
         $scalbn:ident $nextafter:ident $canonical:ident) => {
         #[inline(always)]
         pub(crate) fn $canonical(x: $float) -> $float {
-            $float::from_bits(if x.is_nan() { Format::$format.nan() as _ } else { x.to_bits() })
+            // Out of line, so that the optimiser cannot take one NaN for another.
+            #[cold]
+            #[inline(never)]
+            fn nan() -> $float {
+                core::hint::black_box($float::from_bits(Format::$format.nan() as _))
+            }
+            if x.is_nan() { nan() } else { x }
         }
 
         /// Clears the sign bit, even of a NaN.

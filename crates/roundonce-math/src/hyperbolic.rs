@@ -13,7 +13,7 @@
 use crate::accurate::{self, number, word};
 use crate::coefficients::{LN_2, LOG, LOG2_E};
 use crate::exp::{power, power_m1};
-use crate::kit::{at_most, clamp, times_sign};
+use crate::kit::{at_most, clamp, outside, times_sign};
 use crate::log::{logarithm, logarithm_1p};
 use crate::target::Target;
 use roundonce_core::lanes::exact::two_sum;
@@ -65,7 +65,7 @@ pub fn asinh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     };
     let value = times_sign::<L>(to.settle(estimate, ("math.asinh", a, accurate)), x.to_bits());
     // Below 2^-12, the x³/6 that comes off is under a quarter of an ulp.
-    (x.abs().ge(1.0_f32 / 4096.0) & x.abs().lt(f32::INFINITY)).select(value, x)
+    outside::<L>(x.abs(), 1.0 / 4096.0, f32::INFINITY).select(x, value)
 }
 
 #[inline(always)]
@@ -77,7 +77,9 @@ pub fn acosh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
         accurate::log1p(cx, two_sum(a, -one) + two_sum(a * a, -one).sqrt())
     };
     let value = to.settle(estimate, ("math.acosh", a, accurate));
-    x.ge(1.0_f32).select(x.lt(f32::INFINITY).select(value, x), to.cx.f32(f32::NAN))
+    to.cx.patch(value, outside::<L>(x, 1.0, f32::INFINITY), || {
+        x.gt(1.0_f32).select(x, to.cx.f32(f32::NAN))
+    })
 }
 
 #[inline(always)]
@@ -87,7 +89,11 @@ pub fn atanh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let accurate = |cx: L, a: L::F64| {
         accurate::log1p(cx, word(a + a) / two_sum(cx.f64(1.0), -a)).mul_word(cx.f64(0.5))
     };
-    let edge = x.abs().eq(1.0_f32).select(cx.f32(f32::INFINITY), cx.f32(f32::NAN));
-    let value = x.abs().lt(1.0_f32).select(to.settle(estimate, ("math.atanh", a, accurate)), edge);
+    let edge = || x.abs().eq(1.0_f32).select(cx.f32(f32::INFINITY), cx.f32(f32::NAN));
+    let value = cx.patch(
+        to.settle(estimate, ("math.atanh", a, accurate)),
+        outside::<L>(x.abs(), 0.0, 1.0),
+        edge,
+    );
     times_sign::<L>(value, x.to_bits())
 }

@@ -1,7 +1,7 @@
 //! Small steps that the fast paths share.
 
 use roundonce_core::lanes::polynomial::horner;
-use roundonce_core::lanes::{Lane, Lanes, Mask, Ordered, Real};
+use roundonce_core::lanes::{Lane, Lanes, Mask, Real, Word};
 
 /// Adding this to an f64 below 2^51 rounds it to an integer, which is then in the lowest bits.
 pub const ROUNDER: f64 = (3_u64 << 51) as f64;
@@ -63,8 +63,18 @@ pub fn negate_if<L: Lanes>(mask: L::Mask, value: L::F32) -> L::F32 {
     L::F32::from_bits(value.to_bits() ^ mask.select(cx.u32(SIGN), cx.u32(0)))
 }
 
-/// Whether `x` is above zero and finite.
+/// Whether `x` is NaN or outside `low..high`, which is not below +0. It takes one comparison.
 #[inline(always)]
-pub fn is_positive_finite<L: Lanes>(x: L::F32) -> L::Mask {
-    x.gt(0.0_f32) & x.lt(f32::INFINITY)
+pub fn outside<L: Lanes>(x: L::F32, low: f32, high: f32) -> L::Mask {
+    let last = x.lanes().u32((high.to_bits() - low.to_bits() - 1) ^ SIGN);
+    last.lt_signed(x.to_bits() - (low.to_bits() ^ SIGN))
+}
+
+/// Whether `x` is anything but above zero and finite.
+///
+/// A function patches its special cases under such a test. That is still vector code, which
+/// ordinary data skips.
+#[inline(always)]
+pub fn is_edge<L: Lanes>(x: L::F32) -> L::Mask {
+    outside::<L>(x, f32::from_bits(1), f32::INFINITY)
 }

@@ -8,7 +8,7 @@
 
 use crate::accurate::{self, constant, word};
 use crate::coefficients::{LN_2, LOG, LOG2, LOG10, LOG10_2};
-use crate::kit::{ROUNDER, is_positive_finite, polynomial};
+use crate::kit::{ROUNDER, is_edge, polynomial};
 use crate::target::Target;
 use core::f64::consts::SQRT_2;
 use roundonce_core::Format;
@@ -48,10 +48,9 @@ pub fn logarithm_1p<L: Lanes>(cx: L, x: L::F64) -> L::F64 {
 /// `value` where `w` is positive and finite, else the logarithm of `w`.
 #[inline(always)]
 fn in_domain<L: Lanes>(cx: L, w: L::F32, value: L::F32) -> L::F32 {
-    // All ones is a NaN.
-    let unless_negative = w.to_bits() | w.lt(0.0_f32).select(cx.u32(u32::MAX), cx.u32(0));
-    let edge = w.eq(0.0_f32).select(cx.f32(f32::NEG_INFINITY), L::F32::from_bits(unless_negative));
-    is_positive_finite::<L>(w).select(value, edge)
+    cx.patch(value, is_edge::<L>(w), || {
+        w.eq(0.0_f32).select(cx.f32(f32::NEG_INFINITY), w.lt(0.0_f32).select(cx.f32(f32::NAN), w))
+    })
 }
 
 #[inline(always)]

@@ -11,18 +11,26 @@
 use crate::accurate::{self, Wide, word};
 use crate::coefficients::LOG2_FINE;
 use crate::exp::power;
-use crate::kit::{ROUNDER, clamp, times_sign};
+use crate::kit::{ROUNDER, clamp, is_edge, times_sign};
 use crate::log::logarithm;
 use crate::target::Target;
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
 
 #[inline(always)]
 pub fn pow<L: Lanes>(to: Target<L>, x: L::F32, y: L::F32) -> L::F32 {
-    let (cx, a) = (to.cx, x.abs());
-    let args @ (base, exponent) = (cx.widen(a), cx.widen(y));
+    let cx = to.cx;
+    let args @ (base, exponent) = (cx.widen(x.abs()), cx.widen(y));
     let exponent = clamp(logarithm(cx, base, &LOG2_FINE, 1.0) * exponent, -160.0, 130.0);
     let magnitude = to.settle_tiny(power(cx, exponent, 1.0), ("math.pow", args, accurate_pow));
 
+    let special = is_edge::<L>(x) | !y.abs().lt(f32::INFINITY);
+    cx.patch(magnitude, special, || special_power(cx, x, y, magnitude))
+}
+
+/// The power for any operands, given |x|^y where |x| is finite and not zero.
+#[inline(always)]
+fn special_power<L: Lanes>(cx: L, x: L::F32, y: L::F32, magnitude: L::F32) -> L::F32 {
+    let a = x.abs();
     // For a base of zero or infinity, only the direction counts. A NaN comes through as well.
     let growth = y * (a - 1.0_f32);
     let limit = growth.lt(0.0_f32).select(cx.f32(0.0), growth * f32::INFINITY);

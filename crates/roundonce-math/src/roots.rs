@@ -8,7 +8,7 @@
 
 use crate::accurate::{number, word};
 use crate::coefficients::CBRT;
-use crate::kit::{is_positive_finite, polynomial};
+use crate::kit::{is_edge, polynomial};
 use crate::target::Target;
 use roundonce_core::lanes::exact::{two_product, two_sum};
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
@@ -27,8 +27,7 @@ pub fn cbrt<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
         let cube = two_product(root, root).mul_word(root);
         word(root) + (word(x) - cube).mul_word(root) / (cube + cube + word(x))
     };
-    is_positive_finite::<L>(x.abs())
-        .select(to.settle(estimate, ("math.cbrt", (wide, estimate), accurate)), x)
+    is_edge::<L>(x.abs()).select(x, to.settle(estimate, ("math.cbrt", (wide, estimate), accurate)))
 }
 
 #[inline(always)]
@@ -37,7 +36,7 @@ pub fn rsqrt<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let (wide, r) = (to.cx.widen(x), to.cx.widen(rough));
     let estimate = (r * r).fma(wide * -0.5_f64, 1.5_f64) * r;
     let accurate = |cx: L, x| number(cx, 1.0) / word(x).sqrt();
-    is_positive_finite::<L>(x).select(to.settle(estimate, ("math.rsqrt", wide, accurate)), rough)
+    is_edge::<L>(x).select(rough, to.settle(estimate, ("math.rsqrt", wide, accurate)))
 }
 
 #[inline(always)]

@@ -63,10 +63,15 @@ impl<L: Lanes> Target<L> {
                 (bits & 0x1fff_u32).eq(0x1000_u32) | (bits & 0x1fff_u32).eq(0_u32) & subnormal
             }
         };
-        cx.patch(single, doubtful, move || {
-            let value = cx.call(name, args, body);
-            let value = odd::sum(cx, value.hi, value.lo);
-            if format == Format::F32 { cx.narrow(value) } else { odd::narrow(cx, value) }
-        })
+        cx.patch(
+            single,
+            doubtful,
+            #[inline(always)]
+            move || {
+                let value = cx.call(name, args, body);
+                let value = odd::sum(cx, value.hi, value.lo);
+                if format == Format::F32 { cx.narrow(value) } else { odd::narrow(cx, value) }
+            },
+        )
     }
 }

@@ -9,7 +9,7 @@
 
 use crate::accurate;
 use crate::coefficients::{FRAC_1_PI, SIN_PI, TAN_DENOMINATOR, TAN_NUMERATOR};
-use crate::kit::{ROUNDER, polynomial};
+use crate::kit::{ROUNDER, at_least, outside, polynomial};
 use crate::target::Target;
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
 
@@ -17,7 +17,7 @@ use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
 #[inline(always)]
 pub fn frac_1_pi<L: Lanes>(cx: L, x: L::F64, part: usize) -> L::F64 {
     // The first entries are all 1/π itself, so those below 1 may as well be read as that of 1.
-    let field = crate::kit::at_least(x.abs(), 1.0).to_bits() >> 52_u64;
+    let field = at_least(x.abs(), 1.0).to_bits() >> 52_u64;
     L::F64::from_bits(cx.lookup_u64(&FRAC_1_PI[part], (field - (1023_u64 - 127)) >> 3_u64))
 }
 
@@ -35,7 +35,7 @@ fn reduce<L: Lanes>(cx: L, x: L::F32, factor: f64, shift: f64) -> (L::F64, L::U6
     let wide = cx.widen(x);
     let usual =
         split::<L>(wide, [cx.f64(factor * INVERSE_PI[0]), cx.f64(factor * INVERSE_PI[1])], shift);
-    let huge = x.abs().ge((1_u64 << 33) as f32) & x.abs().lt(f32::INFINITY);
+    let huge = !outside::<L>(x.abs(), (1_u64 << 33) as f32, f32::INFINITY);
     cx.patch(
         usual,
         huge,

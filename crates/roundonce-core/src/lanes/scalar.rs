@@ -127,6 +127,10 @@ macro_rules! lane {
             }
             #[inline(always)]
             fn choose(mask: Number<bool, H>, yes: Self, no: Self) -> Self {
+                // Data decides a choice between floats, and a branch on it would often be mispredicted.
+                if Self::DTYPE.is_float() {
+                    return core::hint::select_unpredictable(mask.0, yes, no);
+                }
                 if mask.0 { yes } else { no }
             }
             #[inline(always)]

@@ -18,6 +18,14 @@ pub(super) fn fold(builder: &Builder, op: Op, args: &[Value]) -> Option<Value> {
         (Op::Add(_) | Op::Mul(_) | Op::And | Op::Or | Op::Xor | Op::MulHalves, [Some(_), ..]) => {
             Some(last.binary(op, first))
         }
+        (Op::Fma(mode), [_, Some(bits), _])
+            if ty.format().is_some_and(|format| bits == format.one()) =>
+        {
+            Some(first.binary(Op::Add(mode), last))
+        }
+        (Op::Add(mode), [_, None, _]) => source(last)
+            .filter(|&(op, _)| op == Op::Neg)
+            .map(|(_, negated)| first.binary(Op::Sub(mode), negated)),
         (_, [None, Some(bits), _]) if ty.is_float() => float_with_constant(op, first, bits),
         (_, [None, Some(bits), _]) => integer_with_constant(op, first, bits),
         _ if args.len() == 1 => unary(op, first),
