@@ -6,7 +6,7 @@
 //! | `rsi`, `rdx` | the index of the current group, and the end |
 //! | `rbp` | the frame |
 //! | `r8`–`r15`, `rbx` | the first arrays |
-//! | `rax`, `rcx` | nothing between steps |
+//! | `rax`, `rcx` | scratch |
 
 use super::assembler::*;
 use super::opcodes::*;
@@ -45,6 +45,8 @@ pub(super) struct Emitter<'a> {
     /// Whether stores bypass the cache.
     pub streaming: bool,
     pub prefetches: bool,
+    /// The vector register whose first lane the step before left in `rcx`.
+    pub in_rcx: Option<u8>,
 }
 
 const PREFETCH_BYTES: u16 = 2048;
@@ -90,6 +92,9 @@ impl Emitter<'_> {
         };
         let mut holds = Condition::NotZero;
         for &step in steps {
+            if !matches!(step, Step::Op { .. }) {
+                self.in_rcx = None;
+            }
             match step {
                 Step::Op { op, result, spare, sources } => {
                     holds =
@@ -132,7 +137,7 @@ impl Emitter<'_> {
         spare: u8,
         sources: [Operand; 3],
     ) -> Option<Condition> {
-        let [a, b, c] = sources;
+        let ([a, b, c], in_rcx) = (sources, self.in_rcx.take());
         match op {
             X86::Vector(opcode, immediate) => match opcode.form {
                 Form::Unary => self.asm.vex(opcode, result, 0, a, immediate),
@@ -200,6 +205,19 @@ impl Emitter<'_> {
             X86::ReadUniform { broadcast, buffer, size, zeros } => {
                 self.uniform_address(buffer, size, register(a), register(b), zeros);
                 self.asm.vex(broadcast, result, 0, at(RAX, 0), 0);
+            }
+            X86::ReadNear { broadcast, buffer, size, past } => {
+                if in_rcx != Some(register(a)) {
+                    self.signed_first_lane(RCX, register(a));
+                }
+                self.in_rcx = (result != register(a)).then_some(register(a));
+                let offset = i32::from(size) * i32::from(past);
+                let element = Operand::Memory {
+                    base: self.pointer(buffer),
+                    index: Some((RCX, size)),
+                    offset,
+                };
+                self.asm.vex(broadcast, result, 0, element, 0);
             }
             X86::EachLane { access, base, ty } => self.each_lane(access, base, ty, register(a)),
             X86::LoadIndexed(slot) => {

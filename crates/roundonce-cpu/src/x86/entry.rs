@@ -87,8 +87,15 @@ pub(crate) fn encode(mut program: Program<X86>, params: &[Param]) -> Image {
             register.inspect(|&register| asm.load(register, at(ARGS, 8 * position)));
         }
         let prefetches = streaming && gains_from_prefetch(&program.kernel);
-        Emitter { asm: &mut asm, arrays: &arrays, functions: &functions, streaming, prefetches }
-            .steps(&program.kernel);
+        Emitter {
+            asm: &mut asm,
+            arrays: &arrays,
+            functions: &functions,
+            streaming,
+            prefetches,
+            in_rcx: None,
+        }
+        .steps(&program.kernel);
     }
     for (&label, steps) in functions.iter().zip(&program.functions) {
         asm.bind(label);
@@ -98,6 +105,7 @@ pub(crate) fn encode(mut program: Program<X86>, params: &[Param]) -> Image {
             functions: &functions,
             streaming: false,
             prefetches: false,
+            in_rcx: None,
         }
         .steps(steps);
     }

@@ -29,6 +29,13 @@ impl Emitter<'_> {
         self.asm.vex(VMOVD_STORE, vector, 0, Operand::Register(general), 0);
     }
 
+    /// An index that is about to have a constant added may be just below zero.
+    pub(super) fn signed_first_lane(&mut self, general: u8, vector: u8) {
+        const MOVSXD: [u8; 1] = [0x63];
+        self.first_lane(general, vector);
+        self.asm.integer(true, &MOVSXD, general, Operand::Register(general), &[]);
+    }
+
     pub(super) fn indexed_slot(&mut self, slot: u32, offset: u8) -> Operand {
         self.first_lane(RAX, offset);
         in_slot(slot as usize, RAX, 1)

@@ -64,6 +64,20 @@ pub(super) fn read_uniform(
     enabled: VReg,
     index: VReg,
 ) -> VReg {
+    if code.constant_bits(enabled) == Some(u64::MAX) {
+        // The fields of one element then share their index.
+        let near = match code.definition(index) {
+            Some((X86::Vector(VPADDD, _), &[start, past])) => code
+                .constant_bits(past)
+                .and_then(|bits| u16::try_from(bits as u32).ok())
+                .map(|past| (start, past)),
+            _ => None,
+        };
+        let (start, past) = near.unwrap_or((index, 0));
+        let read = X86::ReadNear { broadcast: broadcast(ty), buffer, size: ty.size() as u8, past };
+        let repeated = code.emit(read, &[start]);
+        return into_lanes(code, ty, repeated);
+    }
     let (size, zeros) = (ty.size() as u8, code.pool.intern(&[0; 32]));
     let repeated = code.emit(
         X86::ReadUniform { broadcast: broadcast(ty), buffer, size, zeros },

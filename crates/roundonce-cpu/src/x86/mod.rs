@@ -114,6 +114,13 @@ pub(crate) enum X86 {
         size: u8,
         zeros: u32,
     },
+    /// The same without a mask, at a constant count of elements past the index.
+    ReadNear {
+        broadcast: Opcode,
+        buffer: ParamId,
+        size: u8,
+        past: u16,
+    },
     EachLane {
         access: Access,
         base: Base,

@@ -53,6 +53,15 @@ impl Generator {
             enabled = enabled & builder.val(self.value(DType::Bool));
         }
         let (array, ty, writes) = match usage {
+            Usage::ReadOnly(buffer, _) if self.percent(40) => {
+                // Neighbours that are known to be in range, from an index that may wrap.
+                let (before, always) = ((index & 255) - 1, builder.constant(DType::Bool, 1));
+                let indices = [1, 2, 200].map(|past| (before + past).value);
+                return indices
+                    .iter()
+                    .map(|&at| builder.read(Array::Buffer(buffer), always, at))
+                    .collect();
+            }
             Usage::ReadOnly(buffer, ty) => (Array::Buffer(buffer), ty, false),
             Usage::Owned(buffer, ty) => {
                 index = builder.val(builder.index()) * 2 + index;
