@@ -9,6 +9,7 @@
 mod files;
 mod launch;
 mod layouts;
+pub mod math;
 mod matrix;
 mod programs;
 mod random;
@@ -19,6 +20,7 @@ pub mod vectors;
 
 pub use launch::BUFFER_LENGTH;
 pub use programs::{random_memory_program, random_program};
+pub use random::Random;
 pub use report::{Failure, Report};
 pub use roundonce_ir::{Executable, Fault, Module};
 pub use suite::{Backend, Part, Suite, reference};

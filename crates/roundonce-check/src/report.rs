@@ -58,6 +58,14 @@ impl Report {
     }
 }
 
+impl std::iter::Sum for Report {
+    fn sum<I: Iterator<Item = Self>>(reports: I) -> Self {
+        let mut total = Self::default();
+        reports.for_each(|report| total.absorb(report));
+        total
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for failure in self.failures.iter().take(LISTED) {

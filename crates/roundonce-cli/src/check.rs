@@ -1,10 +1,12 @@
 //! `roundonce check`.
 
-use crate::report::{self, counted, printable};
+use crate::report::{self, Progress, counted, printable};
 use anyhow::{Result, anyhow, ensure};
 use roundonce::{Backend, Fusion};
+use roundonce_check::math::{Extent, Subject};
 use roundonce_check::vectors::{self, VectorFile};
 use roundonce_check::{BUFFER_LENGTH, Module, Part, Report, Suite};
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -16,6 +18,15 @@ pub struct Args {
     /// Check only this back end (may be repeated); by default, each usable one
     #[arg(long = "backend", value_name = "NAME")]
     backends: Vec<Backend>,
+    /// Try every input of these math functions, such as sin or sin.f16; by default, of all
+    #[arg(long, value_name = "FUNCTION", num_args = 0.., conflicts_with = "paths")]
+    exhaustive: Option<Vec<String>>,
+}
+
+enum Work {
+    SelfTest,
+    Files(Vec<VectorFile>),
+    Exhaustive(Vec<Subject>),
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
@@ -24,15 +35,47 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             .usable()
             .map_err(|reason| anyhow!("the {backend} back end is unusable: {reason}"))?;
     }
-    let files = read_vectors(&args.paths)?;
-    let mut passed = true;
+    let work = match &args.exhaustive {
+        Some(names) => Work::Exhaustive(subjects(names)?),
+        None if args.paths.is_empty() => Work::SelfTest,
+        None => Work::Files(read_vectors(&args.paths)?),
+    };
+    let mut verdicts = Vec::new();
+    let too_slow =
+        (args.exhaustive.is_some() && args.backends.is_empty()).then_some(Backend::Reference);
     for &backend in if args.backends.is_empty() { Backend::ALL } else { &args.backends } {
+        let skip =
+            |reason: &dyn Display| report::print(format!("skipped back end {backend}: {reason}\n"));
         match backend.usable() {
-            Ok(()) => passed &= check(backend, &files)?,
-            Err(reason) => report::print(format!("skipped back end {backend}: {reason}\n"))?,
+            Ok(()) if too_slow == Some(backend) => {
+                skip(&"it takes hours for each f32 function, so it runs only if named")?
+            }
+            Ok(()) => verdicts.push(check(backend, &work)?),
+            Err(reason) => skip(&reason)?,
         }
     }
-    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    ensure!(!verdicts.is_empty(), "nothing to check: every back end was skipped");
+    Ok(if verdicts.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// The functions and formats that the names mean, less those that have no digest of all inputs.
+fn subjects(names: &[String]) -> Result<Vec<Subject>> {
+    for name in names {
+        ensure!(
+            Subject::all().any(|subject| subject.is_named(name)),
+            "`{}` is not a math function, such as sin, or one in f32, f16 or bf16, such as sin.f16",
+            printable(name)
+        );
+    }
+    let (complete, rest): (Vec<_>, Vec<_>) = Subject::all()
+        .filter(|&subject| names.is_empty() || names.iter().any(|name| subject.is_named(name)))
+        .partition(|subject| subject.recorded().is_some_and(|digests| digests.all.is_some()));
+    for subject in rest {
+        let reason = subject.blocks().map_or("it has 2^64 inputs", |_| "no digest is recorded");
+        report::print(format!("skipped function {subject}: {reason}\n"))?;
+    }
+    ensure!(!complete.is_empty(), "nothing to check: every function was skipped");
+    Ok(complete)
 }
 
 /// Reads every file that can run, so that a mistake shows before any result, and names the rest.
@@ -44,28 +87,42 @@ fn read_vectors(paths: &[PathBuf]) -> Result<Vec<VectorFile>> {
         let line = format!("skipped file {}: {}", skip.path.display(), skip.reason);
         report::print(printable(&line) + "\n")?;
     }
-    ensure!(paths.is_empty() || !files.is_empty(), "nothing to check: every file was skipped");
+    ensure!(!files.is_empty(), "nothing to check: every file was skipped");
     Ok(files)
 }
 
-/// Runs the files, or the self-test if there are none.
-fn check(backend: Backend, files: &[VectorFile]) -> Result<bool> {
+fn check(backend: Backend, work: &Work) -> Result<bool> {
     let compile = |module: &Module, fused| {
         let fusion = if fused { Fusion::Always } else { Fusion::Never };
         roundonce::internal::compile(module, backend, fusion, BUFFER_LENGTH)
             .map_err(|error| error.to_string())
     };
     let suite = Suite::new(&compile);
-    if !files.is_empty() {
-        let mut report = Report::default();
-        files.iter().for_each(|file| report.absorb(file.run(&suite)));
-        return summarise(backend, &counted(files.len() as u64, "file"), "case", &report);
+    match work {
+        Work::SelfTest => self_test(backend, &suite),
+        Work::Files(files) => {
+            let report = files.iter().map(|file| file.run(&suite)).sum();
+            summarise(backend, &counted(files.len() as u64, "file"), "case", &report)
+        }
+        Work::Exhaustive(subjects) => subjects.iter().try_fold(true, |passed, &subject| {
+            let progress = Progress::new(format!("{backend}: {subject}"));
+            let report = suite.math(subject, Extent::All(&|percent| progress.show(percent)));
+            drop(progress);
+            Ok(summarise(backend, &subject.to_string(), "input", &report)? && passed)
+        }),
     }
-    // The other parts would compare the interpreter with itself.
-    let parts = if backend == Backend::Reference { &[Part::Files][..] } else { &Part::ALL };
-    parts.iter().try_fold(true, |passed, &part| {
-        Ok(summarise(backend, part.name(), "result", &suite.run(part))? && passed)
-    })
+}
+
+fn self_test(backend: Backend, suite: &Suite) -> Result<bool> {
+    let run = |part: Part| summarise(backend, part.name(), "result", &suite.run(part));
+    if backend == Backend::Reference {
+        // The other parts would compare the interpreter with itself.
+        return run(Part::Files);
+    }
+    let passed =
+        Part::ALL.into_iter().try_fold(true, |passed, part| anyhow::Ok(run(part)? && passed))?;
+    let math = Subject::all().map(|subject| suite.math(subject, Extent::Sample)).sum();
+    Ok(summarise(backend, "math functions", "result", &math)? && passed)
 }
 
 fn summarise(backend: Backend, subject: &str, unit: &str, report: &Report) -> Result<bool> {

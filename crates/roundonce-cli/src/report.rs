@@ -1,7 +1,8 @@
 //! Everything that is said on the standard streams. Unlike `println!`, none of it can panic.
 
 use anyhow::{Context, Result};
-use std::io::{self, Write};
+use std::cell::Cell;
+use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
 
 /// Writes to standard output. A reader that has gone, as `head` does, is no error.
@@ -63,6 +64,36 @@ fn excerpt(text: &str, span: Range<usize>) -> Option<String> {
 fn say(level: &str, message: &str) {
     // There is nowhere left to report a failure of standard error.
     let _ = writeln!(io::stderr(), "{level}: {message}");
+}
+
+/// A percentage on standard error, if that is a terminal. Dropping it clears the line.
+pub struct Progress {
+    label: String,
+    shown: Cell<Option<u32>>,
+}
+
+impl Progress {
+    pub fn new(label: String) -> Self {
+        Self { label, shown: Cell::new(None) }
+    }
+
+    pub fn show(&self, percent: u32) {
+        if self.shown.replace(Some(percent)) != Some(percent) {
+            self.draw(&format!("{}, {percent}%", self.label));
+        }
+    }
+
+    fn draw(&self, text: &str) {
+        if io::stderr().is_terminal() {
+            let _ = write!(io::stderr(), "{text:0$}\r", self.label.len() + ", 100%".len());
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.draw("");
+    }
 }
 
 /// A name from a file, with anything that could drive a terminal escaped.

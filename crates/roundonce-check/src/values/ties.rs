@@ -1,6 +1,7 @@
 //! Operands whose exact result lies on or beside a rounding boundary. Random bits miss these.
 
 use super::{ones, random_bits};
+use crate::math::Subject;
 use crate::random::Random;
 use roundonce_ir::{DType, Format, Op, Rounding, evaluate};
 
@@ -15,6 +16,10 @@ pub fn traps(op: Op, ty: DType) -> Vec<Vec<u64>> {
             vec![vec![0x3ff0_1000_0040_0000], vec![0x3ff0_0200_0040_0000]]
         }
         (Op::Cast(..), _) if ty.is_integer() && ty.bits() >= 32 => vec![vec![0x0101_0001]],
+        (Op::Math(function), _) => {
+            let cases = Subject { function, ty }.hard_cases();
+            cases.map(|case| case.args.iter().map(|&bits| bits.into()).collect()).collect()
+        }
         _ => Vec::new(),
     }
 }

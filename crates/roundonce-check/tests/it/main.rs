@@ -2,6 +2,7 @@
 
 mod faults;
 mod generator;
+mod math;
 mod passes;
 mod rewrite;
 mod vectors;

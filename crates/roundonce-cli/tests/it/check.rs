@@ -55,3 +55,37 @@ fn bad_input_exits_2() {
         folder.run(&["check", "--backend", backend.name()]).refused(&["unusable"]);
     }
 }
+
+#[test]
+fn exhaustive_counts_every_input_on_each_compiled_back_end() {
+    use roundonce::Backend;
+    let outcome = Folder::new().run(&["check", "--exhaustive", "sin.f16", "gelu.bf16", "pow.f32"]);
+    let compiled = |backend: &&Backend| **backend != Backend::Reference && backend.usable().is_ok();
+    let backends: Vec<_> = Backend::ALL.iter().filter(compiled).collect();
+    assert_eq!(outcome.status, Some(if backends.is_empty() { 2 } else { 0 }));
+    let printed = outcome.stdout;
+    assert!(printed.contains("skipped function pow.f32: it has 2^64 inputs\n"), "{printed}");
+    assert!(printed.contains("skipped back end reference: "), "{printed}");
+    for (backend, name) in backends.iter().flat_map(|b| [(b, "sin.f16"), (b, "gelu.bf16")]) {
+        assert!(
+            printed.contains(&format!("{backend}: {name}, 65536 inputs, all right\n")),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
+fn exhaustive_runs_the_interpreter_if_named() {
+    let args = ["check", "--exhaustive", "rsqrt.bf16", "--backend", "reference"];
+    assert_eq!(Folder::new().run(&args).ok(), "reference: rsqrt.bf16, 65536 inputs, all right\n");
+}
+
+#[test]
+fn exhaustive_refuses_what_it_cannot_check() {
+    let folder = Folder::new();
+    for name in ["sine", "sin.f64", "sqrt", ""] {
+        folder.run(&["check", "--exhaustive", name]).refused(&["is not a math function"]);
+    }
+    assert_eq!(folder.run(&["check", "--exhaustive", "pow.f32"]).status, Some(2));
+    assert_eq!(folder.run(&["check", ".", "--exhaustive"]).status, Some(2));
+}

@@ -4,6 +4,8 @@ mod code;
 mod host;
 mod large;
 
+use roundonce_check::math::{Extent, Subject};
+use roundonce_check::{Report, Suite};
 use roundonce_cpu::{Code, Routine, avx2_usable};
 use roundonce_ir::{Executable, Module};
 
@@ -19,3 +21,14 @@ fn load(code: &Code) -> Option<Routine> {
 }
 
 roundonce_check::conformance_tests!(backend, avx2_usable().is_ok());
+
+/// The sample of a function of one 16-bit argument is all its inputs.
+#[test]
+fn math_functions_match_the_oracle() {
+    if avx2_usable().is_ok() {
+        let suite = Suite::new(&backend);
+        let report: Report = Subject::all().map(|each| suite.math(each, Extent::Sample)).sum();
+        report.assert_passed();
+        assert_eq!(report.results, 31 * 3 * 65_536);
+    }
+}

@@ -1,0 +1,49 @@
+//! The scalar library over arrays of bit patterns.
+
+use super::{Operands, Subject};
+use roundonce_ir::{DType, Math};
+use roundonce_math::{Bf16, Elementary, F16};
+
+macro_rules! define {
+    ($($(#[$doc:meta])* $variant:ident $module:ident::$name:ident $c_name:ident($($arg:ident),*);)*) => {
+        fn apply<T: Elementary>(
+            function: Math,
+            operands: &Operands,
+            results: &mut [u32],
+            decode: impl Fn(u32) -> T,
+            encode: impl Fn(T) -> u32,
+        ) {
+            match function {$(
+                Math::$variant => {
+                    let [$($arg,)* ..] = operands;
+                    for (i, result) in results.iter_mut().enumerate() {
+                        *result = encode(<T as Elementary>::$name($(decode($arg[i])),*));
+                    }
+                }
+            )*}
+        }
+    };
+}
+roundonce_math::functions!(define);
+
+/// Fills in the scalar library's results.
+#[inline]
+pub fn scalar(Subject { function, ty }: Subject, operands: &Operands, results: &mut [u32]) {
+    match ty {
+        DType::F32 => apply(function, operands, results, f32::from_bits, f32::to_bits),
+        DType::F16 => apply(
+            function,
+            operands,
+            results,
+            |bits| F16::from_bits(bits as u16),
+            |x| x.to_bits().into(),
+        ),
+        _ => apply(
+            function,
+            operands,
+            results,
+            |bits| Bf16::from_bits(bits as u16),
+            |x| x.to_bits().into(),
+        ),
+    }
+}

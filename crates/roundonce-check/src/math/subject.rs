@@ -1,0 +1,167 @@
+//! A function in one format, its inputs in blocks, and the digest of its results.
+
+use crate::random::Random;
+use roundonce_ir::{Builder, DType, Executable, Fault, Format, Math, Module, Op};
+use std::fmt;
+use twox_hash::XxHash3_64;
+
+/// The inputs in a block.
+pub const BLOCK: usize = 1 << 16;
+
+/// Bit patterns for the first and the second argument. A function of one leaves the second empty.
+pub type Operands = [Vec<u32>; 2];
+
+/// The digest of one block of results. That of several blocks is the wrapping sum of theirs.
+///
+/// It is XXH3-64, seeded with the block's number, of the bit patterns as little-endian `u32`.
+#[inline]
+pub fn digest(block: u32, results: &[u32]) -> u64 {
+    let swapped: Vec<u32>;
+    let words = if cfg!(target_endian = "little") {
+        results
+    } else {
+        swapped = results.iter().map(|bits| bits.to_le()).collect();
+        &swapped
+    };
+    // SAFETY: the bytes of a `u32` are all initialised, and need no alignment.
+    let bytes = unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) };
+    XxHash3_64::oneshot_with_seed(block.into(), bytes)
+}
+
+/// One function in one format. It displays as `sin.f32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Subject {
+    /// The function.
+    pub function: Math,
+    /// The type of its arguments and its result.
+    pub ty: DType,
+}
+
+impl Subject {
+    /// Every function in every format that it has.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let formats =
+            |&function| [DType::F32, DType::F16, DType::Bf16].map(|ty| Self { function, ty });
+        Math::ALL.iter().flat_map(formats)
+    }
+
+    /// The subject that displays as `name`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let (function, ty) = name.split_once('.')?;
+        let subject = Self { function: Math::from_name(function)?, ty: DType::from_name(ty)? };
+        Self::all().find(|&known| known == subject)
+    }
+
+    /// Whether a user means it by `name`, which is like `sin` or `sin.f32`.
+    pub fn is_named(self, name: &str) -> bool {
+        name == self.function.name() || name == self.to_string()
+    }
+
+    /// The layout of its type.
+    pub fn format(self) -> Format {
+        self.ty.format().expect("a float type")
+    }
+
+    /// How many blocks hold all its inputs. Pairs of f32 are too many.
+    pub fn blocks(self) -> Option<u32> {
+        let bits = self.ty.bits() * self.function.arity() as u32;
+        (bits <= 32).then(|| 1 << (bits - BLOCK.ilog2()))
+    }
+
+    /// Appends one of the [blocks](Self::blocks), which count up through the bit patterns.
+    #[inline]
+    pub fn append_block(self, block: u32, [first, second]: &mut Operands) {
+        if self.function.arity() == 1 {
+            first.extend((0..BLOCK as u32).map(|low| block << 16 | low));
+        } else {
+            first.resize(first.len() + BLOCK, block);
+            second.extend(0..BLOCK as u32);
+        }
+    }
+
+    /// One block for a quick check: all inputs if they fit, or else some from every binade.
+    /// For two arguments, it has every pair of the values that C treats specially.
+    pub fn sample(self) -> Operands {
+        let (format, mut random) = (self.format(), Random::named(&self.to_string()));
+        if self.function.arity() == 1 {
+            let low_bits = format.bits() - BLOCK.ilog2();
+            let input = |high| high << low_bits | random.below(1 << low_bits) as u32;
+            return [(0..BLOCK as u32).map(input).collect(), Vec::new()];
+        }
+        let (one, binade, infinity) = (format.one(), format.fraction_mask() + 1, format.infinity());
+        let (two, last_odd) =
+            (one + binade, one + binade * u64::from(format.fraction_bits() + 1) - 1);
+        let special = [
+            [0, 1, binade - 1, binade, one - binade, one - 1, one, one + 1, two],
+            [
+                two + binade / 2,
+                last_odd - binade,
+                last_odd,
+                last_odd + 1,
+                last_odd + 2,
+                infinity - 1,
+                infinity,
+                infinity + 1,
+                format.nan(),
+            ],
+        ];
+        let signed =
+            special.as_flattened().iter().flat_map(|&bits| [bits, bits | format.sign_mask()]);
+        let mut values: Vec<u32> = signed.map(|bits| bits as u32).collect();
+        while values.len() < BLOCK.isqrt() {
+            let moderate = one - 4 * binade + random.bits() % (8 * binade);
+            let any = random.bits() >> (64 - format.bits());
+            values.extend([moderate as u32, any as u32]);
+        }
+        let pairs = values.iter().flat_map(|&x| values.iter().map(move |&y| (x, y)));
+        pairs.unzip::<_, _, Vec<_>, Vec<_>>().into()
+    }
+
+    /// The kernel that applies it to arrays.
+    pub fn kernel(self) -> Module {
+        let builder = Builder::new();
+        let load = |_| builder.load(builder.input(self.ty));
+        let args: Vec<_> = (0..self.function.arity()).map(load).collect();
+        builder.store(builder.output(self.ty), builder.op(Op::Math(self.function), &args));
+        builder.finish()
+    }
+
+    /// Runs the compiled [kernel](Self::kernel), for as many results as there are operands.
+    ///
+    /// # Safety
+    /// `compiled` was made from this subject's kernel.
+    #[inline]
+    pub unsafe fn run(
+        self,
+        compiled: &dyn Executable,
+        operands: &Operands,
+        results: &mut [u32],
+    ) -> Result<(), Fault> {
+        let (columns, count) = (&operands[..self.function.arity()], results.len());
+        assert!(columns.iter().all(|column| column.len() == count));
+        let launch = |mut args: Vec<*mut u8>, output: *mut u8| {
+            args.push(output);
+            // SAFETY: both callers pass `count` elements of the type for each parameter.
+            unsafe { compiled.run(&args, count, false) }
+        };
+        if self.ty == DType::F32 {
+            return launch(addresses(columns), results.as_mut_ptr().cast());
+        }
+        let narrow = |column: &Vec<u32>| column.iter().map(|&bits| bits as u16).collect();
+        let columns: Vec<Vec<u16>> = columns.iter().map(narrow).collect();
+        let mut output = vec![0_u16; count];
+        launch(addresses(&columns), output.as_mut_ptr().cast())?;
+        results.iter_mut().zip(output).for_each(|(result, bits)| *result = bits.into());
+        Ok(())
+    }
+}
+
+fn addresses<T>(columns: &[Vec<T>]) -> Vec<*mut u8> {
+    columns.iter().map(|column| column.as_ptr().cast_mut().cast()).collect()
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.function.name(), self.ty)
+    }
+}

@@ -1,0 +1,5 @@
+//! The scalar library against the oracle's record, C's special cases and public bug reports.
+
+mod exact;
+mod recorded;
+mod written;

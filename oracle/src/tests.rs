@@ -1,0 +1,76 @@
+//! Ties the quick oracle and the recorded files to MPFR.
+
+use crate::format::Format;
+use crate::library::{Path, Tested};
+use crate::{oracle, precise, record, sweep};
+use roundonce_check::math::{BLOCK, Operands, Subject};
+
+fn by_mpfr(subject: Subject, args: &[u32]) -> u32 {
+    precise::rounded(subject.function, Format::of(subject.ty), record::decode(subject, args))
+}
+
+#[test]
+fn the_recorded_samples_are_the_oracles() {
+    for subject in Subject::all() {
+        let recorded = subject.recorded().expect("a digest");
+        assert_eq!(recorded.sample, record::sample_digest(subject), "{subject}");
+        if subject.blocks() == Some(1) {
+            assert_eq!(recorded.all, Some(recorded.sample), "{subject}");
+        }
+    }
+}
+
+#[test]
+fn the_recorded_cases_are_those_of_mpfr_and_of_the_quick_oracle() {
+    let cases: Vec<_> = Subject::all().flat_map(Subject::hard_cases).collect();
+    assert!(cases.len() > 300);
+    for case in cases {
+        let mut quick = [0];
+        oracle::each(case.subject, [&case.args[..1], &case.args[1..]], &mut quick);
+        assert_eq!([by_mpfr(case.subject, &case.args), quick[0]], [case.result; 2], "{case:x?}");
+    }
+}
+
+#[test]
+fn the_quick_oracle_agrees_with_mpfr() {
+    let mut compared = 0;
+    for subject in Subject::all() {
+        let (operands, mut results) = (subject.sample(), vec![0; BLOCK]);
+        oracle::each(subject, [&operands[0], &operands[1]], &mut results);
+        for i in (0..BLOCK).step_by(31) {
+            let args: Vec<u32> =
+                operands.iter().filter_map(|column| column.get(i).copied()).collect();
+            assert_eq!(results[i], by_mpfr(subject, &args), "{subject}{args:x?}");
+            compared += 1;
+        }
+    }
+    assert_eq!(compared, Subject::all().count() * 2115);
+}
+
+#[test]
+fn monotonicity_changes_no_result() {
+    for subject in Subject::all().filter(|subject| subject.blocks() > Some(1)) {
+        // Zeros, the ends of straight parts, ones, the minima of silu and gelu, saturation and infinities.
+        for block in [
+            0, 0x8000, 0x3300, 0xb97f, 0x4200, 0x3f80, 0xbf80, 0xbfa3, 0xbf40, 0x4110, 0xc2cf,
+            0x7f80, 0xff80,
+        ] {
+            let mut operands = Operands::default();
+            subject.append_block(block, &mut operands);
+            let [mut quick, mut plain] = [vec![0; BLOCK], vec![0; BLOCK]];
+            oracle::block(subject, &operands, &mut quick);
+            oracle::each(subject, [&operands[0], &operands[1]], &mut plain);
+            assert!(quick == plain, "{subject}, block {block:x}");
+        }
+    }
+}
+
+#[test]
+fn the_library_is_right_on_exact_and_halfway_pairs() {
+    for subject in Subject::all().filter(|subject| subject.blocks().is_none()) {
+        for path in Path::ALL {
+            let tally = sweep::constructed(&Tested::new(subject, path));
+            assert!(tally.inputs > 50_000 && tally.wrong == 0, "{subject}, {path}");
+        }
+    }
+}
