@@ -127,7 +127,7 @@ impl<'k> Builder<'k> {
         self.recorder().repeat(Header::While(test), body);
     }
 
-    /// Runs `body` for each integer in `start..end`.
+    /// Runs `body` for each integer in `start..end`. If both are literals, give one a type: `0_u32`.
     ///
     /// Where the range is the same for all invocations, a CPU counts once for a whole group of them.
     /// A counter that ends at a slice's [`len`](super::Slice::len) indexes it with no check.

@@ -1,6 +1,6 @@
 //! Launches on the GPU, to which slices are copied whole.
 
-use super::interface::{Declared, Interface, NO_FAULT, Slot, Usage};
+use super::interface::{Declared, Interface, NO_FAULT, Shape, Slot, Usage};
 use super::memory::atomic::Update;
 use super::signature::{Raw, sealed};
 use super::{Atomic, AtomicInteger, Buffer, Chunks, Data, In, InOut, Out};
@@ -56,7 +56,8 @@ impl Gpu {
         let routine = self.routine()?;
         let parameters = || interface.declared.iter().zip(args);
         let lengths = parameters().map(|(declared, arg)| elements(declared, arg));
-        let shape = interface.shape(extents, lengths.collect::<Result<Vec<_>>>()?.into_iter())?;
+        let mut shape = Shape::default();
+        interface.measure(extents, lengths.collect::<Result<Vec<_>>>()?.into_iter(), &mut shape)?;
         if shape.count == 0 {
             return Ok(());
         }

@@ -91,6 +91,7 @@ pub(super) enum Slot {
 pub(super) const NO_FAULT: u64 = u64::MAX;
 
 /// The words that a launch works out from its arguments.
+#[derive(Default)]
 pub(super) struct Shape {
     pub extents: [u32; 3],
     pub count: usize,
@@ -110,19 +111,20 @@ pub(super) struct Interface {
 }
 
 impl Interface {
-    /// Checks the size of a launch against the length of each argument.
+    /// Checks the size of a launch against the length of each argument. It fills in `shape` where
+    /// that lies, since a copy would stall a short launch.
     #[inline]
-    pub fn shape(
+    pub fn measure(
         &self,
         extents: [usize; 3],
         lengths: impl Iterator<Item = usize>,
-    ) -> Result<Shape> {
+        shape: &mut Shape,
+    ) -> Result<()> {
         let count = extents
             .into_iter()
             .try_fold(1_u32, |count, extent| count.checked_mul(u32::try_from(extent).ok()?));
         let count = count.ok_or_else(|| too_many_invocations(extents))? as usize;
-        let mut shape =
-            Shape { extents: extents.map(|n| n as u32), count, lengths: [0; MOST_PARAMETERS] };
+        (shape.extents, shape.count) = (extents.map(|extent| extent as u32), count);
         let parameters = self.declared.iter().zip(&self.limits);
         for (((declared, &limit), len), word) in parameters.zip(lengths).zip(&mut shape.lengths) {
             let (fits, indexed) = match declared.usage {
@@ -135,7 +137,7 @@ impl Interface {
             }
             *word = indexed as u32;
         }
-        Ok(shape)
+        Ok(())
     }
 
     /// What a fault word stands for.

@@ -1,7 +1,7 @@
 //! A compiled kernel, and its launch.
 
 use super::host::{self, HostClosure};
-use super::interface::{Interface, NO_FAULT, Shape, Slot};
+use super::interface::{Interface, MOST_PARAMETERS, NO_FAULT, Shape, Slot};
 use super::program::Recording;
 use super::signature::Raw;
 use super::{Arguments, Signature};
@@ -9,15 +9,17 @@ use crate::error::stopped;
 use crate::runtime::{INTERPRETER_SLOWDOWN, Threads};
 use crate::{Backend, Options, Result};
 use roundonce_ir::{Executable, HostFunction};
-use smallvec::SmallVec;
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::{MaybeUninit, offset_of};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 /// Invocations may take very different times, so threads take small parts as they come free.
 const PARTS_PER_THREAD: usize = 64;
+/// Enough for any signature, so that only a great many host functions need a longer table.
+const LONGEST_STACK_TABLE: usize = 16 * MOST_PARAMETERS + 8;
 
 /// The size of a launch: a count, `[width, height]` or `[width, height, depth]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,6 +65,7 @@ struct Inner {
 
 struct Cpu {
     executable: Box<dyn Executable>,
+    places: Vec<Place>,
     hosts: Vec<HostClosure>,
     threads: Threads,
     cost: usize,
@@ -78,7 +81,8 @@ impl<S: Signature> Routine<S> {
             let slowdown = if backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
             let threads = Threads { limit: options.threads, grain: options.grain };
             let cost = cost.saturating_mul(slowdown);
-            cpu = Some(Cpu { executable: loaded.executable, hosts, threads, cost });
+            let places = interface.slots.iter().map(|&slot| Place::of(slot)).collect();
+            cpu = Some(Cpu { executable: loaded.executable, places, hosts, threads, cost });
         }
         let inner = Inner {
             interface,
@@ -121,8 +125,8 @@ impl<S: Signature> Routine<S> {
     ///   does not fit the size. Nothing has run.
     /// - [`Bounds`](crate::ErrorKind::Bounds) if an index was out of bounds. The error names the
     ///   lowest such invocation and the first array that it overran, whatever the back end and the
-    ///   threads. The other invocations have run as usual. In a failed one, the read gave zero or the
-    ///   write was dropped, and it went on to its end without starting another round of any loop.
+    ///   threads. The other invocations have run as usual. A failed one starts no more rounds of
+    ///   any loop, and what it writes from then on means nothing, but is the same everywhere.
     ///
     /// # Panics
     ///
@@ -148,16 +152,11 @@ impl Inner {
             #[cfg(not(feature = "cuda"))]
             unreachable!("only the `cuda` feature has device arrays")
         };
-        let shape = self.interface.shape(extents, args.iter().map(|arg| arg.len))?;
+        let mut shape = Shape::default();
+        self.interface.measure(extents, args.iter().map(|arg| arg.len), &mut shape)?;
         let hosts = if cpu.hosts.is_empty() { Vec::new() } else { host::bind(&cpu.hosts) };
-        let launch = Launch {
-            executable: &*cpu.executable,
-            slots: &self.interface.slots,
-            args,
-            shape: &shape,
-            hosts: &hosts,
-            fault: AtomicU64::new(NO_FAULT),
-        };
+        let fault = AtomicU64::new(NO_FAULT);
+        let launch = Launch { cpu, args, shape: &shape, hosts: &hosts, fault };
         // SAFETY: the lengths fit the size, and the ranges are disjoint and within it.
         let run = |range| unsafe { launch.run(range) };
         cpu.threads.split_into(PARTS_PER_THREAD, 0..shape.count, cpu.cost, run)?;
@@ -168,10 +167,38 @@ impl Inner {
     }
 }
 
+/// A [`Slot`] as a sum, so that a launch finds its address without a branch.
+struct Place {
+    /// The position of an argument, or one of the constants below.
+    base: usize,
+    offset: usize,
+    /// The bytes for each earlier invocation.
+    stride: usize,
+}
+
+impl Place {
+    const FIRST: usize = MOST_PARAMETERS;
+    const SHAPE: usize = MOST_PARAMETERS + 1;
+    const FAULT: usize = MOST_PARAMETERS + 2;
+    const HOSTS: usize = MOST_PARAMETERS + 3;
+
+    fn of(slot: Slot) -> Self {
+        const WORD: usize = size_of::<u32>();
+        let (base, offset, stride) = match slot {
+            Slot::Argument { position, offset, stride } => (position, offset, stride),
+            Slot::First => (Self::FIRST, 0, 0),
+            Slot::Extent(axis) => (Self::SHAPE, offset_of!(Shape, extents) + axis * WORD, 0),
+            Slot::Length(arg) => (Self::SHAPE, offset_of!(Shape, lengths) + arg * WORD, 0),
+            Slot::Fault => (Self::FAULT, 0, 0),
+            Slot::Host(function) => (Self::HOSTS, function * size_of::<HostFunction>(), 0),
+        };
+        Self { base, offset, stride }
+    }
+}
+
 /// What the threads of one launch share.
 struct Launch<'a> {
-    executable: &'a dyn Executable,
-    slots: &'a [Slot],
+    cpu: &'a Cpu,
     args: &'a [Raw],
     shape: &'a Shape,
     hosts: &'a [HostFunction],
@@ -187,23 +214,27 @@ impl Launch<'_> {
     /// The arguments fit the shape, and no other call has any of these invocations.
     #[inline]
     unsafe fn run(&self, invocations: Range<usize>) -> Result<()> {
-        fn address<T>(value: &T) -> *mut u8 {
-            std::ptr::from_ref(value).cast_mut().cast()
+        let (first, places) = (invocations.start as u32, &self.cpu.places);
+        let mut bases = [std::ptr::null_mut::<u8>(); Place::HOSTS + 1];
+        bases.iter_mut().zip(self.args).for_each(|(base, arg)| *base = arg.address);
+        bases[Place::FIRST] = (&raw const first).cast_mut().cast();
+        bases[Place::SHAPE] = std::ptr::from_ref(self.shape).cast_mut().cast();
+        bases[Place::FAULT] = self.fault.as_ptr().cast();
+        bases[Place::HOSTS] = self.hosts.as_ptr().cast_mut().cast();
+
+        let (mut short, mut long) = ([MaybeUninit::uninit(); LONGEST_STACK_TABLE], Vec::new());
+        let table = short.get_mut(..places.len()).unwrap_or_else(|| {
+            long.resize(places.len(), MaybeUninit::uninit());
+            &mut long
+        });
+        for (entry, Place { base, offset, stride }) in table.iter_mut().zip(places) {
+            entry.write(bases[*base].wrapping_add(offset + stride * invocations.start));
         }
-        let first = invocations.start as u32;
-        let mut table = SmallVec::<[*mut u8; 128]>::new();
-        table.extend(self.slots.iter().map(|&slot| match slot {
-            Slot::Argument { position, offset, stride } => {
-                self.args[position].address.wrapping_add(offset + stride * invocations.start)
-            }
-            Slot::First => address(&first),
-            Slot::Extent(axis) => address(&self.shape.extents[axis]),
-            Slot::Length(position) => address(&self.shape.lengths[position]),
-            Slot::Fault => self.fault.as_ptr().cast(),
-            Slot::Host(function) => address(&self.hosts[function]),
-        }));
-        // SAFETY: each slot has what its parameter takes, and the kernel checks every index.
-        unsafe { self.executable.run(&table, invocations.len(), false) }.map_err(stopped)
+        // SAFETY: every entry now has what its parameter takes, and the kernel checks every index.
+        unsafe {
+            let table = std::slice::from_raw_parts(table.as_ptr().cast(), table.len());
+            self.cpu.executable.run(table, invocations.len(), false).map_err(stopped)
+        }
     }
 }
 

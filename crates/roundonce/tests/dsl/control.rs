@@ -219,3 +219,53 @@ fn a_variable_that_dies_with_its_loop_is_not_masked_after_a_break() {
     });
     assert_eq!(ir(&program).matches("select").count(), 1, "{}", ir(&program));
 }
+
+#[test]
+fn a_variable_lives_on_after_a_break_if_an_outer_loop_comes_back_to_it() {
+    check(
+        &counts(),
+        |k, n| {
+            let (state, sum) = (k.var(n), k.var(0_u32));
+            k.for_range(0_u32, 3, |_| {
+                k.for_range(0_u32, 4, |_| {
+                    sum.update(|sum| sum + state.get());
+                    k.if_((sum.get() % 3).eq(0), || k.break_());
+                    state.update(|state| state + 5);
+                });
+            });
+            sum.get()
+        },
+        |mut state| {
+            let mut sum = 0;
+            for _ in 0..3 {
+                for _ in 0..4 {
+                    sum += state;
+                    if sum % 3 == 0 {
+                        break;
+                    }
+                    state += 5;
+                }
+            }
+            sum
+        },
+    );
+}
+
+#[test]
+fn a_function_that_is_defined_in_a_loop_returns_early() {
+    check(
+        &counts(),
+        |k, n| {
+            let sum = k.var(0_u32);
+            k.for_range(1, 5, |i| {
+                let term = k.function(|(), exit| {
+                    k.if_((n % i).eq(0), || exit.return_(n / i));
+                    i
+                });
+                sum.update(|sum| sum + term.call(()));
+            });
+            sum.get()
+        },
+        |n| (1..5).map(|i| if n % i == 0 { n / i } else { i }).sum(),
+    );
+}

@@ -226,7 +226,7 @@ fn the_zero_from_a_failed_read_makes_no_endless_loop() {
             let (at, step) = (k.var(0_u32), steps.get(k.index()));
             k.while_(|| text.get(at.get()).ne(7), || at.update(|at| at + step));
             k.for_range(0, text.get(k.index()).cast::<u64>() - 1, |_| at.update(|at| at + 1));
-            k.loop_(|| k.if_(text.get(at.get() & 0).ne(0), || k.break_()));
+            k.loop_(|| k.if_(text.get(0).ne(0), || k.break_()));
         });
     for routine in routines(&program) {
         let message =

@@ -151,3 +151,15 @@ fn print_writes_a_line_for_each_invocation() {
     let printed = String::from_utf8(child.stderr).unwrap();
     assert_eq!(printed, "[0] v {} = ([0.5, 1.0], false)\n[1] v {} = ([2.0, -3.0], true)\n");
 }
+
+#[test]
+fn a_kernel_may_call_hundreds_of_host_functions() {
+    let program = Program::<(InOut<u32>,)>::new(["x"], |k, (x,)| {
+        (1..=300).for_each(|step| x.set(k.host(x.get(), move |x| x + step)));
+    });
+    for routine in cpu_routines(&program) {
+        let mut x = [0, 7];
+        routine.launch(2, (&mut x,)).unwrap();
+        assert_eq!(x, [45_150, 45_157]);
+    }
+}

@@ -217,7 +217,7 @@ fn bit_casts_put_lane_0_lowest() {
     check(
         &words,
         |_, x| x.bitcast::<[Bf16; 4]>().swizzle([3, 0]).bitcast::<i32>(),
-        |x| (x >> 48 | x << 16) as i32,
+        |x| x.rotate_left(16) as i32,
     );
     check(
         &floats::<4>(),
