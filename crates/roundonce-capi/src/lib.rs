@@ -1,13 +1,18 @@
-//! libroundonce: a C function for each row of the table of entry points.
+//! libroundonce: a C function for each row of the table of entry points, and compiled expressions.
 //!
 //! The repository's `docs/c.md` is the manual. The Rust interface of this crate is internal.
 
 mod array;
+mod expr;
+mod failure;
 #[cfg(feature = "libm-names")]
 mod libm;
 mod rounded;
+mod settings;
 
 pub use array::{BAD_POINTER, OK, OVERLAP};
+pub use expr::*;
+pub use failure::{FAILED, roundonce_expr_error};
 pub use rounded::MODES;
 
 use roundonce_core::{Bf16, F16};

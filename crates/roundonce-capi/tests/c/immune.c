@@ -15,6 +15,9 @@ static void flush_subnormals(void) {
 }
 
 int main(void) {
+    roundonce_expr *expr;
+    if (roundonce_expr_compile("x / k", "x:f32 k:float", NULL, &expr) != ROUNDONCE_OK) return 1;
+
     for (int i = 0; i < 8; i++) {
         unsigned flags;
         if (i == 4) flush_subnormals();
@@ -42,7 +45,14 @@ int main(void) {
         CHECK(same(roundonce_fmax(0, 0x1p-1074), 0x1p-1074));
         CHECK(roundonce_bf16_fmin(2, 1) == 1 && roundonce_bf16x2_fabs(0x8001ffc1) == 0x00017fc1);
 
+        const float x[2] = {1, 0x6p-149f};
+        const double k = 3;
+        float y[2];
+        CHECK(!roundonce_expr_run(expr, (const void *[]){x, &k}, 2, (void *[]){y}, 1, 2));
+        CHECK(samef(y[0], 0x1.555556p-2f) && samef(y[1], 0x2p-149f));
+
         CHECK(fegetround() == fenv_modes[i % 4] && !fetestexcept(FE_ALL_EXCEPT));
     }
+    roundonce_expr_free(expr);
     return failures != 0;
 }

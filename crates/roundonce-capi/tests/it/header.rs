@@ -1,6 +1,6 @@
 //! Generates `include/roundonce.h`, and checks that the committed one is current.
 
-use roundonce_capi::{BAD_POINTER, MODES, OK, OVERLAP};
+use roundonce_capi::{BAD_POINTER, FAILED, MODES, OK, OVERLAP};
 use roundonce_core::Flags;
 use roundonce_math::entry_points::{ENTRY_POINTS, EntryPoint, Form};
 use std::fmt::Display;
@@ -40,6 +40,7 @@ fn header() -> String {
         modes = constants(MODES.map(|mode| mode.name().to_uppercase()).into_iter().zip(0..)),
         flags = constants(flags.map(|flag| (format!("{flag:?}"), format!("{}u", flag.bits())))),
         statuses = constants([("OK", OK), ("BAD_POINTER", BAD_POINTER), ("OVERLAP", OVERLAP)]),
+        failed = constants([("FAILED", FAILED)]),
         plain = declarations(Form::Plain),
         rounded = declarations(Form::Rounded),
         arrays = declarations(Form::Array),
