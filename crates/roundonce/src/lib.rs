@@ -46,6 +46,10 @@ pub use target::{Emit, Target};
 #[doc = include_str!("../../../docs/rust.md")]
 struct Manual;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/kernels.md")]
+struct KernelManual;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../../../docs/cuda.md")]
 struct CudaManual;
