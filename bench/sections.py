@@ -90,6 +90,23 @@ def scalar(_: Namespace) -> None:
         table.row(name, [f"{float(ours):.2f}", peer, f"{float(theirs):.2f}", f"{ratio:.2f}"])
 
 
+def kernels(_: Namespace) -> None:
+    lines = subprocess.check_output([TARGET / "release" / "kernels"], text=True).splitlines()
+    rows = {name: list(map(float, times)) for name, *times in (line.split("\t") for line in lines)}
+    (small, large), (whole, partial_group) = rows.pop("compile"), rows.pop("call")
+    columns = ["roundonce", "plain Rust", "AVX2 by hand", "speed-up on plain", "time over AVX2"]
+    table = Table("Kernels on one thread: ns", "row", columns, width=19)
+    for name, times in rows.items():
+        ours, plain, by_hand = times
+        ratios = [f"{plain / ours:.2f}x", f"{ours / by_hand:.2f}x"]
+        table.row(name, [*(f"{time:.2f}" for time in times), *ratios])
+    table = Table("Compiling and calling a kernel", "row", ["least time".rjust(15)], width=25)
+    table.row("compile 1,000 operations", [f"{small / 1e6:.2f} ms"])
+    table.row("compile 10,000 operations", [f"{large / 1e6:.2f} ms, {large / small:.1f}x"])
+    table.row("launch 64 additions", [f"{whole:.0f} ns"])
+    table.row("launch 1 addition", [f"{partial_group:.0f} ns"])
+
+
 SECTIONS = {
     "speed": speed,
     "compile": compile_time,
@@ -97,4 +114,5 @@ SECTIONS = {
     "scalar": scalar,
     "bf16": storage,
     "math": elementary,
+    "kernels": kernels,
 }

@@ -79,14 +79,14 @@ fn objects(p: Float3<'_>) -> [(Float<'_>, Material); 5] {
     let q = turn(turn(p - [-2.9, 0.82, 0.1], [0, 2], 0.8, 0.6), [1, 2], 0.8, -0.6).abs();
     let along = q.x().max(q.y()).max(q.z());
     let arms = (q.dot(q) - along * 1.5 + 0.5625).max(0.0).sqrt() - 0.26;
-    let star = melt(length(q) - 0.42, arms, 0.3);
+    let jack = melt(length(q) - 0.42, arms, 0.3);
 
     let pearls = ball([2.9, 0.75, 0.2], 0.42).min(ball([1.35, 0.24, -1.6], 0.24));
     [
         (ball([0.0, 1.0, 0.0], 1.0), [0.02, 0.03, 0.05, 0.7]),
         (ring, [0.9, 0.42, 0.04, 0.2]),
         (cage, [0.01, 0.33, 0.38, 0.05]),
-        (star, [0.7, 0.03, 0.025, 0.04]),
+        (jack, [0.7, 0.03, 0.025, 0.04]),
         (pearls, [0.9, 0.8, 0.7, 0.08]),
     ]
 }
