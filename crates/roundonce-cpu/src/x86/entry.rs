@@ -260,26 +260,28 @@ impl Entry<'_> {
         let asm = &mut *self.asm;
         asm.bind(self.copy);
         // Moves of the widest size that fits go from the end down, and one more covers the start.
-        for size in [32, 8, 1] {
+        for size in [32, 8, 4, 1] {
             let transfer = |asm: &mut Assembler, index| {
                 let [from, to] = [8, 9].map(|base| Operand::Memory { base, index, offset: 0 });
                 if size == 32 {
                     asm.vex(VMOVUPS, 0, 0, from, 0);
                     asm.vex(VMOVUPS_STORE, 0, 0, to, 0);
                 } else {
-                    let (wide, load, store) =
-                        if size == 8 { (true, 0x8b, 0x89) } else { (false, 0x8a, 0x88) };
+                    let (wide, [load, store]) =
+                        (size == 8, if size == 1 { [0x8a, 0x88] } else { [0x8b, 0x89] });
                     asm.integer(wide, &[load], RAX, from, &[]);
                     asm.integer(wide, &[store], RAX, to, &[]);
                 }
             };
-            let [again, narrower] = [(); 2].map(|()| asm.label());
+            let [again, first, narrower] = [(); 3].map(|()| asm.label());
             asm.alu_immediate(Alu::Sub, RCX, size);
             asm.jump_if(Condition::Below, narrower);
+            asm.jump_if(Condition::Zero, first);
             asm.bind(again);
             transfer(asm, Some((RCX, 1)));
             asm.alu_immediate(Alu::Sub, RCX, size);
-            asm.jump_if(Condition::AboveOrEqual, again);
+            asm.jump_unless(Condition::BelowOrEqual, again);
+            asm.bind(first);
             transfer(asm, None);
             asm.ret();
             asm.bind(narrower);
