@@ -17,7 +17,6 @@ const TURNS: usize = 200;
 /// The width and height of the picture, and the most rounds for a point.
 const SIDE: usize = 128;
 const LIMIT: u32 = 128;
-const BODIES: usize = 256;
 const DT: f32 = 1.0 / 64.0;
 
 type Contender<'a, T> = &'a dyn Fn(&mut T);
@@ -89,17 +88,17 @@ fn mandelbrot(options: &Options, by_hand: MandelbrotFn) {
     row("Mandelbrot, a point", points, vec![0; points], &contenders);
 }
 
-fn nbody(options: &Options, by_hand: StepFn) {
+fn nbody(count: usize, options: &Options, by_hand: StepFn) {
     let routine = step::program().compile(options).unwrap();
     let mut rng = fastrand::Rng::with_seed(1);
-    let bodies: Vec<Body> = (0..BODIES).map(|_| [(); 4].map(|()| rng.f32())).collect();
+    let bodies: Vec<Body> = (0..count).map(|_| [(); 4].map(|()| rng.f32())).collect();
     let contenders: [Contender<(Vec<Velocity>, Vec<Body>)>; 3] = [
-        &|(velocities, moved)| routine.launch(BODIES, (DT, &bodies, velocities, moved)).unwrap(),
+        &|(velocities, moved)| routine.launch(count, (DT, &bodies, velocities, moved)).unwrap(),
         &|(velocities, moved)| plain::step(DT, &bodies, velocities, moved),
         &|(velocities, moved)| by_hand(DT, &bodies, velocities, moved),
     ];
-    let start = (vec![[0.0; 3]; BODIES], bodies.clone());
-    row("n-body step, a pair", BODIES * BODIES, start, &contenders);
+    let start = (vec![[0.0; 3]; count], bodies.clone());
+    row(&format!("{count} bodies, a pair"), count * count, start, &contenders);
 }
 
 /// Arithmetic that nothing can simplify, on eight live values.
@@ -124,7 +123,8 @@ fn main() {
     let (by_hand, step_by_hand) = by_hand().expect("this benchmark needs AVX2");
     let options = &Options::new().threads(1);
     mandelbrot(options, by_hand);
-    nbody(options, step_by_hand);
+    nbody(256, options, step_by_hand);
+    nbody(1024, options, step_by_hand);
     row("compile", 1, (), &[&|()| compile(1000, options), &|()| compile(10_000, options)]);
 
     const CALLS: usize = 1000;
