@@ -5,6 +5,7 @@ use crate::library::Path;
 use roundonce_check::math::Subject;
 use std::collections::HashMap;
 use std::fs::File;
+use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read, Write};
 
 const HEADER: &str = "roundonce-oracle journal 1\n";
@@ -32,8 +33,12 @@ pub type Key = (Subject, Path, u32);
 
 pub struct Journal {
     file: File,
-    /// The latest tally of each chunk.
-    pub chunks: HashMap<Key, Tally>,
+    /// Identifies this executable, and so the library in it.
+    build: String,
+    /// The latest tally of each chunk that this build has checked.
+    pub checked: HashMap<Key, Tally>,
+    /// The oracle's digest and hardest inputs hold for every build and path.
+    pub known: HashMap<(Subject, u32), Tally>,
 }
 
 impl Journal {
@@ -48,7 +53,16 @@ impl Journal {
         } else if !text.ends_with('\n') {
             file.write_all(b"\n")?;
         }
-        Ok(Self { file, chunks: text.lines().filter_map(parse).collect() })
+        let mut hasher = DefaultHasher::new();
+        hasher.write(&std::fs::read(std::env::current_exe()?)?);
+        let build = format!("{:016x}", hasher.finish());
+        let mut journal = Self { file, build, checked: HashMap::new(), known: HashMap::new() };
+        for (build, line) in text.lines().filter_map(|line| line.split_once(' ')) {
+            let Some((key @ (subject, _, chunk), tally)) = parse(line) else { continue };
+            journal.known.insert((subject, chunk), tally.clone());
+            journal.checked.extend((build == journal.build).then_some((key, tally)));
+        }
+        Ok(journal)
     }
 
     pub fn add(&mut self, key @ (subject, path, chunk): Key, tally: Tally) -> io::Result<()> {
@@ -59,8 +73,9 @@ impl Journal {
         line.extend(
             tally.hardest.iter().map(|hard| format!(" {:08x}:{:.2}", hard.input, hard.closeness)),
         );
-        self.chunks.insert(key, tally);
-        self.file.write_all((line + ";\n").as_bytes())
+        self.known.insert((subject, chunk), tally.clone());
+        self.checked.insert(key, tally);
+        self.file.write_all(format!("{} {line};\n", self.build).as_bytes())
     }
 }
 

@@ -36,14 +36,14 @@ impl Tested {
 
     pub fn run(&self, operands: &Operands, results: &mut [u32]) {
         let Some(routine) = &self.routine else { return scalar(self.subject, operands, results) };
+        // No format has this result, so a kernel that stores nothing cannot pass.
+        results.fill(u32::MAX);
         // SAFETY: `new` compiled this subject's kernel.
         unsafe { self.subject.run(routine, operands, results) }.expect("CPU kernels do not fail");
     }
 
     /// Counts the results that are not as `expected`, and prints the first.
     pub fn count_wrong(&self, operands: &Operands, expected: &[u32], results: &mut [u32]) -> u64 {
-        // No format has this result, so a kernel that stores nothing cannot pass.
-        results.fill(u32::MAX);
         self.run(operands, results);
         if results == expected {
             return 0;

@@ -19,7 +19,7 @@ pub fn append_random(function: Math, block: u32, [first, second]: &mut Operands)
             (_, 0) => (x, y),
             // A negative base needs a whole exponent.
             (Math::Pow, 1) => {
-                (x % (8 << 23) + (123 << 23) | x & 1 << 31, (((y % 81) as f32) - 40.0).to_bits())
+                ((x % (8 << 23) + (123 << 23)) | x & 1 << 31, (((y % 81) as f32) - 40.0).to_bits())
             }
             (Math::Pow, kind) => {
                 let near_one =

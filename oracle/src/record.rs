@@ -2,7 +2,6 @@
 
 use crate::format::Format;
 use crate::journal::Journal;
-use crate::library::Path;
 use crate::{hardest, oracle, pairs, precise, sweep};
 use roundonce_check::Random;
 use roundonce_check::math::{BLOCK, Subject, digest};
@@ -27,7 +26,9 @@ version 1
 pub fn write(journal: &Journal) -> io::Result<()> {
     let (mut digests, mut cases) = (DIGESTS.to_owned(), CASES.to_owned());
     for subject in Subject::all() {
-        let total = subject.blocks().and_then(|_| sweep::total(journal, subject, Path::Jit));
+        let total = subject
+            .blocks()
+            .and_then(|_| sweep::total(subject, |chunk| journal.known.get(&(subject, chunk))));
         let all = total.as_ref().map(|total| total.digest).or_else(|| subject.recorded()?.all);
         let all = all.map(|all| format!(" {all:016x}")).unwrap_or_default();
         digests += &format!("{subject} {:016x}{all}\n", sample_digest(subject));

@@ -1,7 +1,7 @@
 //! The long check.
 
 use crate::journal::{Journal, Tally};
-use crate::library::{Path, Tested};
+use crate::library::Tested;
 use crate::{hardest, oracle, pairs};
 use roundonce_check::math::{BLOCK, Operands, Subject, digest};
 use roundonce_ir::DType;
@@ -19,11 +19,11 @@ fn chunks(subject: Subject) -> std::ops::Range<u32> {
     0..blocks(subject).div_ceil(CHUNK)
 }
 
-/// The sum of a subject's chunks, if the journal has them all.
-pub fn total(journal: &Journal, subject: Subject, path: Path) -> Option<Tally> {
+/// The sum of a subject's chunks, if there is a tally of each.
+pub fn total<'a>(subject: Subject, tally: impl Fn(u32) -> Option<&'a Tally>) -> Option<Tally> {
     let mut total = Tally::default();
     for chunk in chunks(subject) {
-        total.absorb(journal.chunks.get(&(subject, path, chunk))?);
+        total.absorb(tally(chunk)?);
     }
     let bits = subject.ty.bits() * subject.function.arity() as u32;
     assert!(if bits <= 32 { total.inputs == 1 << bits } else { total.inputs >= 1_000_000_000 });
@@ -32,19 +32,16 @@ pub fn total(journal: &Journal, subject: Subject, path: Path) -> Option<Tally> {
 
 /// Checks each chunk that the journal lacks or has as wrong, and says whether all are now right.
 pub fn run(journal: &mut Journal, tested @ &Tested { subject, path, .. }: &Tested) -> bool {
-    let entry = |path, chunk| journal.chunks.get(&(subject, path, chunk));
-    let left =
-        chunks(subject).filter(|&chunk| entry(path, chunk).is_none_or(|tally| tally.wrong > 0));
-    let left: Vec<_> =
-        left.map(|chunk| (chunk, entry(Path::Jit, chunk).map(|tally| tally.digest))).collect();
+    let is_right =
+        |chunk| journal.checked.get(&(subject, path, chunk)).is_some_and(|tally| tally.wrong == 0);
+    let with_known = |chunk| (chunk, journal.known.get(&(subject, chunk)).cloned());
+    let left: Vec<_> = chunks(subject).filter(|&chunk| !is_right(chunk)).map(with_known).collect();
     let (left, shared) = (Mutex::new(left), Mutex::new(&mut *journal));
     let next = || left.lock().unwrap().pop();
     let work = || {
         while let Some((chunk, known)) = next() {
             // Where the oracle has run before, it is needed again only to find what is wrong.
-            let quick = known
-                .filter(|_| path == Path::Scalar)
-                .and_then(|known| by_digest(tested, chunk, known));
+            let quick = known.and_then(|known| by_digest(tested, chunk, known));
             let tally = quick.unwrap_or_else(|| by_oracle(tested, chunk));
             shared
                 .lock()
@@ -59,7 +56,8 @@ pub fn run(journal: &mut Journal, tested @ &Tested { subject, path, .. }: &Teste
     thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
 
     let Tally { inputs, mut wrong, .. } =
-        total(journal, subject, path).expect("every chunk has run");
+        total(subject, |chunk| journal.checked.get(&(subject, path, chunk)))
+            .expect("every chunk has run");
     if subject.blocks().is_some() {
         println!("{path} {subject}: all {inputs} inputs, {wrong} wrong");
     } else {
@@ -97,13 +95,13 @@ fn each_block(
     Tally { hardest: hardest::select(tally.hardest, usize::MAX), ..tally }
 }
 
-fn by_digest(tested: &Tested, chunk: u32, known: u64) -> Option<Tally> {
+fn by_digest(tested: &Tested, chunk: u32, known: Tally) -> Option<Tally> {
     let mut results = vec![0; BLOCK];
     let tally = each_block(tested.subject, chunk, |block, operands| {
         tested.run(operands, &mut results);
         Tally { digest: digest(block, &results), ..Tally::default() }
     });
-    (tally.digest == known).then_some(tally)
+    (tally.digest == known.digest).then_some(Tally { hardest: known.hardest, ..tally })
 }
 
 fn by_oracle(tested @ &Tested { subject, .. }: &Tested, chunk: u32) -> Tally {

@@ -24,14 +24,22 @@ program() {
     local library=$out/libroundonce_core.rlib
     need_target "$2"
     "${rustc[@]}" --crate-type rlib --crate-name roundonce_core crates/roundonce-core/src/lib.rs -o "$library"
-    "${rustc[@]}" --extern roundonce_core="$library" "${@:3}" "$programs/$1.rs" -o "$out/$1"
+    rustc+=(-L "$out" --extern roundonce_core="$library")
+    if grep -q '^mod exercise;' "$programs/$1.rs"; then
+        # It is slow to build, so a step's second program for the same target reuses it.
+        [[ ${math_target:-} == "$2" ]] ||
+            "${rustc[@]}" --crate-type rlib --crate-name roundonce_math crates/roundonce-math/src/lib.rs --out-dir "$out"
+        math_target=$2
+        rustc+=(--extern roundonce_math)
+    fi
+    "${rustc[@]}" "${@:3}" "$programs/$1.rs" -o "$out/$1"
 }
 
-# emulated TARGET RUNNER...: the crate's tests, less the exhaustive sweeps of the soft float and of
+# emulated TARGET RUNNER...: the tests of $PACKAGE, less the exhaustive sweeps of the soft float and of
 # text, which have no code particular to a target and take minutes under emulation.
 emulated() {
     need_target "$1"
-    cargo test --quiet --locked -p roundonce-core --tests --target "$1" \
+    cargo test --quiet --locked -p "${PACKAGE:-roundonce-core}" --tests --target "$1" \
         --config "target.$1.runner='${*:2}'" -- --skip exhaustively_in_ --skip exhaustively_up_to \
         --skip printing_is_shortest --skip beside_every_midpoint
 }

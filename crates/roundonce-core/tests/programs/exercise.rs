@@ -2,6 +2,7 @@
 
 use core::hint::black_box;
 use roundonce_core::*;
+use roundonce_math::Elementary;
 
 /// A source of operands, and a digest of results.
 pub struct Run {
@@ -67,6 +68,16 @@ macro_rules! half {
     };
 }
 
+macro_rules! math {
+    ($($(#[$doc:meta])* $variant:ident $module:ident::$name:ident $c_name:ident($($arg:ident),*);)*) => {
+        fn math<T: Bits + Elementary>(run: &mut Run) {$({
+            let [$($arg),*] = run.draw();
+            run.values([<T as Elementary>::$name($($arg),*)]);
+        })*}
+    };
+}
+roundonce_math::functions!(math);
+
 impl Run {
     pub fn new() -> Self {
         Self { state: black_box(1), digest: 0 }
@@ -125,5 +136,8 @@ impl Run {
         run.in_a_mode::<f32>();
         run.in_a_mode::<F16>();
         run.in_a_mode::<Bf16>();
+        math::<f32>(run);
+        math::<F16>(run);
+        math::<Bf16>(run);
     }
 }
