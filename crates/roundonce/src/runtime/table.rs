@@ -1,7 +1,7 @@
 //! Collapses a costly expression of one 16-bit array into a table of all its results.
 
 use super::{Compiled, Few};
-use roundonce_ir::{Array, Builder, DType, Executable, Fault, Module, Role};
+use roundonce_ir::{DType, Executable, Fault, Module, Role};
 use std::sync::{Arc, Mutex};
 
 const ENTRIES: usize = 1 << 16;
@@ -29,7 +29,7 @@ impl Collapse {
     pub(super) fn new(module: &Module, work: usize) -> Option<Self> {
         let arrays: Few<_> = module.params.iter().filter(|param| param.role.is_stream()).collect();
         let &[input, output] = &arrays[..] else { return None };
-        let suits = input.role == Role::Input && input.ty.size() == 2 && output.ty.size() <= 4;
+        let suits = input.role == Role::Input && input.ty.size() == 2;
         (suits && work > LOOKUP_WORK).then(|| Self { result: output.ty, state: Mutex::default() })
     }
 
@@ -67,9 +67,8 @@ impl Collapse {
 
 /// Takes the same arguments as the code that it was made from.
 pub(super) struct Table {
-    /// Each result in a word of its own, which is what vector gathers read.
-    entries: Vec<u32>,
-    lookup: Box<dyn Executable>,
+    /// The bytes of each result.
+    results: Vec<u8>,
 }
 
 impl Table {
@@ -83,28 +82,52 @@ impl Table {
         args.extend_from_slice(scalars);
         // SAFETY: both arrays have that many elements.
         unsafe { code.executable().run(&args, ENTRIES, false) }.ok()?;
-        let entry = |bytes: &[u8]| match *bytes {
-            [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]),
-            [a, b] => u16::from_ne_bytes([a, b]).into(),
-            _ => bytes[0].into(),
-        };
+        Some(Self { results })
+    }
 
-        let builder = Builder::new();
-        let (input, output) = (builder.input(DType::U16), builder.output(result.unsigned()));
-        let (table, always) =
-            (Array::Buffer(builder.buffer(DType::U32)), builder.constant(DType::Bool, 1));
-        let index = builder.val(builder.load(input)).cast(DType::U32);
-        let found = builder.val(builder.read(table, always, index.value));
-        builder.store(output, found.cast(result.unsigned()).value);
-        let lookup = code.backend().load(&builder.finish(), true).ok()?.executable;
-        Some(Self { entries: results.chunks(result.size()).map(entry).collect(), lookup })
+    /// Plain loads, which measure as fast as AVX2's gather.
+    ///
+    /// # Safety
+    ///
+    /// Results have `SIZE` bytes, and the arrays are as for [`Executable::run`].
+    unsafe fn look_up<const SIZE: usize>(
+        &self,
+        input: *const u16,
+        output: *mut [u8; SIZE],
+        count: usize,
+    ) {
+        const AT_ONCE: usize = 4;
+        let entries: &[[u8; SIZE]; ENTRIES] =
+            self.results.as_chunks().0.try_into().expect("a whole table");
+        let whole = count - count % AT_ONCE;
+        // SAFETY: every index is below `count`, and each element is read before it is written.
+        unsafe {
+            for i in (0..whole).step_by(AT_ONCE) {
+                let inputs = input.add(i).cast::<[u16; AT_ONCE]>().read_unaligned();
+                output
+                    .add(i)
+                    .cast::<[_; AT_ONCE]>()
+                    .write(inputs.map(|bits| entries[usize::from(bits)]));
+            }
+            for i in whole..count {
+                output.add(i).write(entries[usize::from(input.add(i).read_unaligned())]);
+            }
+        }
     }
 }
 
 impl Executable for Table {
-    unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) -> Result<(), Fault> {
-        let args = [args[0], args[1], self.entries.as_ptr().cast_mut().cast()];
-        // SAFETY: the arrays are the caller's, and every 16-bit index is in the table, which is only read.
-        unsafe { self.lookup.run(&args, count, streaming) }
+    unsafe fn run(&self, args: &[*mut u8], count: usize, _streaming: bool) -> Result<(), Fault> {
+        let (input, output) = (args[0].cast(), args[1]);
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            match self.results.len() / ENTRIES {
+                1 => self.look_up::<1>(input, output.cast(), count),
+                2 => self.look_up::<2>(input, output.cast(), count),
+                4 => self.look_up::<4>(input, output.cast(), count),
+                _ => self.look_up::<8>(input, output.cast(), count),
+            }
+        }
+        Ok(())
     }
 }

@@ -25,8 +25,12 @@ fn long_arrays_use_a_table_that_follows_the_scalars() {
     if Backend::Avx2.usable().is_err() {
         return eprintln!("skipped: the interpreter makes no tables");
     }
-    let cases =
-        [("-tanh(x*t)", DType::Bf16), ("exp(f32(x)) - t", DType::F16), ("sin(x) < t", DType::I16)];
+    let cases = [
+        ("-tanh(x*t)", DType::Bf16),
+        ("exp(f32(x)) - t", DType::F16),
+        ("sin(x) < t", DType::I16),
+        ("f64(erf(x))*t", DType::Bf16),
+    ];
     for (text, dtype) in cases {
         let [kernel, reference] =
             [Backend::Avx2, Backend::Reference].map(|backend| compile(text, dtype, backend));
