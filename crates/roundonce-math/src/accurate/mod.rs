@@ -1,10 +1,9 @@
 //! The accurate path: Taylor series in double-word arithmetic, short rather than fast.
 //!
 //! Results are within about 2^-95, except that `erfc` and the trigonometric functions can cancel
-//! down to 2^-70. The nearest that a function of one f32 comes to a tie is about 2^-58, which the
-//! check of all inputs confirms; among all pairs it is expected to be about 2^-85. Closer calls
-//! arise only where a tiny argument adds a tinier term to an exact one, and a lower word holds that
-//! term however small it is.
+//! down to 2^-70. A function of one f32 comes no nearer to a tie than about 2^-59, and one of two is
+//! expected to stay 2^-85 away. Closer calls arise only where a tiny argument adds a tinier term to
+//! an exact one, as in `log1p` and the activations, and a lower word holds that term however small.
 
 mod erf;
 mod exp;
