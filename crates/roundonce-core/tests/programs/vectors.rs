@@ -7,6 +7,21 @@ use roundonce_check::vectors::{Error, VectorFile, find};
 use roundonce_core::{Bf16, DType, F16, fma_is_fast};
 use std::process::ExitCode;
 
+macro_rules! by_name {
+    ($($(#[$doc:meta])* $variant:ident $module:ident::$name:ident $c_name:ident($($arg:ident),*);)*) => {
+        /// The result of the f32 math function with this name, if there is one.
+        fn elementary(name: &str, operands: &[u64]) -> Option<u64> {
+            match (name, operands) {
+                $((stringify!($name), &[$($arg),*]) => {
+                    Some(roundonce_math::$c_name($(f32::from_bits($arg as u32)),*).to_bits().into())
+                })*
+                _ => None,
+            }
+        }
+    };
+}
+roundonce_math::functions!(by_name);
+
 fn main() -> Result<ExitCode, Error> {
     let folders: Vec<_> = std::env::args_os().skip(1).map(Into::into).collect();
     let (mut cases, mut results, mut with_flags, mut wrong) = (0, 0, 0, 0);
@@ -19,8 +34,14 @@ fn main() -> Result<ExitCode, Error> {
             DType::Bf16 => paths::answers::<Bf16>,
             other => panic!("{}: no scalar path for {other}", path.display()),
         };
+        let is_single = file.subject().result == DType::F32;
         for case in file.cases() {
-            let answers = answers(&file.subject().operation, case.rounding, &case.operands);
+            let operation = &file.subject().operation;
+            let math = elementary(operation, &case.operands).filter(|_| is_single);
+            let answers = match math {
+                Some(bits) => vec![("roundonce-math", bits, None)],
+                None => answers(operation, case.rounding, &case.operands),
+            };
             assert!(!answers.is_empty(), "{}: no scalar path", path.display());
             cases += 1;
             for (name, bits, flags) in answers {
