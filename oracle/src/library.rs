@@ -30,7 +30,7 @@ pub struct Tested {
 
 impl Tested {
     pub fn new(subject: Subject, path: Path) -> Self {
-        let compile = || Code::compile(&subject.kernel(), true).load().expect("the JIT runs here");
+        let compile = || Code::compile(&subject.kernel(), true, Processor::Avx2).load().expect("the JIT runs here");
         Self { subject, path, routine: (path == Path::Jit).then(compile) }
     }
 

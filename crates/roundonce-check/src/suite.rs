@@ -1,7 +1,7 @@
 //! Compiles kernels with a back end and compares what they give.
 
 use crate::launch::{Columns, Layout, launch};
-use crate::{Failure, Report, files, layouts, matrix, programs};
+use crate::{Failure, Random, Report, files, layouts, matrix, programs};
 use roundonce_ir::{Executable, Interpreter, Module, Role};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -64,13 +64,14 @@ pub struct Suite<'a> {
     /// Multiplies the number of random values and programs.
     pub(crate) effort: usize,
     only: Option<String>,
+    share: usize,
     trace: bool,
 }
 
 impl<'a> Suite<'a> {
     /// The suite at its usual size.
     pub fn new(backend: &'a Backend<'a>) -> Self {
-        Self { backend, effort: 1, only: None, trace: false }
+        Self { backend, effort: 1, only: None, share: 1, trace: false }
     }
 
     /// The suite as these environment variables shape it:
@@ -78,16 +79,18 @@ impl<'a> Suite<'a> {
     /// - `CHECK_EFFORT=N` takes N times as many random values and programs, and above 1, every
     ///   value of a 16-bit operand of a unary operation.
     /// - `CHECK_ONLY=TEXT` runs only the tests whose names contain the text.
+    /// - `CHECK_SHARE=N` runs one test in N, chosen by name, where compiling or running is slow.
     /// - `CHECK_TRACE=1` prints each kernel before compiling it, to find one that crashes.
     ///
     /// # Panics
-    /// If the effort is not a number.
+    /// If the effort or the share is not a number.
     pub fn from_env(backend: &'a Backend<'a>) -> Self {
         let variable = |name| std::env::var(name).ok();
         Self {
             backend,
             effort: variable("CHECK_EFFORT").map_or(1, |n| n.parse().expect("CHECK_EFFORT")),
             only: variable("CHECK_ONLY"),
+            share: variable("CHECK_SHARE").map_or(1, |n| n.parse().expect("CHECK_SHARE")),
             trace: variable("CHECK_TRACE").is_some(),
         }
     }
@@ -107,6 +110,7 @@ impl<'a> Suite<'a> {
 
     pub(crate) fn includes(&self, test: &str) -> bool {
         self.only.as_ref().is_none_or(|only| test.contains(only))
+            && Random::named(test).below(self.share) == 0
     }
 
     /// Compiles a module and runs its trials.

@@ -12,14 +12,15 @@
 mod isa;
 mod machine;
 mod object_file;
+mod processor;
 mod program;
 mod regalloc;
 mod routine;
 mod split;
 mod x86;
 
+pub use processor::Processor;
 pub use routine::Routine;
-pub use x86::avx2_usable;
 
 use program::{Image, Program};
 use roundonce_ir::{Module, passes};
@@ -28,8 +29,8 @@ use roundonce_ir::{Module, passes};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The processor is of another architecture.
-    #[error("this CPU is not x86-64")]
-    WrongArchitecture,
+    #[error("this CPU is not {0}")]
+    WrongArchitecture(&'static str),
     /// The processor, or the system's support for it, lacks an extension.
     #[error("this CPU lacks {0}")]
     MissingFeature(&'static str),
@@ -38,7 +39,7 @@ pub enum Error {
     ExecutableMemory(std::io::Error),
 }
 
-/// Position-independent x86-64-v3 code for one kernel. Any host can make it.
+/// Position-independent code for one kernel. Any host can make it.
 ///
 /// Its entry follows the System V convention, and runs invocations `start..end`:
 ///
@@ -49,16 +50,24 @@ pub enum Error {
 /// `scratch` is unused unless the kernel's state is too large for the stack.
 #[derive(Clone, Debug)]
 pub struct Code {
+    processor: Processor,
     lowered: Module,
     image: Image,
 }
 
 impl Code {
     /// Compiles a well-formed module. `fused` says whether `mul_add` rounds once.
-    pub fn compile(module: &Module, fused: bool) -> Self {
-        let lowered = passes::prepare(module, fused, x86::is_native);
-        let image = x86::encode(Program::new::<x86::Avx2>(&lowered), &lowered.params);
-        Self { lowered, image }
+    pub fn compile(module: &Module, fused: bool, processor: Processor) -> Self {
+        let (lowered, image) = match processor {
+            Processor::Avx2 | Processor::Avx512 => {
+                let lowered = passes::prepare(module, fused, x86::is_native);
+                let image = x86::encode(Program::new::<x86::Avx2>(&lowered), &lowered.params);
+                (lowered, image)
+            }
+
+            Processor::Neon { .. } => unimplemented!("the AArch64 emitter"),
+        };
+        Self { processor, lowered, image }
     }
 
     /// The IR that the code was selected from.
@@ -78,7 +87,7 @@ impl Code {
 
     /// Maps the code into this process.
     pub fn load(&self) -> Result<Routine, Error> {
-        avx2_usable()?;
+        self.processor.usable()?;
         Routine::load(&self.image, &self.lowered.params).map_err(Error::ExecutableMemory)
     }
 }

@@ -1,7 +1,7 @@
 //! The back ends: which exist, which can run here, and how each takes a module.
 
 use crate::{Error, ErrorKind, Fusion, Result};
-use roundonce_cpu::{Code, avx2_usable};
+use roundonce_cpu::{Code, Processor};
 use roundonce_ir::{Builder, Executable, Interpreter, Module};
 use std::fmt;
 use std::str::FromStr;
@@ -84,7 +84,10 @@ impl Backend {
     fn executable(self, module: &Module, fused: bool) -> Result<Box<dyn Executable>> {
         match self {
             Self::Auto | Self::Reference => Ok(Box::new(Interpreter::new(module.clone(), fused))),
-            Self::Avx2 => match avx2_usable().and_then(|()| Code::compile(module, fused).load()) {
+            Self::Avx2 => match Processor::Avx2
+                .usable()
+                .and_then(|()| Code::compile(module, fused, Processor::Avx2).load())
+            {
                 Ok(routine) => Ok(Box::new(routine)),
                 Err(reason) => Err(Error::new(ErrorKind::Unsupported, reason.to_string())),
             },

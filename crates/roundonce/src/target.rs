@@ -1,7 +1,7 @@
 //! Compiling for a machine that need not be this one.
 
 use crate::{Error, ErrorKind, Result};
-use roundonce_cpu::Code;
+use roundonce_cpu::{Code, Processor};
 use roundonce_ir::Module;
 use roundonce_ptx::Chip;
 use std::fmt;
@@ -48,7 +48,7 @@ impl Target {
         symbol: &str,
     ) -> Result<Vec<u8>> {
         let code = match self {
-            Self::X86_64V3 => Code::compile(module, fused),
+            Self::X86_64V3 => Code::compile(module, fused, Processor::Avx2),
             Self::Sm(_) => return emit_ptx(module, fused, chip(&self.to_string())?, emit, symbol),
         };
         Ok(match emit {

@@ -1,22 +1,10 @@
 # Builds roundonce-core and the programs in this folder for other targets. CI steps source it.
+source .ci/tools.sh
 programs=crates/roundonce-core/tests/programs
 built=${CARGO_TARGET_DIR:-target}
 out=$built/programs
 host=$(rustc --print host-tuple)
 mkdir -p "$out"
-
-# need FILE PACKAGE...: installs the Debian packages unless the command or path exists.
-need() {
-    if command -v "$1" >/dev/null || [[ -e $1 ]]; then return; fi
-    local root=()
-    ((EUID == 0)) || root=(sudo -n)
-    "${root[@]}" apt-get update -qq
-    "${root[@]}" apt-get install -qq --yes --no-install-recommends "${@:2}"
-}
-
-need_target() {
-    [[ -d $(rustc --print target-libdir --target "$1") ]] || rustup target add "$1"
-}
 
 # program NAME TARGET [RUSTC FLAG]...: builds $out/NAME, optimised, with no Cargo features.
 program() {

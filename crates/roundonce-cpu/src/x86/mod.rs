@@ -16,27 +16,10 @@ pub(crate) use entry::encode;
 pub(crate) use listing::assembly;
 pub(crate) use select::Avx2;
 
-use crate::Error;
 use crate::isa::{Access, Base};
 use crate::machine::Operation;
 use opcodes::{Form, Opcode};
 use roundonce_ir::{DType, Op, ParamId, Rounding};
-
-/// Whether this processor can run the code.
-pub fn avx2_usable() -> Result<(), Error> {
-    #[cfg(target_arch = "x86_64")]
-    {
-        let features = [
-            ("AVX2", is_x86_feature_detected!("avx2")),
-            ("FMA", is_x86_feature_detected!("fma")),
-            ("F16C", is_x86_feature_detected!("f16c")),
-        ];
-        let missing = features.into_iter().find(|&(_, present)| !present);
-        missing.map_or(Ok(()), |(name, _)| Err(Error::MissingFeature(name)))
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    Err(Error::WrongArchitecture)
-}
 
 /// What [`Avx2`] selects instructions for.
 pub(crate) fn is_native(op: Op, ty: DType) -> bool {

@@ -1,6 +1,6 @@
 //! The instructions that come out, and the memory that they run in.
 
-use roundonce_cpu::Code;
+use roundonce_cpu::{Code, Processor};
 use roundonce_ir::Module;
 
 fn compile(ty: &str, body: &str, fused: bool) -> Code {
@@ -8,7 +8,7 @@ fn compile(ty: &str, body: &str, fused: bool) -> Code {
         "version 1\ninput @a: {ty}\ninput @b: {ty}\ninput @c: {ty}\noutput @y: {ty}\nkernel {{\n\
          %a = load @a\n%b = load @b\n%c = load @c\n{body}\nstore @y, %y\n}}\n"
     );
-    Code::compile(&text.parse::<Module>().unwrap(), fused)
+    Code::compile(&text.parse::<Module>().unwrap(), fused, Processor::Avx2)
 }
 
 #[test]
