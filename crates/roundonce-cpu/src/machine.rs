@@ -22,6 +22,10 @@ pub(crate) trait Operation: Copy {
     fn reads_memory_at(self, position: usize) -> bool;
     /// Whether it overwrites a source, and so costs a copy unless one of them ends here.
     fn overwrites_source(self) -> bool;
+    /// Whether the result may take the register of the source at `position`.
+    fn may_overwrite(self, _position: usize) -> bool {
+        true
+    }
     /// Whether it needs a spare register. Neither that nor the result then shares one with a source.
     fn needs_spare(self) -> bool;
 }

@@ -149,9 +149,10 @@ impl<O: Operation> Allocator<O> {
             spare = places.vacate(locked);
             register = places.vacate(locked | 1 << spare);
         } else if let Some(result) = result {
-            let ending = |source: &&VReg| places.value(**source).next_use == NEVER;
-            let ending: smallvec::SmallVec<[VReg; 4]> =
-                sources.iter().filter(ending).copied().collect();
+            let ending: smallvec::SmallVec<[VReg; 4]> = (0..sources.len())
+                .filter(|&i| op.may_overwrite(i) && places.value(sources[i]).next_use == NEVER)
+                .map(|i| sources[i])
+                .collect();
             let reusable =
                 ending.iter().fold(0, |mask, &source| mask | places.register_bit(source));
             let candidates = if op.overwrites_source() && reusable != 0 {
