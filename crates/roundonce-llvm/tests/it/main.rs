@@ -1,0 +1,3 @@
+//! The LLVM back end. Tests that need the library are ignored unless asked for.
+
+mod conformance;
