@@ -23,13 +23,16 @@ pub(crate) enum Access {
 ///
 /// A *slice* is as many lanes as a register has 32-bit elements. A 64-bit type takes two
 /// registers for a slice and every other type one, laid out as the instruction set likes. A `bool`
-/// is a mask of all ones or all zeros, in lanes of either width.
+/// is a mask of all ones or all zeros, in lanes of either width. Where there are mask registers,
+/// it is one of those instead, and the upper half of a wide mask's bits means nothing.
 pub(crate) trait Isa {
     type Op: Operation;
 
     /// The number of vector registers.
     const REGISTERS: usize;
-    /// The size of one.
+    /// The number of mask registers, which the allocator numbers after those.
+    const MASK_REGISTERS: usize = 0;
+    /// The size of a vector register.
     const VECTOR_BYTES: usize;
     /// The lanes in a slice.
     const SLICE: usize = Self::VECTOR_BYTES / 4;
@@ -95,6 +98,17 @@ pub(crate) trait Isa {
         index: VReg,
     ) -> Parts;
 
+    /// Writes what [`gather`](Self::gather) reads, in lane order, or says that it cannot.
+    fn scatter(
+        _code: &mut Listing<Self::Op>,
+        _base: Base,
+        _mask: VReg,
+        _index: VReg,
+        _values: &[VReg],
+    ) -> bool {
+        false
+    }
+
     /// Accesses one integer for each lane of a narrow mask, in lane order. The indices have been
     /// exported at position 0 and the values after them, where a read leaves its own.
     fn each_lane(code: &mut Listing<Self::Op>, access: Access, base: Base, ty: DType, mask: VReg);
@@ -118,6 +132,11 @@ pub(crate) trait Isa {
 
     /// Tests whether any lane of a mask is set.
     fn test_any(code: &mut Listing<Self::Op>, mask: VReg);
+
+    /// The same for a wide mask.
+    fn test_any_wide(code: &mut Listing<Self::Op>, mask: VReg) {
+        Self::test_any(code, mask);
+    }
 
     /// Moves on by a group, and tests whether any invocation is left.
     fn next_group(code: &mut Listing<Self::Op>, lanes: usize);

@@ -1,9 +1,25 @@
 //! Machine instructions over unlimited vector registers, each defined once.
 
+use roundonce_ir::Rounding;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// A virtual vector register.
+/// The kind of register that holds a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    Vector,
+    /// One bit for each lane, where the instruction set has such registers.
+    Mask,
+}
+
+impl Class {
+    pub const ALL: [Self; 2] = [Self::Vector, Self::Mask];
+}
+
+/// A number of registers for each [`Class`].
+pub(crate) type PerClass = [usize; 2];
+
+/// A virtual register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct VReg(u32);
 
@@ -26,7 +42,8 @@ pub(crate) trait Operation: Copy {
     fn may_overwrite(self, _position: usize) -> bool {
         true
     }
-    /// Whether it needs a spare register. Neither that nor the result then shares one with a source.
+    /// Whether it needs a spare register, which is a mask register if there are any. Neither that
+    /// nor the result then shares one with a source.
     fn needs_spare(self) -> bool;
 }
 
@@ -82,10 +99,12 @@ impl<O> Inst<O> {
 pub(crate) struct Pool {
     pub bytes: Vec<u8>,
     offsets: FxHashMap<Vec<u8>, u32>,
+    words: FxHashMap<u64, u32>,
 }
 
 impl Pool {
-    /// Entries start at a multiple of this, so that a vector never spans two cache lines.
+    /// Entries start at a multiple of this, or of a cache line if they are as long, so that a
+    /// vector never spans two lines.
     pub const ALIGNMENT: usize = 32;
 
     /// The offset of an entry with these bytes.
@@ -93,11 +112,27 @@ impl Pool {
         if let Some(&offset) = self.offsets.get(bytes) {
             return offset;
         }
+        let alignment = if bytes.len() >= 64 { 64 } else { Self::ALIGNMENT };
+        self.bytes.resize(self.bytes.len().next_multiple_of(alignment), 0);
         let offset = self.bytes.len() as u32;
         self.bytes.extend_from_slice(bytes);
         self.bytes.resize(self.bytes.len().next_multiple_of(Self::ALIGNMENT), 0);
         self.offsets.insert(bytes.to_vec(), offset);
         offset
+    }
+
+    /// The offset of eight bytes that stand for a register full of them.
+    pub fn intern_word(&mut self, word: u64) -> u32 {
+        *self.words.entry(word).or_insert_with(|| {
+            self.bytes.extend(word.to_le_bytes());
+            self.bytes.len() as u32 - 8
+        })
+    }
+
+    /// The entry at `offset`, if it came from [`intern_word`](Self::intern_word).
+    pub fn word(&self, offset: u32) -> Option<u64> {
+        let word = u64::from_le_bytes(*self.bytes[offset as usize..].first_chunk()?);
+        (self.words.get(&word) == Some(&offset)).then_some(word)
     }
 }
 
@@ -113,13 +148,21 @@ enum Origin {
 pub(crate) struct Listing<'p, O> {
     pub insts: Vec<Inst<O>>,
     pub pool: &'p mut Pool,
-    origins: Vec<Origin>,
-    constants: FxHashMap<u32, VReg>,
+    /// The current mode, for an instruction set that writes it into each instruction.
+    pub rounding: Rounding,
+    origins: Vec<(Origin, Class)>,
+    constants: FxHashMap<(u32, bool), VReg>,
 }
 
 impl<'p, O: Copy> Listing<'p, O> {
     pub fn new(pool: &'p mut Pool) -> Self {
-        Self { insts: Vec::new(), pool, origins: Vec::new(), constants: FxHashMap::default() }
+        Self {
+            insts: Vec::new(),
+            pool,
+            rounding: Rounding::NearestEven,
+            origins: Vec::new(),
+            constants: FxHashMap::default(),
+        }
     }
 
     pub fn register_count(&self) -> usize {
@@ -130,14 +173,22 @@ impl<'p, O: Copy> Listing<'p, O> {
         (0..self.origins.len() as u32).map(VReg)
     }
 
+    pub fn class(&self, register: VReg) -> Class {
+        self.origins[register.index()].1
+    }
+
     /// A register for the next instruction to define.
-    pub fn fresh(&mut self) -> VReg {
-        self.origins.push(Origin::Inst(self.insts.len() as u32));
+    pub fn fresh(&mut self, class: Class) -> VReg {
+        self.origins.push((Origin::Inst(self.insts.len() as u32), class));
         VReg(self.origins.len() as u32 - 1)
     }
 
     pub fn emit(&mut self, op: O, sources: &[VReg]) -> VReg {
-        let result = self.fresh();
+        self.emit_in(Class::Vector, op, sources)
+    }
+
+    pub fn emit_in(&mut self, class: Class, op: O, sources: &[VReg]) -> VReg {
+        let result = self.fresh(class);
         self.insts.push(Inst::Op {
             op,
             result: Some(result),
@@ -153,15 +204,20 @@ impl<'p, O: Copy> Listing<'p, O> {
     /// A register that holds these bytes wherever it is used.
     pub fn constant(&mut self, bytes: &[u8]) -> VReg {
         let offset = self.pool.intern(bytes);
-        *self.constants.entry(offset).or_insert_with(|| {
-            self.origins.push(Origin::Constant(offset));
+        self.constant_at(Class::Vector, offset)
+    }
+
+    /// The same for an entry of the pool.
+    pub fn constant_at(&mut self, class: Class, offset: u32) -> VReg {
+        *self.constants.entry((offset, class == Class::Mask)).or_insert_with(|| {
+            self.origins.push((Origin::Constant(offset), class));
             VReg(self.origins.len() as u32 - 1)
         })
     }
 
     /// Where a constant lies in the pool.
     pub fn pool_offset(&self, register: VReg) -> Option<u32> {
-        match self.origins[register.index()] {
+        match self.origins[register.index()].0 {
             Origin::Constant(offset) => Some(offset),
             Origin::Inst(_) => None,
         }
@@ -175,7 +231,7 @@ impl<'p, O: Copy> Listing<'p, O> {
 
     /// The position of the instruction that defines a register; `None` for a constant.
     pub fn position(&self, register: VReg) -> Option<u32> {
-        match self.origins[register.index()] {
+        match self.origins[register.index()].0 {
             Origin::Inst(position) => Some(position),
             Origin::Constant(_) => None,
         }

@@ -20,14 +20,13 @@ pub(crate) struct Program<O> {
 
 impl<O: Operation> Program<O> {
     pub fn new<I: Isa<Op = O>>(module: &Module) -> Self {
-        let mut pool = Pool::default();
+        let (mut pool, registers) = (Pool::default(), [I::REGISTERS, I::MASK_REGISTERS]);
         let (listing, slices, mut slots) = split::kernel::<I>(module, &mut pool);
-        let kernel = regalloc::allocate(&listing, I::REGISTERS, &mut slots);
+        let kernel = regalloc::allocate(&listing, registers, &mut slots);
         let mut functions = Vec::new();
         for (function, called) in module.functions.iter().zip(called(module)) {
             let listing = called.then(|| split::function::<I>(module, function, &mut pool));
-            let steps =
-                listing.map(|listing| regalloc::allocate(&listing, I::REGISTERS, &mut slots));
+            let steps = listing.map(|listing| regalloc::allocate(&listing, registers, &mut slots));
             functions.push(steps.unwrap_or_default());
         }
         Self { kernel, functions, lanes: slices * I::SLICE, slots, pool }

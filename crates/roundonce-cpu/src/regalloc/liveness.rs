@@ -1,6 +1,6 @@
 //! When each register is needed next, and what each loop needs.
 
-use crate::machine::{Inst, Listing, Region, VReg};
+use crate::machine::{Inst, Listing, PerClass, Region, VReg};
 use rustc_hash::FxHashMap;
 
 /// The next use of a register that has none.
@@ -15,7 +15,7 @@ pub(super) struct LoopNeeds {
     /// cold code do not count.
     pub invariants: Vec<(VReg, u32)>,
     /// The most registers that its own values take at once, outside cold code.
-    pub pressure: usize,
+    pub pressure: PerClass,
 }
 
 pub(super) struct Liveness {
@@ -39,15 +39,17 @@ impl Liveness {
         let mut loops = FxHashMap::default();
         // The regions around the current instruction, each with its end, the values that live
         // through it, and the most that are live at once so far.
-        let mut open: Vec<(Region, LoopNeeds, u32, usize, usize)> = Vec::new();
-        let mut live = 0;
+        let mut open: Vec<(Region, LoopNeeds, u32, PerClass, PerClass)> = Vec::new();
+        let mut live = PerClass::default();
+        let larger = |a: PerClass, b: PerClass| [a[0].max(b[0]), a[1].max(b[1])];
 
         for (position, inst) in code.insts.iter().enumerate().rev().filter(|&(i, _)| needed[i]) {
             let position = position as u32;
-            let mut note = |register: VReg, use_at: u32, live: &mut usize| {
+            let mut note = |register: VReg, use_at: u32, live: &mut PerClass| {
                 let later = std::mem::replace(&mut next_use[register.index()], use_at);
                 next_uses.push(later);
                 if code.pool_offset(register).is_none() {
+                    let live = &mut live[code.class(register) as usize];
                     *live = *live + usize::from(use_at != NEVER) - usize::from(later != NEVER);
                 }
             };
@@ -64,19 +66,19 @@ impl Liveness {
                 let (region, mut needs, end, through, most) =
                     open.pop().expect("an end for each start");
                 if region == Region::Loop {
-                    needs.pressure = most - through;
+                    needs.pressure = [most[0] - through[0], most[1] - through[1]];
                     let needs = std::rc::Rc::new(needs);
                     loops.extend([(position, needs.clone()), (end, needs)]);
                 }
                 if let (Some(outer), false) =
                     (open.last_mut(), region == Region::Conditional { cold: true })
                 {
-                    outer.4 = outer.4.max(most);
+                    outer.4 = larger(outer.4, most);
                 }
             }
             inst.sources().iter().rev().for_each(|&source| note(source, position, &mut live));
             if let Some(innermost) = open.last_mut() {
-                innermost.4 = innermost.4.max(live);
+                innermost.4 = larger(innermost.4, live);
             }
         }
         Self { needed, first_use: next_use, next_uses, loops }

@@ -8,11 +8,11 @@ mod liveness;
 mod places;
 mod regions;
 
-use crate::machine::{Inst, Listing, Operation, VReg};
+use crate::machine::{Class, Inst, Listing, Operation, PerClass, VReg};
 use liveness::{Liveness, NEVER};
-use places::Places;
+use places::{Places, Registers};
 
-/// Where a vector is.
+/// Where a value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
     Register(u8),
@@ -60,7 +60,7 @@ const SOON: u32 = 12;
 /// through the first slots of the frame.
 pub(crate) fn allocate<O: Operation>(
     code: &Listing<O>,
-    registers: usize,
+    registers: PerClass,
     slots: &mut u32,
 ) -> Vec<Step<O>> {
     let mut liveness = Liveness::of(code);
@@ -104,13 +104,13 @@ impl<O: Operation> Allocator<O> {
             }
             Inst::Import { position, result } => {
                 self.advance(&[*result]);
-                let register = self.places.vacate(0);
+                let register = self.places.vacate(code.class(*result), 0);
                 self.places.steps.push(Step::Load { register, from: Place::Slot(*position) });
                 self.places.assign(*result, register);
             }
-            Inst::Clobber => self.places.evict_all(|_| true),
+            Inst::Clobber => self.places.evict_all(Registers::MAX, |_| true),
             Inst::Call(function) => {
-                self.places.evict_all(|_| true);
+                self.places.evict_all(Registers::MAX, |_| true);
                 self.places.steps.push(Step::Call(*function));
             }
         }
@@ -133,7 +133,8 @@ impl<O: Operation> Allocator<O> {
         let mut locked = sources.iter().fold(0, |mask, &source| mask | places.register_bit(source));
         let in_memory = (0..sources.len()).rev().find(|&position| {
             let value = *places.value(sources[position]);
-            let worth_loading = value.next_use - places.now <= SOON && places.free.count_ones() > 1;
+            let worth_loading = value.next_use - places.now <= SOON
+                && places.free_for(sources[position]).count_ones() > 1;
             value.register.is_none() && op.reads_memory_at(position) && !worth_loading
         });
         for (position, &source) in sources.iter().enumerate() {
@@ -146,15 +147,18 @@ impl<O: Operation> Allocator<O> {
 
         let (mut register, mut spare) = (0, 0);
         if op.needs_spare() {
-            spare = places.vacate(locked);
-            register = places.vacate(locked | 1 << spare);
+            let has_masks = places.members(Class::Mask) != 0;
+            spare = places.vacate(if has_masks { Class::Mask } else { Class::Vector }, locked);
+            if let Some(result) = result {
+                register = places.vacate(places.class(result), locked | 1 << spare);
+            }
         } else if let Some(result) = result {
-            let ending: smallvec::SmallVec<[VReg; 4]> = (0..sources.len())
-                .filter(|&i| op.may_overwrite(i) && places.value(sources[i]).next_use == NEVER)
-                .map(|i| sources[i])
-                .collect();
-            let reusable =
-                ending.iter().fold(0, |mask, &source| mask | places.register_bit(source));
+            let mut reusable = 0;
+            for (position, &source) in sources.iter().enumerate() {
+                if places.value(source).next_use == NEVER && op.may_overwrite(position) {
+                    reusable |= places.register_bit(source) & places.members(places.class(result));
+                }
+            }
             let candidates = if op.overwrites_source() && reusable != 0 {
                 reusable
             } else {
@@ -163,7 +167,7 @@ impl<O: Operation> Allocator<O> {
             register = match places.value(result).wish {
                 Some(wish) if candidates & 1 << wish != 0 => wish,
                 _ if reusable != 0 => reusable.trailing_zeros() as u8,
-                _ => places.vacate(locked),
+                _ => places.vacate(places.class(result), locked),
             };
         }
         // Only now, so that nothing above spills over a source that is read from its slot.

@@ -2,13 +2,14 @@
 
 use super::liveness::NEVER;
 use super::{Place, Step};
-use crate::machine::{Listing, VReg};
+use crate::machine::{Class, Listing, PerClass, VReg};
 
 /// A set of registers, one bit each.
-pub(super) type Registers = u32;
+pub(super) type Registers = u64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Value {
+    pub class: Class,
     pub next_use: u32,
     pub register: Option<u8>,
     /// Its slot or its place in the pool.
@@ -28,15 +29,23 @@ pub(super) struct Places<O> {
     pub free: Registers,
     pub occupants: Vec<Option<VReg>>,
     pub slot_count: u32,
+    /// The registers of each class.
+    members: [Registers; 2],
     values: Vec<Value>,
     free_slots: Vec<u32>,
 }
 
 impl<O: Copy> Places<O> {
-    pub fn new(code: &Listing<O>, registers: usize, first_use: Vec<u32>, first_slot: u32) -> Self {
+    pub fn new(
+        code: &Listing<O>,
+        [vectors, masks]: PerClass,
+        first_use: Vec<u32>,
+        first_slot: u32,
+    ) -> Self {
         let value = |(register, next_use)| {
             let home = code.pool_offset(register).map(Place::Constant);
             Value {
+                class: code.class(register),
                 next_use,
                 register: None,
                 home,
@@ -45,11 +54,13 @@ impl<O: Copy> Places<O> {
                 pinned: false,
             }
         };
+        let members = [(1 << vectors) - 1, ((1 << masks) - 1) << vectors];
         Self {
             steps: Vec::with_capacity(code.insts.len() + 32),
             now: 0,
-            free: Registers::MAX >> (Registers::BITS as usize - registers),
-            occupants: vec![None; registers],
+            free: members[0] | members[1],
+            members,
+            occupants: vec![None; vectors + masks],
             slot_count: first_slot,
             values: code.registers().zip(first_use).map(value).collect(),
             free_slots: Vec::new(),
@@ -58,6 +69,19 @@ impl<O: Copy> Places<O> {
 
     pub fn value(&mut self, value: VReg) -> &mut Value {
         &mut self.values[value.index()]
+    }
+
+    pub fn class(&self, value: VReg) -> Class {
+        self.values[value.index()].class
+    }
+
+    pub fn members(&self, class: Class) -> Registers {
+        self.members[class as usize]
+    }
+
+    /// The free registers that could hold `value`.
+    pub fn free_for(&self, value: VReg) -> Registers {
+        self.free & self.members(self.class(value))
     }
 
     pub fn register_bit(&self, value: VReg) -> Registers {
@@ -116,8 +140,8 @@ impl<O: Copy> Places<O> {
         self.unassign(id);
     }
 
-    pub fn evict_all(&mut self, mut leaves: impl FnMut(VReg) -> bool) {
-        for register in 0..self.occupants.len() {
+    pub fn evict_all(&mut self, among: Registers, mut leaves: impl FnMut(VReg) -> bool) {
+        for register in (0..self.occupants.len()).filter(|register| among >> register & 1 != 0) {
             if let Some(value) = self.occupants[register].filter(|&value| leaves(value)) {
                 self.evict(value);
             }
@@ -125,7 +149,8 @@ impl<O: Copy> Places<O> {
     }
 
     /// A free register outside `locked`; makes one if need be.
-    pub fn vacate(&mut self, locked: Registers) -> u8 {
+    pub fn vacate(&mut self, class: Class, locked: Registers) -> u8 {
+        let locked = locked | !self.members(class);
         if self.free & !locked == 0 {
             let unlocked = self.occupants.iter().enumerate().filter(|(i, _)| locked >> i & 1 == 0);
             let cheapness = |id: &VReg| {
@@ -142,7 +167,7 @@ impl<O: Copy> Places<O> {
     /// The register of `value`; loads it into one outside `locked` if need be.
     pub fn fetch(&mut self, value: VReg, locked: Registers) -> u8 {
         self.value(value).register.unwrap_or_else(|| {
-            let register = self.vacate(locked);
+            let register = self.vacate(self.class(value), locked);
             self.steps.push(Step::Load { register, from: self.place(value) });
             self.assign(value, register);
             register

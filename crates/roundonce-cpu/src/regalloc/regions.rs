@@ -2,7 +2,7 @@
 
 use super::liveness::{LoopNeeds, NEVER};
 use super::{Allocator, Label, Place, Step};
-use crate::machine::{Operation, Region, VReg};
+use crate::machine::{Class, Operation, Region, VReg};
 
 /// A region whose end is still to come.
 pub(super) struct Open<O> {
@@ -39,7 +39,7 @@ impl<O: Operation> Allocator<O> {
             self.copy_into(source, value);
         }
         for value in residents {
-            if self.places.free != 0 {
+            if self.places.free_for(value) != 0 {
                 self.places.fetch(value, 0);
             }
         }
@@ -77,17 +77,26 @@ impl<O: Operation> Allocator<O> {
 
     /// Clears the registers that a loop's own values need, and names the invariants that fit beside them.
     fn make_room(&mut self, needs: &LoopNeeds, sources: &[VReg]) -> Vec<VReg> {
-        // One more stays free for an operand that cannot be read from memory.
-        let mut room = self.places.occupants.len().saturating_sub(needs.pressure + 1);
-        let hot = needs.invariants.iter().take(room).filter(|&&(_, uses)| uses > 0);
-        let residents: Vec<VReg> = hot.map(|&(value, _)| value).collect();
-        room -= residents.len();
-        self.places.evict_all(|value| {
-            let wanted = residents.contains(&value) || sources.contains(&value);
-            let full = !wanted && room == 0;
-            room = room.saturating_sub(usize::from(!wanted));
-            full
-        });
+        let mut residents = Vec::new();
+        for class in Class::ALL {
+            let members = self.places.members(class);
+            // One more stays free for an operand that cannot be read from memory.
+            let mut room =
+                (members.count_ones() as usize).saturating_sub(needs.pressure[class as usize] + 1);
+            let hot = needs
+                .invariants
+                .iter()
+                .filter(|&&(value, uses)| uses > 0 && self.places.class(value) == class);
+            let before = residents.len();
+            residents.extend(hot.take(room).map(|&(value, _)| value));
+            room -= residents.len() - before;
+            self.places.evict_all(members, |value| {
+                let wanted = residents.contains(&value) || sources.contains(&value);
+                let full = !wanted && room == 0;
+                room = room.saturating_sub(usize::from(!wanted));
+                full
+            });
+        }
         residents
     }
 
@@ -97,7 +106,7 @@ impl<O: Operation> Allocator<O> {
         let register = match *places.value(source) {
             super::places::Value { register: Some(register), next_use: NEVER, .. } => register,
             _ => {
-                let register = places.vacate(places.register_bit(source));
+                let register = places.vacate(places.class(value), places.register_bit(source));
                 places.steps.push(Step::Load { register, from: places.place(source) });
                 register
             }

@@ -40,7 +40,11 @@ impl<I: Isa> Splitter<'_, '_, I> {
         let fresh = |this: &mut Self| -> Vec<Vector> {
             let like = |vector: &Vector| Vector {
                 shape: vector.shape,
-                parts: vector.parts.iter().map(|_| this.code.fresh()).collect(),
+                parts: vector
+                    .parts
+                    .iter()
+                    .map(|&part| this.code.fresh(this.code.class(part)))
+                    .collect(),
             };
             start.iter().map(like).collect()
         };
@@ -122,7 +126,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
     /// Tests whether any active lane has `taken` set, and returns those lanes.
     fn enter(&mut self, taken: &Vector, exactly: bool) -> Active {
         if taken.shape == Shape::Uniform && !exactly {
-            self.test_any(&taken.parts);
+            self.test_any(taken);
             return self.active.clone();
         }
         let mut active = self.restricted(taken);
@@ -179,7 +183,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
                 again = this.both(lanes, &again);
                 next[current.len() - 1] = again.clone();
             }
-            this.test_any(&again.parts);
+            this.test_any(&again);
             next
         });
         self.define(&inst.results, places.iter().map(|&place| after[place].clone()));
@@ -199,7 +203,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
         let mut results: Vec<_> =
             skipped.iter().map(|like| Vector { shape: like.shape, parts: Parts::new() }).collect();
         for slice in 0..self.slices {
-            self.test_any(&args[0].parts[slice..=slice]);
+            self.test_any(&args[0].slice(slice));
             let returned = self.region(Region::Conditional { cold: false }, &skipped, |this, _| {
                 this.export(args.iter().flat_map(|arg| arg.slice(slice).parts));
                 this.code.insts.push(MachineInst::Call(callee.index()));

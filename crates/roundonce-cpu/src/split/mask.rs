@@ -63,6 +63,18 @@ impl<I: Isa> Splitter<'_, '_, I> {
         resized
     }
 
+    /// `value` where `mask` holds, and zero elsewhere.
+    pub(super) fn only_where(
+        &mut self,
+        mask: &Vector,
+        ty: DType,
+        value: &Vector,
+        shape: Shape,
+    ) -> Vector {
+        let zero = self.zero(ty, Shape::Uniform);
+        self.lanewise(Op::Select, ty, shape, &[mask, value, &zero])
+    }
+
     pub(super) fn both(&mut self, a: &Vector, b: &Vector) -> Vector {
         self.lanewise(Op::And, DType::Bool, a.shape.max(b.shape), &[a, b])
     }
@@ -89,15 +101,18 @@ impl<I: Isa> Splitter<'_, '_, I> {
 
     /// Tests whether any lane is in `active`, which is restricted.
     pub(super) fn test_active(&mut self, active: &Active) {
-        self.test_any(&active.mask.as_ref().expect("a restricted mask").parts);
+        self.test_any(active.mask.as_ref().expect("a restricted mask"));
     }
 
-    pub(super) fn test_any(&mut self, masks: &[crate::machine::VReg]) {
-        let mut masks = Parts::from_slice(masks);
+    pub(super) fn test_any(&mut self, mask: &Vector) {
+        let mut masks = mask.parts.clone();
         while masks.len() > 1 {
             let either = |pair: &[_]| I::operate(&mut self.code, Op::Or, DType::Bool, pair);
             masks = masks.chunks(2).map(either).collect();
         }
-        I::test_any(&mut self.code, masks[0]);
+        match mask.shape {
+            Shape::Wide => I::test_any_wide(&mut self.code, masks[0]),
+            _ => I::test_any(&mut self.code, masks[0]),
+        }
     }
 }

@@ -41,7 +41,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
             DType::F16 | DType::Bf16 => self.lanewise(Op::Peek, ty, Shape::Narrow, &[&vector]),
             DType::Bool => {
                 let one = self.splat(DType::U32, 1);
-                self.lanewise(Op::And, DType::U32, Shape::Narrow, &[&vector, &one])
+                self.only_where(&vector, DType::U32, &one, Shape::Narrow)
             }
             _ => vector,
         }
@@ -103,7 +103,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
         let shape = Shape::varying(self.module.locals[local.index()].ty);
         let registers = shape.registers(self.slices);
         let (enabled, index) = (self.vector(args[0]), self.vector(args[1]));
-        let index = self.lanewise(Op::And, DType::U32, Shape::Uniform, &[&index, &enabled]);
+        let index = self.only_where(&enabled, DType::U32, &index, Shape::Uniform);
         let shift = self.splat(DType::U32, (registers * I::VECTOR_BYTES).ilog2().into());
         let offset = self.lanewise(Op::Shl, DType::U32, Shape::Uniform, &[&index, &shift]);
         let slots = (self.locals[local.index()]..).take(registers);
@@ -128,7 +128,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
             }
             Array::Local(local) if self.agree(args) => {
                 let (row, enabled) = (self.row(local, args).0, self.vector(args[0]));
-                self.lanewise(Op::And, stored, shape, &[&row, &enabled])
+                self.only_where(&enabled, stored, &row, shape)
             }
             _ => {
                 let (mask, (base, index)) = (self.lanes(args[0]), self.elements(array, args[1]));
@@ -162,8 +162,13 @@ impl<I: Isa> Splitter<'_, '_, I> {
         }
         let (base, index) = self.elements(array, args[1]);
         for slice in 0..self.slices {
-            self.export([index.parts[slice]].into_iter().chain(word.slice(slice).parts));
-            I::each_lane(&mut self.code, access, base, stored, mask.parts[slice]);
+            let (mask, index, values) =
+                (mask.parts[slice], index.parts[slice], word.slice(slice).parts);
+            let whole_words = access == Access::Write && stored.bits() >= 32;
+            if !(whole_words && I::scatter(&mut self.code, base, mask, index, &values)) {
+                self.export([index].into_iter().chain(values));
+                I::each_lane(&mut self.code, access, base, stored, mask);
+            }
         }
     }
 

@@ -7,7 +7,7 @@ mod shape;
 mod width;
 
 use crate::isa::{Access, Isa};
-use crate::machine::{Inst as MachineInst, Listing, Parts, Pool, Region, VReg};
+use crate::machine::{Class, Inst as MachineInst, Listing, Parts, Pool, Region, VReg};
 use mask::Active;
 use roundonce_ir::{Array, Block, DType, Function, Inst, Kind, Module, Op, Role, Rounding, Value};
 use shape::{Shape, Shapes};
@@ -19,7 +19,7 @@ pub(crate) fn kernel<'p, I: Isa>(
     pool: &'p mut Pool,
 ) -> (Listing<'p, I::Op>, usize, u32) {
     let mut splitter = Splitter::<I>::new(module, &module.kernel, pool);
-    splitter.slices = width::slices(&module.kernel, &splitter.shapes, I::REGISTERS);
+    splitter.slices = width::slices::<I>(&module.kernel, &splitter.shapes);
     let local_slots = splitter.place_locals(exchange_size(module));
     let mut per_group = Vec::new();
     for inst in &module.kernel.body.insts {
@@ -77,6 +77,10 @@ fn exchange_size(module: &Module) -> u32 {
         most = most.max(if inst.kind.is_access() { 3 + 2 * inst.args.len() } else { 0 });
     });
     most as u32
+}
+
+fn class<I: Isa>(ty: DType) -> Class {
+    if ty == DType::Bool && I::MASK_REGISTERS > 0 { Class::Mask } else { Class::Vector }
 }
 
 /// One value of all the lanes.
@@ -248,6 +252,10 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
         if mode != Rounding::NearestEven {
             I::set_rounding(&mut self.code, Rounding::NearestEven);
         }
+        // A uniform mask serves both widths, but a wide comparison sets only half of its bits.
+        if shape == Shape::Uniform && from.bits() == 64 && class::<I>(to) == Class::Mask {
+            return self.resize(to, to, &vector, shape);
+        }
         vector
     }
 
@@ -285,9 +293,10 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
     /// One slice of each of the values that the other side of a call exported.
     fn import(&mut self, types: impl Iterator<Item = DType>) -> Vec<Vector> {
         let mut positions = 0..;
-        let vector = |shape: Shape| {
+        let vector = |ty: DType| {
+            let shape = Shape::varying(ty);
             let import = |position| {
-                let result = self.code.fresh();
+                let result = self.code.fresh(class::<I>(ty));
                 self.code.insts.push(MachineInst::Import { position, result });
                 result
             };
@@ -296,6 +305,6 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
                 parts: positions.by_ref().take(shape.registers(1)).map(import).collect(),
             }
         };
-        types.map(Shape::varying).map(vector).collect()
+        types.map(vector).collect()
     }
 }

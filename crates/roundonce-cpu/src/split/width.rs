@@ -4,19 +4,30 @@
 //! longer fit in the registers.
 
 use super::shape::{Shape, Shapes};
-use roundonce_ir::{Block, Function, Inst, Kind, Likelihood};
+use crate::isa::Isa;
+use crate::machine::{Class, PerClass};
+use roundonce_ir::{Block, DType, Function, Inst, Kind, Likelihood};
 
 /// Beyond this many vector operations in the loop, a wider group only costs instruction cache.
 const LARGEST_BODY: usize = 4096;
 
-pub(super) fn slices(function: &Function, shapes: &Shapes, registers: usize) -> usize {
-    let mut scan =
-        Scan { shapes, live: vec![false; function.value_count()], now: 0, most: 0, size: 0 };
+pub(super) fn slices<I: Isa>(function: &Function, shapes: &Shapes) -> usize {
+    let mut scan = Scan {
+        function,
+        shapes,
+        class: super::class::<I>,
+        live: vec![false; function.value_count()],
+        now: [0; 2],
+        most: [0; 2],
+        size: 0,
+    };
     scan.block(&function.body);
     // A few spills cost less than the idle time of a narrower group.
     let size = scan.size;
-    let fits = |slices: usize, pressure: usize| {
-        slices * pressure <= registers + registers / 4 && slices * size <= LARGEST_BODY
+    let fits = |slices: usize, [vectors, masks]: PerClass| {
+        slices * vectors <= I::REGISTERS + I::REGISTERS / 4
+            && slices * masks <= 2 * I::MASK_REGISTERS
+            && slices * size <= LARGEST_BODY
     };
     if let Some(slices) = [4, 2].into_iter().find(|&slices| fits(slices, scan.most)) {
         return slices;
@@ -25,7 +36,7 @@ pub(super) fn slices(function: &Function, shapes: &Shapes, registers: usize) -> 
     let mut loops = Vec::new();
     innermost_loops(&function.body, &mut loops);
     let mut pressure = |body: &&Block| {
-        scan.most = 0;
+        scan.most = [0; 2];
         scan.block(body);
         body.walk(&mut |inst| scan.set_live(&inst.args, false));
         scan.most
@@ -49,10 +60,12 @@ fn innermost_loops<'a>(block: &'a Block, found: &mut Vec<&'a Block>) {
 
 /// A backward walk over the hot code that counts the registers of one slice.
 struct Scan<'a> {
+    function: &'a Function,
     shapes: &'a Shapes<'a>,
+    class: fn(DType) -> Class,
     live: Vec<bool>,
-    now: usize,
-    most: usize,
+    now: PerClass,
+    most: PerClass,
     size: usize,
 }
 
@@ -64,11 +77,12 @@ impl Scan<'_> {
                 && std::mem::replace(&mut self.live[value.index()], live) != live
             {
                 let registers = shape.registers(1);
-                self.now = if live { self.now + registers } else { self.now - registers };
+                let now = &mut self.now[(self.class)(self.function.ty(value)) as usize];
+                *now = if live { *now + registers } else { *now - registers };
                 self.size += if live { registers } else { 0 };
             }
         }
-        self.most = self.most.max(self.now);
+        self.most = [0, 1].map(|class| self.most[class].max(self.now[class]));
     }
 
     fn block(&mut self, block: &Block) {
