@@ -22,8 +22,9 @@ mod x86;
 pub use processor::Processor;
 pub use routine::Routine;
 
-use program::{Image, Program};
-use roundonce_ir::{Module, passes};
+use program::Image;
+use roundonce_ir::Module;
+use std::borrow::Cow;
 
 /// Why compiled code cannot run here.
 #[derive(Debug, thiserror::Error)]
@@ -60,8 +61,9 @@ impl Code {
     pub fn compile(module: &Module, fused: bool, processor: Processor) -> Self {
         let (lowered, image) = match processor {
             Processor::Avx2 | Processor::Avx512 => {
-                let lowered = passes::prepare(module, fused, x86::is_native);
-                let image = x86::encode(Program::new::<x86::Avx2>(&lowered), &lowered.params);
+                let width = x86::Width::of(processor);
+                let lowered = width.lower(module, fused);
+                let image = width.encode(&lowered, x86::Convention::HOST);
                 (lowered, image)
             }
 
@@ -77,12 +79,22 @@ impl Code {
 
     /// Source for the GNU assembler that defines the same symbols as [`object`](Self::object).
     pub fn assembly(&self, name: &str) -> String {
-        x86::assembly(&self.image, name)
+        x86::assembly(&self.elf_image(), name)
     }
 
     /// An ELF object with the function `name`, and the `size_t` constant `name_scratch_bytes`.
     pub fn object(&self, name: &str) -> Vec<u8> {
-        object_file::elf(&self.image, name)
+        object_file::elf(&self.elf_image(), name)
+    }
+
+    /// The code in the convention of ELF systems, which on Windows is not the one that runs here.
+    fn elf_image(&self) -> Cow<'_, Image> {
+        match self.processor {
+            Processor::Avx2 | Processor::Avx512 if cfg!(windows) => Cow::Owned(
+                x86::Width::of(self.processor).encode(&self.lowered, x86::Convention::SystemV),
+            ),
+            _ => Cow::Borrowed(&self.image),
+        }
     }
 
     /// Maps the code into this process.

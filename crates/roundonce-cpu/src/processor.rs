@@ -7,7 +7,7 @@ use crate::Error;
 pub enum Processor {
     /// x86-64-v3: AVX2, FMA and F16C.
     Avx2,
-    /// x86-64-v4: AVX-512 F, VL, DQ and BW.
+    /// x86-64-v4: AVX-512 F, CD, VL, DQ and BW.
     Avx512,
     /// AArch64.
     Neon {
@@ -31,7 +31,9 @@ impl Processor {
     pub fn usable(self) -> Result<(), Error> {
         let (architecture, features): (_, &[_]) = match self {
             Self::Avx2 => ("x86-64", &["AVX2", "FMA", "F16C"]),
-            Self::Avx512 => ("x86-64", &["AVX512F", "AVX512VL", "AVX512DQ", "AVX512BW"]),
+            Self::Avx512 => {
+                ("x86-64", &["AVX512F", "AVX512CD", "AVX512VL", "AVX512DQ", "AVX512BW"])
+            }
             Self::Neon { fp16: false, bf16: false } => ("AArch64", &["NEON"]),
             Self::Neon { fp16: true, bf16: false } => ("AArch64", &["FP16"]),
             Self::Neon { fp16: false, bf16: true } => ("AArch64", &["BF16"]),
@@ -53,6 +55,7 @@ fn has(feature: &str) -> Option<bool> {
         ("FMA", is_x86_feature_detected!("fma")),
         ("F16C", is_x86_feature_detected!("f16c")),
         ("AVX512F", is_x86_feature_detected!("avx512f")),
+        ("AVX512CD", is_x86_feature_detected!("avx512cd")),
         ("AVX512VL", is_x86_feature_detected!("avx512vl")),
         ("AVX512DQ", is_x86_feature_detected!("avx512dq")),
         ("AVX512BW", is_x86_feature_detected!("avx512bw")),

@@ -4,9 +4,6 @@ use crate::program::Image;
 use memmap2::{Mmap, MmapMut};
 use roundonce_ir::{Executable, Fault, Param, Role};
 
-#[cfg(target_arch = "x86_64")]
-type Entry = unsafe extern "sysv64" fn(*const *mut u8, usize, usize, *mut u8);
-#[cfg(not(target_arch = "x86_64"))]
 type Entry = unsafe extern "C" fn(*const *mut u8, usize, usize, *mut u8);
 
 /// A kernel that is ready to call. Dropping it frees the code.

@@ -28,10 +28,6 @@ pub trait Executable: Send + Sync {
 
 /// Takes the function itself, and the bit pattern of argument `k` at `args[k * stride]`. Only the
 /// low bits of each pattern count, in the result too.
-#[cfg(target_arch = "x86_64")]
-type HostCall = unsafe extern "sysv64" fn(*const HostFunction, *const u64, usize) -> u64;
-/// As on x86-64.
-#[cfg(not(target_arch = "x86_64"))]
 type HostCall = unsafe extern "C" fn(*const HostFunction, *const u64, usize) -> u64;
 
 type Closure = dyn Fn(&[u64]) -> u64 + Send + Sync;
@@ -67,15 +63,11 @@ impl HostFunction {
     }
 }
 
-macro_rules! host_call {
-    ($abi:literal) => {
-        unsafe extern $abi fn host_call(function: *const HostFunction, args: *const u64, stride: usize) -> u64 {
-            // SAFETY: the kernel passes its parameter, and has written one word for each type.
-            unsafe { (*function).apply((0..(*function).types.len()).map(|k| args.add(k * stride).read())) }
-        }
-    };
+unsafe extern "C" fn host_call(
+    function: *const HostFunction,
+    args: *const u64,
+    stride: usize,
+) -> u64 {
+    // SAFETY: the kernel passes its parameter, and has written one word for each type.
+    unsafe { (*function).apply((0..(*function).types.len()).map(|k| args.add(k * stride).read())) }
 }
-#[cfg(target_arch = "x86_64")]
-host_call!("sysv64");
-#[cfg(not(target_arch = "x86_64"))]
-host_call!("C");

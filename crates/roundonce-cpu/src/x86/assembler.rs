@@ -1,6 +1,6 @@
 //! Encodes instructions into bytes.
 
-use super::opcodes::Opcode;
+use super::Width;
 
 pub(super) const RAX: u8 = 0;
 pub(super) const RCX: u8 = 1;
@@ -23,6 +23,8 @@ pub(super) enum Operand {
     },
     /// An offset in the pool.
     Pool(u32),
+    /// The same, of one element that EVEX repeats.
+    Broadcast(u32),
 }
 
 pub(super) fn at(base: u8, offset: usize) -> Operand {
@@ -55,8 +57,8 @@ pub(super) enum Alu {
 #[derive(Clone, Copy)]
 pub(super) struct Label(usize);
 
-#[derive(Default)]
 pub(super) struct Assembler {
+    pub width: Width,
     pub bytes: Vec<u8>,
     labels: Vec<usize>,
     /// The position of each 32-bit distance to a label.
@@ -66,6 +68,16 @@ pub(super) struct Assembler {
 }
 
 impl Assembler {
+    pub fn new(width: Width) -> Self {
+        Self {
+            width,
+            bytes: Vec::new(),
+            labels: Vec::new(),
+            jumps: Vec::new(),
+            pool_uses: Vec::new(),
+        }
+    }
+
     pub fn label(&mut self) -> Label {
         self.labels.push(usize::MAX);
         Label(self.labels.len() - 1)
@@ -197,47 +209,26 @@ impl Assembler {
             self.raw(&[0x40 | rex]);
         }
         self.raw(opcode);
-        self.operands(register, operand, immediate);
+        self.operands(register, operand, 1, immediate);
     }
 
-    /// A VEX instruction; `second` is its `vvvv` register, or 0 where it has none.
-    pub fn vex(
-        &mut self,
-        opcode: Opcode,
-        register: u8,
-        second: u8,
-        operand: Operand,
-        immediate: u8,
-    ) {
-        let extension = extension_bits(register, operand);
-        let tail = (!second & 15) << 3 | u8::from(opcode.l) << 2 | opcode.prefix;
-        if opcode.map == 1 && !opcode.w && extension & 3 == 0 {
-            self.raw(&[0xc5, (!extension & 4) << 5 | tail, opcode.byte]);
-        } else {
-            self.raw(&[
-                0xc4,
-                !extension << 5 | opcode.map,
-                u8::from(opcode.w) << 7 | tail,
-                opcode.byte,
-            ]);
-        }
-        self.operands(register, operand, &[immediate][..usize::from(opcode.immediate)]);
-    }
-
-    fn operands(&mut self, register: u8, operand: Operand, immediate: &[u8]) {
+    /// Everything after the opcode. A one-byte displacement counts in steps of `unit`.
+    pub fn operands(&mut self, register: u8, operand: Operand, unit: i32, immediate: &[u8]) {
         let register = (register & 7) << 3;
         match operand {
             Operand::Register(other) => self.raw(&[0xc0 | register | other & 7]),
-            Operand::Pool(offset) => {
+            Operand::Pool(offset) | Operand::Broadcast(offset) => {
                 self.raw(&[register | 5]);
                 self.pool_uses.push(self.bytes.len());
                 self.raw(&(offset as i32 - immediate.len() as i32).to_le_bytes());
             }
             Operand::Memory { base, index, offset } => {
-                let (mode, size) = match offset {
-                    0 if base & 7 != RBP => (0x00, 0),
-                    -128..128 => (0x40, 1),
-                    _ => (0x80, 4),
+                let units = offset >> unit.ilog2();
+                let (mode, size, offset) = match units {
+                    _ if units * unit != offset => (0x80, 4, offset),
+                    0 if base & 7 != RBP => (0x00, 0, 0),
+                    -128..128 => (0x40, 1, units),
+                    _ => (0x80, 4, offset),
                 };
                 match index.or((base & 7 == RSP).then_some((RSP, 1))) {
                     Some((index, scale)) => {
@@ -256,11 +247,11 @@ impl Assembler {
 }
 
 /// The R, X and B bits, which extend the three register fields to 16 registers.
-fn extension_bits(register: u8, operand: Operand) -> u8 {
+pub(super) fn extension_bits(register: u8, operand: Operand) -> u8 {
     let (index, base) = match operand {
         Operand::Register(other) => (0, other),
         Operand::Memory { base, index, .. } => (index.map_or(0, |(index, _)| index), base),
-        Operand::Pool(_) => (0, 0),
+        Operand::Pool(_) | Operand::Broadcast(_) => (0, 0),
     };
-    (register >> 3) << 2 | (index >> 3) << 1 | base >> 3
+    (register & 8) >> 1 | (index & 8) >> 2 | (base & 8) >> 3
 }

@@ -9,8 +9,11 @@
 //! | `rax`, `rcx` | scratch |
 
 use super::assembler::*;
+use super::forms::register;
 use super::opcodes::*;
-use super::{Elements, X86};
+use super::prefixes::WriteMask;
+use super::{Convention, Elements, Width, X86};
+use crate::machine::Pool;
 use crate::regalloc::{Place, Step};
 use roundonce_ir::{Param, ParamId, Role};
 
@@ -18,7 +21,7 @@ pub(super) const ARGS: u8 = RDI;
 pub(super) const INDEX: u8 = RSI;
 pub(super) const END: u8 = RDX;
 pub(super) const FRAME: u8 = RBP;
-pub(super) const SLOT: usize = 32;
+const FIRST_MASK: u8 = 32;
 const ARRAY_REGISTERS: [u8; 9] = [8, 9, 10, 11, RBX, 12, 13, 14, 15];
 
 /// The register, if any, that holds each parameter's pointer.
@@ -38,10 +41,17 @@ pub(super) fn array_registers(params: &[Param]) -> Vec<Option<u8>> {
         .collect()
 }
 
-pub(super) struct Emitter<'a> {
-    pub asm: &'a mut Assembler,
+/// What all functions of a kernel have in common.
+pub(super) struct Shared<'a> {
     pub arrays: &'a [Option<u8>],
     pub functions: &'a [Label],
+    pub pool: &'a Pool,
+    pub convention: Convention,
+}
+
+pub(super) struct Emitter<'a> {
+    pub asm: &'a mut Assembler,
+    pub shared: &'a Shared<'a>,
     /// Whether stores bypass the cache.
     pub streaming: bool,
     pub prefetches: bool,
@@ -64,26 +74,16 @@ pub(super) fn gains_from_prefetch(steps: &[Step<X86>]) -> bool {
     steps.len() >= STEPS_PER_LINE * lines.count()
 }
 
-fn operand(place: Place) -> Operand {
-    match place {
-        Place::Register(register) => Operand::Register(register),
-        Place::Slot(slot) => at(FRAME, SLOT * slot as usize),
-        Place::Constant(offset) => Operand::Pool(offset),
+/// The allocator counts the mask registers after the vector ones. `k0` cannot mask anything.
+fn number(allocated: u8) -> u8 {
+    if allocated >= FIRST_MASK { allocated - FIRST_MASK + 1 } else { allocated }
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(asm: &'a mut Assembler, shared: &'a Shared) -> Self {
+        Self { asm, shared, streaming: false, prefetches: false, in_rcx: None }
     }
-}
 
-fn register(operand: Operand) -> u8 {
-    let Operand::Register(register) = operand else {
-        unreachable!("this operand is never in memory")
-    };
-    register
-}
-
-fn in_memory(operand: Operand) -> bool {
-    !matches!(operand, Operand::Register(_))
-}
-
-impl Emitter<'_> {
     pub fn steps(&mut self, steps: &[Step<X86>]) {
         let mut labels = Vec::new();
         let mut label = |asm: &mut Assembler, id: crate::regalloc::Label| {
@@ -97,14 +97,23 @@ impl Emitter<'_> {
             }
             match step {
                 Step::Op { op, result, spare, sources } => {
+                    let sources = sources.map(|place| self.operand(place));
                     holds =
-                        self.operation(op, result, spare, sources.map(operand)).unwrap_or(holds);
+                        self.operation(op, number(result), number(spare), sources).unwrap_or(holds);
                 }
-                Step::Load { register, from } => {
-                    self.asm.vex(VMOVUPS, register, 0, operand(from), 0)
+                Step::Load { register, from } if register >= FIRST_MASK => {
+                    self.load_mask(number(register), self.operand(from))
                 }
+                Step::Load { register, from } => self.copy(register, self.operand(from)),
                 Step::Spill { slot, register } => {
-                    self.asm.vex(VMOVUPS_STORE, register, 0, operand(Place::Slot(slot)), 0);
+                    let opcode = if register >= FIRST_MASK { KMOVW_STORE } else { VMOVUPS_STORE };
+                    self.asm.vector(
+                        opcode,
+                        number(register),
+                        0,
+                        self.operand(Place::Slot(slot)),
+                        0,
+                    );
                 }
                 Step::Label(id) | Step::LoopStart(id) => {
                     self.asm.align(if matches!(step, Step::LoopStart(_)) { 32 } else { 1 });
@@ -123,7 +132,7 @@ impl Emitter<'_> {
                         self.asm.jump_unless(holds, label)
                     }
                 }
-                Step::Call(function) => self.asm.call(self.functions[function]),
+                Step::Call(function) => self.asm.call(self.shared.functions[function]),
                 Step::Return => self.asm.ret(),
             }
         }
@@ -139,28 +148,24 @@ impl Emitter<'_> {
     ) -> Option<Condition> {
         let ([a, b, c], in_rcx) = (sources, self.in_rcx.take());
         match op {
-            X86::Vector(opcode, immediate) => match opcode.form {
-                Form::Unary => self.asm.vex(opcode, result, 0, a, immediate),
-                Form::Commutative if in_memory(a) => {
-                    self.asm.vex(opcode, result, register(b), a, immediate)
-                }
-                Form::Binary | Form::Commutative => {
-                    self.asm.vex(opcode, result, register(a), b, immediate)
-                }
-                Form::Blend => self.asm.vex(opcode, result, register(a), b, register(c) << 4),
-                Form::Shift(extension) => self.asm.vex(opcode, extension, result, a, immediate),
-                Form::Extract => {
-                    self.asm.vex(opcode, register(a), 0, Operand::Register(result), immediate)
-                }
-            },
-            X86::Fma { double, negate_product, negate_addend } => {
-                let byte =
-                    VFMADD132PS.byte + 4 * u8::from(negate_product) + 2 * u8::from(negate_addend);
-                self.fma(Opcode { byte, ..VFMADD132PS.w(double) }, result, sources);
+            X86::Vector(opcode, immediate) => {
+                self.instruction(opcode, immediate, result, sources, WriteMask::NONE)
             }
+            X86::Masked { opcode, immediate, zeroing } => {
+                let register = register(if opcode.form == Form::Unary { b } else { c });
+                self.instruction(
+                    opcode,
+                    immediate,
+                    result,
+                    sources,
+                    WriteMask { register, zeroing },
+                );
+            }
+            X86::Fma(opcode) => self.fma(opcode, result, sources),
+            X86::Logic(table) => self.logic(table, result, sources),
             X86::Load(opcode, elements) => {
                 let address = self.address(elements);
-                self.asm.vex(opcode, result, 0, address, 0);
+                self.asm.vector(opcode, result, 0, address, 0);
                 if self.prefetches && starts_line(op) {
                     const PREFETCH_T1: ([u8; 2], u8) = ([0x0f, 0x18], 2);
                     let ahead = self
@@ -173,15 +178,22 @@ impl Emitter<'_> {
                 let opcode = match bytes {
                     8 => VMOVQ_STORE,
                     16 => whole.xmm(),
+                    32 => whole.ymm(),
                     _ => whole,
                 };
                 let address = self.address(elements);
-                self.asm.vex(opcode, register(a), 0, address, 0);
+                self.asm.vector(opcode, register(a), 0, address, 0);
             }
             X86::Gather { double, table } => {
                 let (opcode, scale) = if double { (VPGATHERQQ, 8) } else { (VPGATHERDD, 4) };
                 self.asm.lea(RAX, Operand::Pool(table));
-                self.asm.vex(VPCMPEQD, spare, spare, Operand::Register(spare), 0);
+                self.asm.vector(
+                    self.for_masks(VPCMPEQD, KXNORW),
+                    spare,
+                    spare,
+                    Operand::Register(spare),
+                    0,
+                );
                 let entries =
                     Operand::Memory { base: RAX, index: Some((register(a), scale)), offset: 0 };
                 self.gather(opcode, result, spare, entries);
@@ -198,13 +210,19 @@ impl Emitter<'_> {
             }
             X86::GroupStart => self.broadcast(result, INDEX),
             X86::MaskedGather { double, base } => {
-                self.asm.vex(VMOVUPS, spare, 0, a, 0);
+                self.asm.vector(self.for_masks(VMOVUPS, KMOVW), spare, 0, a, 0);
                 let elements = self.element(base, register(b), if double { 8 } else { 4 });
                 self.gather(if double { VPGATHERDQ } else { VPGATHERDD }, result, spare, elements);
             }
+            X86::Scatter { double, base } => {
+                let (opcode, size) = if double { (VPSCATTERDQ, 8) } else { (VPSCATTERDD, 4) };
+                self.load_mask(spare, a);
+                let elements = self.element(base, register(b), size);
+                self.asm.masked(opcode, register(c), 0, elements, 0, WriteMask::merging(spare));
+            }
             X86::ReadUniform { broadcast, buffer, size, zeros } => {
                 self.uniform_address(buffer, size, register(a), register(b), zeros);
-                self.asm.vex(broadcast, result, 0, at(RAX, 0), 0);
+                self.asm.vector(broadcast, result, 0, at(RAX, 0), 0);
             }
             X86::ReadNear { broadcast, buffer, size, past } => {
                 if in_rcx != Some(register(a)) {
@@ -217,21 +235,21 @@ impl Emitter<'_> {
                     index: Some((RCX, size)),
                     offset,
                 };
-                self.asm.vex(broadcast, result, 0, element, 0);
+                self.asm.vector(broadcast, result, 0, element, 0);
             }
             X86::EachLane { access, base, ty } => self.each_lane(access, base, ty, register(a)),
             X86::LoadIndexed(slot) => {
                 let address = self.indexed_slot(slot, register(a));
-                self.asm.vex(VMOVUPS, result, 0, address, 0);
+                self.asm.vector(VMOVUPS, result, 0, address, 0);
             }
             X86::StoreIndexed(slot) => {
                 let address = self.indexed_slot(slot, register(a));
-                self.asm.vex(VMOVUPS_STORE, register(b), 0, address, 0);
+                self.asm.vector(VMOVUPS_STORE, register(b), 0, address, 0);
             }
             X86::Fill { first, count } => self.fill(first, count, register(a)),
             X86::CallHost(function) => self.call_host(function),
-            X86::TestAny => {
-                self.asm.vex(VTESTPS, register(a), 0, a, 0);
+            X86::Test(opcode) => {
+                self.asm.vector(opcode, register(a), 0, b, 0);
                 return Some(Condition::NotZero);
             }
             X86::NextGroup(lanes) => {
@@ -243,44 +261,48 @@ impl Emitter<'_> {
         None
     }
 
-    /// Picks the operand order that overwrites whichever source shares the result's register.
-    fn fma(&mut self, opcode_132: Opcode, result: u8, [mut a, mut b, c]: [Operand; 3]) {
-        let target = Operand::Register(result);
-        if b == target || a != target && in_memory(b) {
-            (a, b) = (b, a);
-        }
-        if a != target && c != target {
-            self.asm.vex(VMOVUPS, result, 0, a, 0);
-            a = target;
-        }
-        let (order, second, third) = match () {
-            _ if a != target => (0x20, b, a),
-            _ if in_memory(b) => (0x00, c, b),
-            _ => (0x10, b, c),
-        };
-        self.asm.vex(
-            Opcode { byte: opcode_132.byte + order, ..opcode_132 },
-            result,
-            register(second),
-            third,
-            0,
-        );
-    }
-
     fn broadcast(&mut self, result: u8, general: u8) {
-        self.asm.vex(VMOVD, result, 0, Operand::Register(general), 0);
-        self.asm.vex(VPBROADCASTD, result, 0, Operand::Register(result), 0);
+        self.asm.vector(VMOVD, result, 0, Operand::Register(general), 0);
+        self.asm.vector(VPBROADCASTD, result, 0, Operand::Register(result), 0);
     }
 
     /// Lanes outside `mask` become zero, and so does `mask`.
     fn gather(&mut self, opcode: Opcode, result: u8, mask: u8, elements: Operand) {
-        self.asm.vex(VXORPS, result, result, Operand::Register(result), 0);
-        self.asm.vex(opcode, result, mask, elements, 0);
+        self.asm.vector(VXORPS, result, result, Operand::Register(result), 0);
+        match self.asm.width {
+            Width::Ymm => self.asm.vector(opcode, result, mask, elements, 0),
+            Width::Zmm => self.asm.masked(opcode, result, 0, elements, 0, WriteMask::merging(mask)),
+        }
+    }
+
+    /// One of two instructions, for masks in vector registers or in their own.
+    pub(super) fn for_masks(&self, in_vector: Opcode, in_mask: Opcode) -> Opcode {
+        if self.asm.width == Width::Ymm { in_vector } else { in_mask }
+    }
+
+    pub(super) fn slot_offset(&self, slot: u32) -> usize {
+        self.asm.width.bytes() * slot as usize
+    }
+
+    fn operand(&self, place: Place) -> Operand {
+        match place {
+            Place::Register(register) => Operand::Register(number(register)),
+            Place::Slot(slot) => at(FRAME, self.slot_offset(slot)),
+            Place::Constant(offset) if self.shared.pool.word(offset).is_some() => {
+                Operand::Broadcast(offset)
+            }
+            Place::Constant(offset) => Operand::Pool(offset),
+        }
+    }
+
+    fn load_mask(&mut self, mask: u8, from: Operand) {
+        let from = if let Operand::Broadcast(offset) = from { Operand::Pool(offset) } else { from };
+        self.asm.vector(KMOVW, mask, 0, from, 0);
     }
 
     /// The register with a parameter's pointer, which is `rax` if it has none of its own.
     pub(super) fn pointer(&mut self, param: ParamId) -> u8 {
-        self.arrays[param.index()].unwrap_or_else(|| {
+        self.shared.arrays[param.index()].unwrap_or_else(|| {
             self.asm.load(RAX, at(ARGS, 8 * param.index()));
             RAX
         })
@@ -297,9 +319,9 @@ impl Emitter<'_> {
 }
 
 pub(super) fn load_control(asm: &mut Assembler, from: Operand) {
-    asm.vex(VMXCSR, 2, 0, from, 0);
+    asm.vector(VMXCSR, 2, 0, from, 0);
 }
 
 pub(super) fn store_control(asm: &mut Assembler, to: Operand) {
-    asm.vex(VMXCSR, 3, 0, to, 0);
+    asm.vector(VMXCSR, 3, 0, to, 0);
 }

@@ -3,14 +3,14 @@
 //! The loop runs whole groups only. A partial one runs on padded copies in the frame, so no
 //! instruction ever touches memory past the end of an array.
 
-use super::X86;
 use super::assembler::*;
 use super::emit::{
-    ARGS, END, Emitter, FRAME, INDEX, SLOT, array_registers, gains_from_prefetch, load_control,
+    ARGS, END, Emitter, FRAME, INDEX, Shared, array_registers, gains_from_prefetch, load_control,
     store_control,
 };
 use super::opcodes::*;
 use super::select::DEFAULT_CONTROL;
+use super::{Convention, Width, X86};
 use crate::program::{Image, Program};
 use roundonce_ir::{Param, Role};
 
@@ -19,7 +19,6 @@ const LARGEST_STACK_FRAME: usize = 32 << 10;
 const PAGE: usize = 4096;
 /// A longer loop is not bound by memory, and gains nothing from a streaming copy.
 const LONGEST_STREAMING_LOOP: usize = 2048;
-const CALLEE_SAVED: [u8; 6] = [RBP, RBX, 12, 13, 14, 15];
 
 /// Offsets in the frame, which starts with the slots.
 struct Frame {
@@ -27,6 +26,7 @@ struct Frame {
     copies: Vec<usize>,
     /// The table of pointers to those copies.
     args: usize,
+    caller_vectors: usize,
     caller_args: usize,
     caller_stack: usize,
     caller_control: usize,
@@ -35,16 +35,24 @@ struct Frame {
 }
 
 impl Frame {
-    fn new(program: &Program<X86>, params: &[Param]) -> Self {
-        let mut size = SLOT * program.slots as usize;
+    fn new(program: &Program<X86>, params: &[Param], width: Width, convention: Convention) -> Self {
+        let mut size = width.bytes() * program.slots as usize;
         let mut reserve = |bytes: usize| {
             size += bytes;
             size - bytes
         };
-        let copies = params.iter().map(|&param| reserve(copy_size(program, param))).collect();
+        let copies =
+            params.iter().map(|&param| reserve(copy_size(program, param, width))).collect();
+        let caller_vectors = reserve(16 * convention.preserved_vectors().len());
         let [args, caller_args, caller_stack, caller_control, end] =
             [8 * params.len(), 8, 8, 8, 8].map(reserve);
-        Self { copies, args, caller_args, caller_stack, caller_control, end, size }
+        Self { copies, args, caller_vectors, caller_args, caller_stack, caller_control, end, size }
+    }
+
+    /// Each of the caller's vector registers that must be kept, and where.
+    fn vector_homes(&self, convention: Convention) -> impl Iterator<Item = (u8, Operand)> {
+        let homes = (self.caller_vectors..).step_by(16).map(|offset| at(FRAME, offset));
+        convention.preserved_vectors().zip(homes)
     }
 
     /// The size with room to align it.
@@ -53,32 +61,43 @@ impl Frame {
     }
 }
 
-fn copy_size(program: &Program<X86>, param: Param) -> usize {
-    if param.role.is_stream() { (program.lanes * param.ty.size()).next_multiple_of(32) } else { 0 }
+fn copy_size(program: &Program<X86>, param: Param, width: Width) -> usize {
+    if param.role.is_stream() {
+        (program.lanes * param.ty.size()).next_multiple_of(width.bytes())
+    } else {
+        0
+    }
 }
 
-pub(crate) fn encode(mut program: Program<X86>, params: &[Param]) -> Image {
+pub(super) fn encode(
+    mut program: Program<X86>,
+    params: &[Param],
+    width: Width,
+    convention: Convention,
+) -> Image {
     let default_control = program.pool.intern(&DEFAULT_CONTROL.to_le_bytes());
-    let mut asm = Assembler::default();
+    let mut asm = Assembler::new(width);
     let [plain, streaming, copy] = [(); 3].map(|()| asm.label());
     let functions: Vec<Label> = program.functions.iter().map(|_| asm.label()).collect();
     let arrays = array_registers(params);
-    let frame = Frame::new(&program, params);
+    let frame = Frame::new(&program, params, width, convention);
     let streams = program.kernel.len() <= LONGEST_STREAMING_LOOP;
 
-    let saved =
-        CALLEE_SAVED.into_iter().filter(|&saved| saved == FRAME || arrays.contains(&Some(saved)));
+    let used = |saved: &u8| [FRAME, ARGS, INDEX].contains(saved) || arrays.contains(&Some(*saved));
+    let saved = convention.preserved().iter().copied().filter(used);
     let mut entry = Entry {
         asm: &mut asm,
         program: &program,
         params,
         frame: &frame,
+        convention,
         saved: saved.collect(),
         copy,
     };
     let streaming_entry = entry.write(default_control, plain, streams.then_some(streaming));
     entry.write_copy();
 
+    let shared = Shared { arrays: &arrays, functions: &functions, pool: &program.pool, convention };
     for (label, streaming) in
         [(plain, false), (streaming, true)].into_iter().take(1 + usize::from(streams))
     {
@@ -87,27 +106,11 @@ pub(crate) fn encode(mut program: Program<X86>, params: &[Param]) -> Image {
             register.inspect(|&register| asm.load(register, at(ARGS, 8 * position)));
         }
         let prefetches = streaming && gains_from_prefetch(&program.kernel);
-        Emitter {
-            asm: &mut asm,
-            arrays: &arrays,
-            functions: &functions,
-            streaming,
-            prefetches,
-            in_rcx: None,
-        }
-        .steps(&program.kernel);
+        Emitter { streaming, prefetches, ..Emitter::new(&mut asm, &shared) }.steps(&program.kernel);
     }
     for (&label, steps) in functions.iter().zip(&program.functions) {
         asm.bind(label);
-        Emitter {
-            asm: &mut asm,
-            arrays: &arrays,
-            functions: &functions,
-            streaming: false,
-            prefetches: false,
-            in_rcx: None,
-        }
-        .steps(steps);
+        Emitter::new(&mut asm, &shared).steps(steps);
     }
 
     let code_size = asm.bytes.len();
@@ -124,6 +127,7 @@ struct Entry<'a> {
     program: &'a Program<X86>,
     params: &'a [Param],
     frame: &'a Frame,
+    convention: Convention,
     saved: Vec<u8>,
     copy: Label,
 }
@@ -163,6 +167,11 @@ impl Entry<'_> {
     fn enter(&mut self, default_control: u32, rest: Label) {
         let (asm, frame) = (&mut *self.asm, self.frame);
         self.saved.iter().for_each(|&register| asm.push(register));
+        for (to, from) in [ARGS, INDEX, END, RCX].into_iter().zip(self.convention.arguments()) {
+            if to != from {
+                asm.load(to, Operand::Register(from));
+            }
+        }
         asm.load(RAX, Operand::Register(RSP));
         if frame.size > LARGEST_STACK_FRAME {
             asm.lea(FRAME, at(RCX, Image::ALIGNMENT - 1));
@@ -178,6 +187,9 @@ impl Entry<'_> {
         asm.alu_immediate(Alu::And, FRAME, -(Image::ALIGNMENT as i32));
         asm.store(at(FRAME, frame.caller_stack), RAX);
         asm.store(at(FRAME, frame.end), END);
+        for (register, home) in frame.vector_homes(self.convention) {
+            asm.vector(VMOVUPS_STORE.xmm(), register, 0, home, 0);
+        }
 
         const EXCEPTION_FLAGS: i32 = 0x3f;
         let usual = asm.label();
@@ -199,19 +211,22 @@ impl Entry<'_> {
     fn leave(&mut self) {
         load_control(self.asm, at(FRAME, self.frame.caller_control));
         self.asm.raw(&VZEROUPPER);
+        for (register, home) in self.frame.vector_homes(self.convention) {
+            self.asm.vector(VMOVUPS.xmm(), register, 0, home, 0);
+        }
         self.asm.load(RSP, at(FRAME, self.frame.caller_stack));
         self.saved.iter().rev().for_each(|&register| self.asm.pop(register));
         self.asm.ret();
     }
 
     fn partial_group(&mut self, body: Label) {
-        let frame = self.frame;
+        let (frame, width) = (self.frame, self.asm.width);
         self.asm.store(at(FRAME, frame.caller_args), ARGS);
-        self.asm.vex(VXORPS, 1, 1, Operand::Register(1), 0);
+        self.asm.vector(VXORPS, 1, 1, Operand::Register(1), 0);
         for (position, &param) in self.params.iter().enumerate() {
             if param.role == Role::Input {
-                for offset in (0..copy_size(self.program, param)).step_by(32) {
-                    self.asm.vex(
+                for offset in (0..copy_size(self.program, param, width)).step_by(width.bytes()) {
+                    self.asm.vector(
                         VMOVUPS_STORE,
                         1,
                         0,
@@ -264,8 +279,8 @@ impl Entry<'_> {
             let transfer = |asm: &mut Assembler, index| {
                 let [from, to] = [8, 9].map(|base| Operand::Memory { base, index, offset: 0 });
                 if size == 32 {
-                    asm.vex(VMOVUPS, 0, 0, from, 0);
-                    asm.vex(VMOVUPS_STORE, 0, 0, to, 0);
+                    asm.vector(VMOVUPS.ymm(), 0, 0, from, 0);
+                    asm.vector(VMOVUPS_STORE.ymm(), 0, 0, to, 0);
                 } else {
                     let (wide, [load, store]) =
                         (size == 8, if size == 1 { [0x8a, 0x88] } else { [0x8b, 0x89] });

@@ -1,7 +1,7 @@
 //! Encodes the operations that go through general registers, a lane at a time or for all alike.
 
 use super::assembler::*;
-use super::emit::{ARGS, Emitter, FRAME, SLOT};
+use super::emit::{ARGS, Emitter, FRAME};
 use super::opcodes::*;
 use crate::isa::{Access, Base};
 use roundonce_ir::{DType, ParamId, Update};
@@ -9,24 +9,39 @@ use roundonce_ir::{DType, ParamId, Update};
 const LOCK: u8 = 0xf0;
 const LOAD: [u8; 1] = [0x8b];
 
-/// `[frame + slot + lane * scale]`.
-fn in_slot(slot: usize, lane: u8, scale: u8) -> Operand {
-    Operand::Memory { base: FRAME, index: Some((lane, scale)), offset: (SLOT * slot) as i32 }
-}
-
 impl Emitter<'_> {
+    /// `[frame + slot + lane * scale]`.
+    fn in_slot(&self, slot: u32, lane: u8, scale: u8) -> Operand {
+        Operand::Memory {
+            base: FRAME,
+            index: Some((lane, scale)),
+            offset: self.slot_offset(slot) as i32,
+        }
+    }
+
+    /// Sets a bit of a general register for each lane of a mask.
+    fn mask_bits(&mut self, general: u8, mask: u8) {
+        self.asm.vector(
+            self.for_masks(VMOVMSKPS, KMOVW_TO_GENERAL),
+            general,
+            0,
+            Operand::Register(mask),
+            0,
+        );
+    }
+
     /// The address of an element. It may use `rax`.
     pub(super) fn element(&mut self, base: Base, index: u8, size: u8) -> Operand {
         match base {
             Base::Param(param) => {
                 Operand::Memory { base: self.pointer(param), index: Some((index, size)), offset: 0 }
             }
-            Base::Slot(slot) => in_slot(slot as usize, index, size),
+            Base::Slot(slot) => self.in_slot(slot, index, size),
         }
     }
 
     fn first_lane(&mut self, general: u8, vector: u8) {
-        self.asm.vex(VMOVD_STORE, vector, 0, Operand::Register(general), 0);
+        self.asm.vector(VMOVD_STORE, vector, 0, Operand::Register(general), 0);
     }
 
     /// An index that is about to have a constant added may be just below zero.
@@ -38,7 +53,7 @@ impl Emitter<'_> {
 
     pub(super) fn indexed_slot(&mut self, slot: u32, offset: u8) -> Operand {
         self.first_lane(RAX, offset);
-        in_slot(slot as usize, RAX, 1)
+        self.in_slot(slot, RAX, 1)
     }
 
     /// Points `rax` at an element, or at zeros in the pool if it is not `enabled`.
@@ -55,16 +70,22 @@ impl Emitter<'_> {
         let element = self.element(Base::Param(buffer), RCX, size);
         self.asm.lea(RAX, element);
         self.asm.lea(RCX, Operand::Pool(zeros));
-        self.asm.vex(VTESTPS.xmm(), enabled, 0, Operand::Register(enabled), 0);
+        self.asm.vector(
+            self.for_masks(VTESTPS.xmm(), KORTESTW),
+            enabled,
+            0,
+            Operand::Register(enabled),
+            0,
+        );
         self.asm.integer(true, &CMOVZ, RAX, Operand::Register(RCX), &[]);
     }
 
     pub(super) fn fill(&mut self, first: u32, count: u32, value: u8) {
         let again = self.asm.label();
-        self.asm.set(RAX, (count - 1) * SLOT as u32);
+        self.asm.set(RAX, self.slot_offset(count - 1) as u32);
         self.asm.bind(again);
-        self.asm.vex(VMOVUPS_STORE, value, 0, in_slot(first as usize, RAX, 1), 0);
-        self.asm.alu_immediate(Alu::Sub, RAX, SLOT as i32);
+        self.asm.vector(VMOVUPS_STORE, value, 0, self.in_slot(first, RAX, 1), 0);
+        self.asm.alu_immediate(Alu::Sub, RAX, self.slot_offset(1) as i32);
         self.asm.jump_if(Condition::AboveOrEqual, again);
     }
 
@@ -90,11 +111,11 @@ impl Emitter<'_> {
 
     pub(super) fn each_lane(&mut self, access: Access, base: Base, ty: DType, mask: u8) {
         let (size, wide) = (ty.size() as u8, ty.bits() == 64);
-        let value = in_slot(1, RAX, size.max(4));
-        self.asm.vex(VMOVMSKPS, RCX, 0, Operand::Register(mask), 0);
+        let value = self.in_slot(1, RAX, size.max(4));
+        self.mask_bits(RCX, mask);
         self.saving(&[RDX, RSI], |this| {
             this.each_bit(RCX, RAX, |this| {
-                this.asm.integer(false, &LOAD, RSI, in_slot(0, RAX, 4), &[]);
+                this.asm.integer(false, &LOAD, RSI, this.in_slot(0, RAX, 4), &[]);
                 if access == Access::Read {
                     this.asm.lea(RDX, value);
                 } else {
@@ -159,22 +180,27 @@ impl Emitter<'_> {
     }
 
     pub(super) fn call_host(&mut self, function: ParamId) {
+        let convention = self.shared.convention;
+        let [itself, arguments, stride, _] = convention.arguments();
         // These survive the calls.
         let [lanes, lane, callee, stack] = [RBX, 12, 13, 14];
         self.saving(&[RDI, RSI, RDX, 8, 9, 10, 11, lanes, lane, callee, stack], |this| {
             this.asm.load(callee, at(ARGS, 8 * function.index()));
             this.asm.load(stack, Operand::Register(RSP));
             this.asm.alu_immediate(Alu::And, RSP, -16);
-            this.asm.vex(VMOVUPS, 0, 0, at(FRAME, 0), 0);
-            this.asm.vex(VMOVMSKPS, lanes, 0, Operand::Register(0), 0);
+            if convention.shadow_space() > 0 {
+                this.asm.alu_immediate(Alu::Sub, RSP, convention.shadow_space());
+            }
+            this.asm.vector(this.for_masks(VMOVUPS, KMOVW), 0, 0, at(FRAME, 0), 0);
+            this.mask_bits(lanes, 0);
             this.asm.raw(&VZEROUPPER);
             this.each_bit(lanes, lane, |this| {
                 const CALL: ([u8; 1], u8) = ([0xff], 2);
-                this.asm.load(RDI, Operand::Register(callee));
-                this.asm.lea(RSI, in_slot(3, lane, 8));
-                this.asm.set(RDX, (2 * SLOT / 8) as u32);
+                this.asm.load(itself, Operand::Register(callee));
+                this.asm.lea(arguments, this.in_slot(3, lane, 8));
+                this.asm.set(stride, this.slot_offset(2) as u32 / 8);
                 this.asm.integer(false, &CALL.0, CALL.1, at(callee, 0), &[]);
-                this.asm.store(in_slot(1, lane, 8), RAX);
+                this.asm.store(this.in_slot(1, lane, 8), RAX);
             });
             this.asm.load(RSP, Operand::Register(stack));
         });

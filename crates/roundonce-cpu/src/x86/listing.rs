@@ -65,12 +65,13 @@ pub(crate) fn assembly(image: &Image, name: &str) -> String {
         }
     }
     line(u64::MAX, ".p2align 6");
-    for (offset, entry) in
-        (image.pool_start as u64..).step_by(32).zip(image.bytes[image.pool_start..].chunks(32))
-    {
-        let words =
-            entry.as_chunks().0.iter().map(|&word| format!("{:#018x}", u64::from_le_bytes(word)));
-        line(offset, &format!(".quad {}", words.collect::<Vec<_>>().join(", ")));
+    let mut offset = image.pool_start as u64;
+    while let rest @ [_, ..] = &image.bytes[offset as usize..] {
+        let next = targets.range(offset + 1..).next().map_or(u64::MAX, |next| next - offset);
+        let words = rest[..rest.len().min(next.min(32) as usize)].as_chunks().0;
+        let numbers = words.iter().map(|&word| format!("{:#018x}", u64::from_le_bytes(word)));
+        line(offset, &format!(".quad {}", numbers.collect::<Vec<_>>().join(", ")));
+        offset += 8 * words.len() as u64;
     }
     text + &format!(
         "\t.section .rodata\n\t.globl {scratch}\n\t.p2align 3\n{scratch}:\n\t.quad {}\n\t.section .note.GNU-stack, \"\", @progbits\n",

@@ -1,57 +1,65 @@
-//! x86-64 with AVX2, FMA and F16C.
+//! x86-64 at two widths: AVX2 with FMA and F16C, and AVX-512 with F, CD, VL, DQ and BW.
 //!
 //! In a register, an 8- or 16-bit integer is extended to its 32-bit lane, a bf16 is the f32 of
-//! the same value, and the f16 of a slice are packed in the lower half.
+//! the same value, and the f16 of a slice are packed in the lower half. In AVX-512 a `bool` is in
+//! one of `k1` to `k7`. Its bf16 instructions flush subnormals, so none is used.
 
 mod assembler;
+mod convention;
 mod emit;
 mod entry;
+mod forms;
 mod indexed;
 mod listing;
-mod memory;
+mod native;
 mod opcodes;
+mod prefixes;
 mod select;
 
-pub(crate) use entry::encode;
+pub(crate) use convention::Convention;
 pub(crate) use listing::assembly;
-pub(crate) use select::Avx2;
 
+use crate::Processor;
 use crate::isa::{Access, Base};
 use crate::machine::Operation;
+use crate::program::{Image, Program};
 use opcodes::{Form, Opcode};
-use roundonce_ir::{DType, Op, ParamId, Rounding};
+use roundonce_ir::{DType, Module, ParamId, passes};
+use select::Avx;
 
-/// What [`Avx2`] selects instructions for.
-pub(crate) fn is_native(op: Op, ty: DType) -> bool {
-    use DType::*;
-    let (float, word) = (matches!(ty, F32 | F64), ty.is_integer() && ty.bits() >= 32);
-    let word32 = matches!(ty, I32 | U32);
-    let in_hardware = |mode| mode != Rounding::NearestAway;
-    match op {
-        Op::Add(mode) | Op::Sub(mode) => word || float && in_hardware(mode),
-        Op::Mul(mode) => word32 || float && in_hardware(mode),
-        Op::Div(mode) | Op::Sqrt(mode) | Op::Fma(mode) | Op::Round(mode) => {
-            float && in_hardware(mode)
+/// The vector registers in use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Width {
+    /// AVX2.
+    Ymm,
+    /// AVX-512.
+    Zmm,
+}
+
+impl Width {
+    pub fn of(processor: Processor) -> Self {
+        if processor == Processor::Avx512 { Self::Zmm } else { Self::Ymm }
+    }
+
+    const fn bytes(self) -> usize {
+        match self {
+            Self::Ymm => 32,
+            Self::Zmm => 64,
         }
-        Op::Neg | Op::CopySign | Op::Canonicalize | Op::Peek => ty.is_float(),
-        Op::Abs => ty.is_float() || ty == I32,
-        Op::Min | Op::Max => float || word32,
-        Op::Eq => float || ty.is_integer(),
-        Op::Lt => float || ty.is_signed() || matches!(ty, U8 | U16),
-        Op::Ne | Op::Le => float,
-        Op::Not => ty == Bool,
-        Op::And | Op::Or | Op::Xor | Op::Select | Op::MulHalves | Op::HighHalf => true,
-        Op::Shl => word,
-        Op::Shr => word && ty != I64,
-        Op::Bitcast(to) if ty.is_float() || to.is_float() => ty.is_unsigned() || to.is_unsigned(),
-        Op::Bitcast(_) => word,
-        Op::Cast(to, mode) => match (ty, to) {
-            (F16 | Bf16, F32) | (F32 | I32, F64) => true,
-            (F32, F16) | (F64 | I32, F32) => in_hardware(mode),
-            (F32 | F64, I32) => mode == Rounding::TowardZero,
-            _ => ty.is_integer() && to.is_integer() && (ty.bits() == 32) != (to.bits() == 32),
-        },
-        _ => false,
+    }
+
+    /// The module with native operations only.
+    pub fn lower(self, module: &Module, fused: bool) -> Module {
+        passes::prepare(module, fused, move |op, ty| native::is_native(self, op, ty))
+    }
+
+    /// The code for a module that has been [lowered](Self::lower).
+    pub fn encode(self, lowered: &Module, convention: Convention) -> Image {
+        let program = match self {
+            Self::Ymm => Program::new::<Avx<32>>(lowered),
+            Self::Zmm => Program::new::<Avx<64>>(lowered),
+        };
+        entry::encode(program, &lowered.params, self, convention)
     }
 }
 
@@ -70,14 +78,18 @@ pub(crate) struct Elements {
 pub(crate) enum X86 {
     /// A vector instruction, with an immediate where its form has one.
     Vector(Opcode, u8),
-    /// `±(a * b) ± c`.
-    Fma {
-        double: bool,
-        negate_product: bool,
-        negate_addend: bool,
+    /// The same in the lanes of a mask register, which is the last source.
+    Masked {
+        opcode: Opcode,
+        immediate: u8,
+        zeroing: bool,
     },
+    /// `±(a * b) ± c`, by the opcode of the order 132.
+    Fma(Opcode),
+    /// Any function of three bits, by its truth table.
+    Logic(u8),
     Load(Opcode, Elements),
-    /// Writes the lowest 8, 16 or 32 bytes of a register.
+    /// Writes the lowest 8, 16, 32 or 64 bytes of a register.
     Store(u8, Elements),
     /// Gathers from the table at this offset in the pool.
     Gather {
@@ -86,6 +98,11 @@ pub(crate) enum X86 {
     },
     /// Gathers by a mask and 32-bit indices, which for `double` are in the lower half.
     MaskedGather {
+        double: bool,
+        base: Base,
+    },
+    /// Its counterpart, with the values as a third source.
+    Scatter {
         double: bool,
         base: Base,
     },
@@ -123,29 +140,42 @@ pub(crate) enum X86 {
     SetControl(u32),
     /// The invocations from the start of this group to the end, up to this many, in every lane.
     Remaining(u8),
-    TestAny,
+    /// Tests two masks with this instruction.
+    Test(Opcode),
     NextGroup(u8),
 }
 
 impl Operation for X86 {
     fn reads_memory_at(self, position: usize) -> bool {
         match self {
-            Self::Vector(opcode, _) => match opcode.form {
-                Form::Commutative => true,
-                Form::Unary => position == 0,
-                Form::Binary | Form::Blend => position == 1,
-                Form::Shift(_) | Form::Extract => false,
-            },
-            Self::Fma { .. } => true,
+            Self::Vector(opcode, _) | Self::Masked { opcode, .. } => {
+                opcode.reads_memory
+                    && match opcode.form {
+                        Form::Commutative => position < 2,
+                        Form::Unary => position == 0,
+                        Form::Binary | Form::Blend => position == 1,
+                        Form::Tied => position == 2,
+                        Form::Shift(_) | Form::Extract => false,
+                    }
+            }
+            Self::Fma(opcode) => opcode.reads_memory,
+            Self::Logic(_) => true,
             _ => false,
         }
     }
 
     fn overwrites_source(self) -> bool {
-        matches!(self, Self::Fma { .. })
+        matches!(
+            self,
+            Self::Fma(_) | Self::Logic(_) | Self::Vector(Opcode { form: Form::Tied, .. }, _)
+        )
+    }
+
+    fn may_overwrite(self, position: usize) -> bool {
+        position == 0 || !matches!(self, Self::Vector(Opcode { form: Form::Tied, .. }, _))
     }
 
     fn needs_spare(self) -> bool {
-        matches!(self, Self::Gather { .. } | Self::MaskedGather { .. })
+        matches!(self, Self::Gather { .. } | Self::MaskedGather { .. } | Self::Scatter { .. })
     }
 }

@@ -1,21 +1,23 @@
 //! Selection for loads, stores and tables: between packed elements and lanes.
 
-use super::opcodes::*;
-use super::select::Code;
-use super::{Elements, X86};
+use super::super::opcodes::*;
+use super::super::{Elements, X86};
+use super::Code;
 use crate::machine::{Parts, VReg};
 use roundonce_ir::{DType, ParamId, Table};
 
 /// In a `vpshufb` pattern, a zero byte.
 const ZERO: u8 = 0x80;
+/// In bytes, for AVX-512. From a larger one, a gather is faster.
+const LARGEST_PERMUTED_TABLE: usize = 256;
 
 fn elements(param: ParamId, ty: DType, first: usize) -> Elements {
     Elements { param, stride: ty.size() as u8, offset: (first * ty.size()) as u16 }
 }
 
 /// The elements in one register.
-fn per_register(ty: DType) -> usize {
-    if ty.bits() == 64 { 4 } else { 8 }
+fn per_register(code: &Code, ty: DType) -> usize {
+    code.width.bytes() / ty.size().max(4)
 }
 
 fn shuffle_bytes(code: &mut Code, source: VReg, pick: impl Fn(usize) -> u8) -> VReg {
@@ -29,22 +31,25 @@ pub(super) fn load(code: &mut Code, param: ParamId, ty: DType, slices: usize) ->
         DType::I8 => VPMOVSXBD,
         DType::U16 => VPMOVZXWD,
         DType::I16 => VPMOVSXWD,
-        DType::F16 => VMOVUPS.xmm(),
+        DType::F16 => VMOVUPS.half(),
+        DType::Bf16 if code.is_512() => VPMOVZXWD,
         // The broadcast is free in the load unit, and leaves one shuffle within halves to do.
         DType::Bf16 => VBROADCASTI128,
         _ => VMOVUPS,
     };
+    let firsts = (0..slices * per_register(code, DType::U32)).step_by(per_register(code, ty));
     let part = |first| {
         let loaded = code.emit(X86::Load(opcode, elements(param, ty, first)), &[]);
         match ty {
             DType::Bool => code.op_constant(VPCMPGTD, loaded, DType::U32, 0),
+            DType::Bf16 if code.is_512() => code.op_imm(VPSLLD, &[loaded], 16),
             DType::Bf16 => shuffle_bytes(code, loaded, |i| {
                 if i % 4 < 2 { ZERO } else { (i / 4 * 2 + i % 2) as u8 }
             }),
             _ => loaded,
         }
     };
-    (0..8 * slices).step_by(per_register(ty)).map(part).collect()
+    firsts.map(part).collect()
 }
 
 fn broadcast(ty: DType) -> Opcode {
@@ -66,13 +71,9 @@ pub(super) fn read_uniform(
 ) -> VReg {
     if code.constant_bits(enabled) == Some(u64::MAX) {
         // The fields of one element then share their index.
-        let near = match code.definition(index) {
-            Some((X86::Vector(VPADDD, _), &[start, past])) => code
-                .constant_bits(past)
-                .and_then(|bits| u16::try_from(bits as u32).ok())
-                .map(|past| (start, past)),
-            _ => None,
-        };
+        let near = code.sources_of(VPADDD, index).and_then(|[start, past]| {
+            Some((start, u16::try_from(code.constant_bits(past)? as u32).ok()?))
+        });
         let (start, past) = near.unwrap_or((index, 0));
         let read = X86::ReadNear { broadcast: broadcast(ty), buffer, size: ty.size() as u8, past };
         let repeated = code.emit(read, &[start]);
@@ -109,13 +110,20 @@ pub(super) fn store(code: &mut Code, param: ParamId, ty: DType, parts: &[VReg]) 
             2 if in_lanes => pack_words(code, ty, parts),
             _ => parts[0],
         };
-        let count = parts.len() * per_register(ty);
+        let count = parts.len() * per_register(code, ty);
         code.effect(X86::Store((count * ty.size()) as u8, elements(param, ty, first)), &[packed]);
         first += count;
     }
 }
 
 fn pack_bytes(code: &mut Code, ty: DType, slice: VReg) -> VReg {
+    if code.is_512() {
+        if ty != DType::Bool {
+            return code.op(VPMOVDB, &[slice]);
+        }
+        let ones = code.splat(DType::U32, 0x0101_0101);
+        return code.zero_masked(VMOVDQU8.xmm(), &[ones, slice]);
+    }
     let numbers = if ty == DType::Bool { code.op_imm(VPSRLD, &[slice], 31) } else { slice };
     let in_halves = shuffle_bytes(code, numbers, |i| (i % 4 * 4) as u8);
     let halves = code.splat(DType::U64, 4 << 32);
@@ -141,13 +149,33 @@ fn pack_words(code: &mut Code, ty: DType, slices: &[VReg]) -> VReg {
 
 pub(super) fn lookup(code: &mut Code, table: &Table, index: VReg) -> VReg {
     let size = table.ty.size();
-    let mut bytes: Vec<u8> =
+    let bytes: Vec<u8> =
         table.entries.iter().flat_map(|entry| entry.to_le_bytes().into_iter().take(size)).collect();
-    if size == 4 && bytes.len() <= 32 {
-        bytes.resize(32, 0);
-        let entries = code.constant(&bytes);
-        return code.op(VPERMD, &[index, entries]);
+    let in_registers =
+        if code.is_512() { LARGEST_PERMUTED_TABLE } else { 32 * usize::from(size == 4) };
+    if bytes.len() > in_registers {
+        let table = code.pool.intern(&bytes);
+        return code.emit(X86::Gather { double: size == 8, table }, &[index]);
     }
-    let table = code.pool.intern(&bytes);
-    code.emit(X86::Gather { double: size == 8, table }, &[index])
+    // A permutation ignores the upper bits of an index anyway.
+    let ty = table.ty.unsigned();
+    let index = code.undo(VANDPS, index, ty, table.entries.len() as u64 - 1).unwrap_or(index);
+    permute(code, ty, &bytes, index)
+}
+
+fn permute(code: &mut Code, ty: DType, bytes: &[u8], index: VReg) -> VReg {
+    let (register, double) = (code.width.bytes(), ty.bits() == 64);
+    if bytes.len() <= register {
+        let entries = code.constant(&bytes.repeat(register / bytes.len()));
+        return code.op(VPERMD.w(double), &[index, entries]);
+    }
+    let (lower, upper) = bytes.split_at(bytes.len() / 2);
+    if lower.len() == register {
+        let sources = [index, code.constant(lower), code.constant(upper)];
+        return code.op(VPERMI2D.w(double), &sources);
+    }
+    let [no, yes] = [lower, upper].map(|half| permute(code, ty, half, index));
+    let in_upper =
+        code.op_constant(VPTESTMD.w(double), index, ty, (lower.len() / ty.size()) as u64);
+    code.blend(ty, in_upper, yes, no)
 }
