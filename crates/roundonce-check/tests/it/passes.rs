@@ -10,13 +10,14 @@ fn verified(module: Module) -> Result<Module, String> {
     verify(&module).map(|()| module).map_err(|error| error.to_string())
 }
 
-/// The fewest operations that [`passes::Native`] allows a target to have.
+/// The fewest operations that [`passes::Native`] allows a target to have, and the math functions,
+/// which are made of the rest and take minutes to interpret without `fma`.
 fn fewest(op: Op, ty: DType) -> bool {
     use DType::*;
     let is_word = |ty: DType| ty.is_integer() && ty.bits() >= 32;
     let (word, float) = (is_word(ty), matches!(ty, F32 | F64));
     match op {
-        Op::Select | Op::Canonicalize | Op::MulHalves => true,
+        Op::Select | Op::Canonicalize | Op::MulHalves | Op::Math(_) => true,
         Op::ADD | Op::SUB | Op::Eq => word || float,
         Op::MUL => float || word && ty.bits() == 32,
         Op::DIV | Op::SQRT | Op::Ne | Op::Le | Op::Peek => float,

@@ -22,11 +22,11 @@ fn run(command: &mut Command) -> (String, String) {
 }
 
 /// Gives the machine code's file. The PTX stays beside it if that fails.
-fn assemble(name: &str, text: &str, chip: Chip) -> PathBuf {
+fn assemble(name: &str, text: &str, chip: Chip, optimisation: u8) -> PathBuf {
     let source = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{chip}.ptx"));
     let binary = source.with_extension("cubin");
     fs::write(&source, text).unwrap();
-    let options = [format!("-arch={chip}"), "--warning-as-error".into()];
+    let options = [format!("-arch={chip}"), format!("-O{optimisation}"), "--warning-as-error".into()];
     run(Command::new("ptxas").args(options).arg(&source).arg("-o").arg(&binary));
     fs::remove_file(source).unwrap();
     binary
@@ -74,7 +74,8 @@ fn ptxas_accepts_the_conformance_suite() {
             for _ in 0..thread::available_parallelism().unwrap().get() {
                 scope.spawn(|| {
                     while let Some((number, batch)) = next() {
-                        fs::remove_file(assemble(&format!("suite{number}"), &batch, chip)).unwrap();
+                        // Optimising would take most of the time, and rejects nothing.
+fs::remove_file(assemble(&format!("suite{number}"), &batch, chip, 0)).unwrap();
                     }
                 });
             }
@@ -89,7 +90,7 @@ fn opcodes(name: &str, ty: &str, instructions: &str, chip: u32) -> Vec<String> {
     let text =
         format!("version 1\n{declarations}\nkernel {{\n{loads}\n{instructions}\nstore @y, %y\n}}");
     let chip = Chip::new(chip).unwrap();
-    let binary = assemble(name, Code::compile(&text.parse().unwrap(), true, chip).text(), chip);
+    let binary = assemble(name, Code::compile(&text.parse().unwrap(), true, chip).text(), chip, 3);
     let (listing, _) = run(Command::new("nvdisasm").arg("--print-code").arg(binary));
     let opcode = |line: &str| {
         let mut words = line.trim().strip_prefix("/*")?.split_whitespace().skip(1);
