@@ -3,8 +3,8 @@
 use crate::driver::{Driver, call, text_in};
 use crate::module::ModuleCache;
 use crate::pipeline::Slot;
+use crate::types::{CUcontext, CUdevice_attribute};
 use crate::{Error, Result};
-use cudarc::driver::sys::{CUcontext, CUdevice_attribute};
 use roundonce_ptx::Chip;
 use std::ops::Deref;
 use std::ptr::null_mut;

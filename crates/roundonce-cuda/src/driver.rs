@@ -1,14 +1,11 @@
-//! The driver's functions.
-//!
-//! `cudarc` finds the library and vouches for each signature. The calls go through a table of our
-//! own, because its wrappers panic on a missing symbol, and return an `enum` that a newer driver's
-//! error codes are no values of.
+//! The driver's functions. Each returns a plain number, since a newer driver has more error codes.
 
-use crate::{Error, Result};
-use cudarc::driver::sys::{
-    self, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction, CUjit_option, CUmodule,
+use crate::types::{
+    CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction, CUjit_option, CUmodule,
     CUresult, CUstream,
 };
+use crate::{Error, Result};
+use libloading::Library;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -21,18 +18,18 @@ macro_rules! functions {
             cuGetErrorString: unsafe extern "system" fn(u32, *mut *const c_char) -> u32,
         }
 
-        $(const _: unsafe fn($($arg),*) -> CUresult = sys::$name;)*
+        $(#[cfg(test)] const _: unsafe fn($($arg),*) -> CUresult = cudarc::driver::sys::$name;)*
 
         impl Driver {
             /// # Safety
             ///
-            /// The library is present.
-            unsafe fn resolve() -> Result<Self> {
-                // SAFETY: the caller found the library, and each symbol has its field's type.
+            /// The library is NVIDIA's driver.
+            unsafe fn resolve(library: &'static Library) -> Result<Self> {
+                // SAFETY: each of the driver's symbols has its field's type.
                 unsafe {
                     Ok(Self {
-                        $($name: symbol(stringify!($name))?,)*
-                        cuGetErrorString: symbol("cuGetErrorString")?,
+                        $($name: symbol(library, stringify!($name))?,)*
+                        cuGetErrorString: symbol(library, "cuGetErrorString")?,
                     })
                 }
             }
@@ -81,10 +78,10 @@ pub(crate) use call;
 
 /// # Safety
 ///
-/// The library is present, and `F` is the symbol's type.
-unsafe fn symbol<F: Copy>(name: &'static str) -> Result<F> {
-    // SAFETY: the caller vouches for both, and the library is never unloaded.
-    let symbol = unsafe { sys::culib().get::<F>(name.as_bytes()) };
+/// `F` is the symbol's type.
+unsafe fn symbol<F: Copy>(library: &'static Library, name: &'static str) -> Result<F> {
+    // SAFETY: the caller vouches for the type, and the library is never unloaded.
+    let symbol = unsafe { library.get::<F>(name.as_bytes()) };
     symbol.map(|symbol| *symbol).map_err(|_| Error::MissingSymbol(name))
 }
 
@@ -109,10 +106,12 @@ impl Driver {
         // SAFETY: loading the system's driver runs only its initialisers, and `cuInit` takes 0.
         unsafe {
             // Our PTX has 64-bit addresses.
-            if cfg!(not(target_pointer_width = "64")) || !sys::is_culib_present() {
+            if cfg!(not(target_pointer_width = "64")) {
                 return Err(Error::NoDriver);
             }
-            let driver = Self::resolve()?;
+            let library = Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" });
+            let library = Box::leak(Box::new(library.map_err(|_| Error::NoDriver)?));
+            let driver = Self::resolve(library)?;
             call!(driver, cuInit(0))?;
             Ok(driver)
         }

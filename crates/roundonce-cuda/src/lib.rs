@@ -18,6 +18,7 @@ mod module;
 mod pipeline;
 mod routine;
 mod stream;
+mod types;
 
 pub use device::Device;
 pub use error::{Error, Interrupted, Result};

@@ -2,8 +2,8 @@
 
 use crate::device::{lock, out_of_memory_for};
 use crate::driver::{call, text_in};
+use crate::types::{CUfunction, CUjit_option, CUmodule};
 use crate::{Device, Error, Result};
-use cudarc::driver::sys::{CUfunction, CUjit_option, CUmodule};
 use std::collections::HashMap;
 use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::Arc;

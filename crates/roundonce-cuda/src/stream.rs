@@ -1,8 +1,8 @@
 //! Queues of work on a device.
 
 use crate::driver::call;
+use crate::types::{CUstream, CUstream_flags};
 use crate::{Device, Function, Result};
-use cudarc::driver::sys::{CUstream, CUstream_flags};
 use std::ptr::null_mut;
 
 /// The extents of a launch.

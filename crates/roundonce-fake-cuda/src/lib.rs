@@ -1,5 +1,5 @@
 //! A stand-in for `libcuda` that runs kernels on the PTX executor. Link it into a folder as
-//! `libcuda.so`, and put that on `LD_LIBRARY_PATH`.
+//! `libcuda.so.1`, and put that on `LD_LIBRARY_PATH`.
 //!
 //! It takes the least convenient course that the driver's manual allows:
 //!

@@ -27,7 +27,7 @@ pub fn with_library(library: &Path, settings: &[(&str, u64)], body: impl FnOnce(
     }
     assert!(library.exists(), "{} is missing", library.display());
     let folder = tempfile::tempdir().unwrap();
-    std::os::unix::fs::symlink(library, folder.path().join("libcuda.so")).unwrap();
+    std::os::unix::fs::symlink(library, folder.path().join("libcuda.so.1")).unwrap();
     let output = Command::new(current_exe().unwrap())
         .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
         .env(CHILD, "1")
@@ -48,8 +48,9 @@ pub fn loaded(part: &str) -> Option<PathBuf> {
 
 fn symbol(name: &CStr) -> *mut c_void {
     // SAFETY: both names are C strings.
-    let symbol =
-        unsafe { libc::dlsym(libc::dlopen(c"libcuda.so".as_ptr(), libc::RTLD_NOW), name.as_ptr()) };
+    let symbol = unsafe {
+        libc::dlsym(libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW), name.as_ptr())
+    };
     assert!(!symbol.is_null());
     symbol
 }

@@ -1,0 +1,52 @@
+//! The driver's types and constants.
+//!
+//! Depending on `cudarc` for them would fix its CUDA version for the whole of a user's program. So
+//! only the unit tests do, and there it vouches for each value and for each function's signature.
+
+#![allow(non_camel_case_types, reason = "these are the driver's names")]
+
+#[cfg(test)]
+pub(crate) use cudarc::driver::sys::{CUcontext, CUfunction, CUmodule, CUstream};
+#[cfg(not(test))]
+pub(crate) use {
+    Handle as CUcontext, Handle as CUfunction, Handle as CUmodule, Handle as CUstream,
+};
+
+#[cfg(not(test))]
+pub(crate) type Handle = *mut std::ffi::c_void;
+pub(crate) type CUdevice = std::ffi::c_int;
+pub(crate) type CUdeviceptr = u64;
+
+macro_rules! enums {
+    ($($name:ident { $($variant:ident = $value:literal,)* })*) => {$(
+        #[cfg(not(test))]
+        #[derive(Clone, Copy)]
+        #[repr(u32)]
+        pub(crate) enum $name {
+            $($variant = $value,)*
+        }
+        #[cfg(test)]
+        pub(crate) use cudarc::driver::sys::$name;
+        $(const _: () = assert!($name::$variant as u32 == $value);)*
+    )*};
+}
+
+enums! {
+    CUresult {
+        CUDA_SUCCESS = 0,
+        CUDA_ERROR_OUT_OF_MEMORY = 2,
+        CUDA_ERROR_STUB_LIBRARY = 34,
+        CUDA_ERROR_NO_DEVICE = 100,
+    }
+    CUdevice_attribute {
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+    }
+    CUjit_option {
+        CU_JIT_ERROR_LOG_BUFFER = 5,
+        CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6,
+    }
+    CUstream_flags {
+        CU_STREAM_DEFAULT = 0,
+    }
+}
