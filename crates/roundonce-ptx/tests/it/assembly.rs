@@ -26,7 +26,8 @@ fn assemble(name: &str, text: &str, chip: Chip, optimisation: u8) -> PathBuf {
     let source = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{chip}.ptx"));
     let binary = source.with_extension("cubin");
     fs::write(&source, text).unwrap();
-    let options = [format!("-arch={chip}"), format!("-O{optimisation}"), "--warning-as-error".into()];
+    let options =
+        [format!("-arch={chip}"), format!("-O{optimisation}"), "--warning-as-error".into()];
     run(Command::new("ptxas").args(options).arg(&source).arg("-o").arg(&binary));
     fs::remove_file(source).unwrap();
     binary
@@ -75,7 +76,8 @@ fn ptxas_accepts_the_conformance_suite() {
                 scope.spawn(|| {
                     while let Some((number, batch)) = next() {
                         // Optimising would take most of the time, and rejects nothing.
-fs::remove_file(assemble(&format!("suite{number}"), &batch, chip, 0)).unwrap();
+                        fs::remove_file(assemble(&format!("suite{number}"), &batch, chip, 0))
+                            .unwrap();
                     }
                 });
             }

@@ -1,5 +1,8 @@
 //! Kernels in the embedded language, on every usable back end, against plain Rust.
 
+#[path = "../common/counting.rs"]
+mod counting;
+
 mod ahead_of_time;
 mod control;
 #[cfg(feature = "cuda")]

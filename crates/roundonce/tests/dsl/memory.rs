@@ -77,7 +77,7 @@ fn each_invocation_sorts_its_own_chunk() {
             row.set(place.get(), item);
         });
     });
-    let random = &mut Random(2);
+    let random = &mut Random::new(2);
     let rows: Vec<_> = (0..45 * 11).map(|i| [random.below(9) as i16 - 4, i]).collect();
     let mut expected = rows.clone();
     expected.chunks_mut(11).for_each(|row| row.sort_by_key(|item| item[0]));
@@ -91,7 +91,7 @@ fn each_invocation_sorts_its_own_chunk() {
 #[test]
 fn a_local_array_is_zero_each_time_it_is_declared() {
     check(
-        &samples(Random::next),
+        &samples(Random::bits),
         |k, word| {
             let totals = k.array::<[f64; 2]>("totals", 4);
             k.for_range(0_u64, 8, |byte| {
@@ -119,8 +119,8 @@ fn a_histogram_by_atomics_loses_no_count() {
     let program = Program::<Histogram>::new(["pixels", "bins"], |_, (pixel, bins)| {
         bins.add(pixel.cast::<u32>() % bins.len(), 1);
     });
-    let random = &mut Random(3);
-    let pixels: Vec<u8> = (0..20_000).map(|_| (random.next() & random.next()) as u8).collect();
+    let random = &mut Random::new(3);
+    let pixels: Vec<u8> = (0..20_000).map(|_| (random.bits() & random.bits()) as u8).collect();
     let mut expected = [5; 7];
     pixels.iter().for_each(|&pixel| expected[usize::from(pixel) % 7] += 1);
     for routine in routines(&program) {
@@ -149,7 +149,7 @@ fn each_kind_of_atomic_combines_as_named() {
         or.or(0, x.cast::<u32>() & 0xf0f);
         xor.xor(0, x);
     });
-    let x = samples(|random| random.next() as i64);
+    let x = samples(|random| random.bits() as i64);
     for routine in routines(&program) {
         let (mut min, mut max, mut and, mut or, mut xor) = ([0], [0], [!0], [0], [0]);
         routine.launch(x.len(), (&x, &mut min, &mut max, &mut and, &mut or, &mut xor)).unwrap();

@@ -1,8 +1,9 @@
-//! The ways to run a kernel, and a seeded generator.
+//! The ways to run a kernel, and samples.
 
 use roundonce::dsl::*;
 use roundonce::internal::with_grain;
 use roundonce::{Backend, Options};
+pub use roundonce_check::Random;
 use std::fmt::Debug;
 
 /// Each usable back end, with the interpreter first. Each on a CPU also splits short launches.
@@ -58,33 +59,17 @@ pub fn check<A: Data + Debug, R: Data + Debug>(
     }
 }
 
-/// SplitMix64.
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        z ^ z >> 31
-    }
-
-    pub fn below(&mut self, bound: usize) -> usize {
-        (self.next() % bound as u64) as usize
-    }
-
-    /// From -8 to 8, and never zero.
-    pub fn float(&mut self) -> f32 {
-        (self.next() as i32 | 1) as f32 / (1 << 28) as f32
-    }
+/// From -8 to 8, and never zero.
+pub fn float(random: &mut Random) -> f32 {
+    (random.bits() as i32 | 1) as f32 / (1 << 28) as f32
 }
 
 /// A count of samples that fills no whole group of lanes.
 pub fn samples<T>(mut sample: impl FnMut(&mut Random) -> T) -> Vec<T> {
-    let random = &mut Random(1);
+    let random = &mut Random::new(1);
     (0..101).map(|_| sample(random)).collect()
 }
 
 pub fn floats<const N: usize>() -> Vec<[f32; N]> {
-    samples(|random| std::array::from_fn(|_| random.float()))
+    samples(|random| std::array::from_fn(|_| float(random)))
 }

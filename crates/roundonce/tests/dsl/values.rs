@@ -98,7 +98,7 @@ fn special_floats_follow_the_contract() {
 fn integers_wrap_and_never_trap() {
     macro_rules! on {
         ($($ty:ident)*) => {$(
-            let mut inputs = samples(|random| [random.next() as $ty, (random.next() as $ty) >> random.below($ty::BITS as usize)]);
+            let mut inputs = samples(|random| [random.bits() as $ty, (random.bits() as $ty) >> random.below($ty::BITS as usize)]);
             inputs.extend([[$ty::MIN, !0], [$ty::MAX, 0], [0, 1]]);
             same!(inputs, |a, b| a & b, a | b, a ^ b, !a, 5 ^ a, a >> 3, a << 2, a.min(b), a.max(7));
             check(
@@ -124,7 +124,7 @@ fn integers_wrap_and_never_trap() {
         )*};
     }
     on!(i8 u8 i16 u16 i32 u32 i64 u64);
-    let words = samples(Random::next);
+    let words = samples(Random::bits);
     check(&words, |_, a| a.mul_high(a), |a| ((u128::from(a) * u128::from(a)) >> 64) as u64);
     check(&[i32::MIN, -4, 9], |_, a| -a.abs(), |a| a.wrapping_abs().wrapping_neg());
 }
@@ -166,12 +166,12 @@ fn narrow_floats_round_each_operation_and_take_f64_literals() {
 
 #[test]
 fn casts_are_rusts_as() {
-    let mut inputs = samples(|random| f64::from(random.float()).powi(13));
+    let mut inputs = samples(|random| f64::from(float(random)).powi(13));
     inputs.extend([f64::NAN, f64::INFINITY, -0.9]);
     check(&inputs, |_, x| x.cast::<i32>(), |x| x as i32);
     check(&inputs, |_, x| x.cast::<u8>(), |x| x as u8);
     check(&inputs, |_, x| x.cast::<Bf16>(), Bf16::from_f64);
-    let words = samples(|random| [random.next(), random.next() & 1]);
+    let words = samples(|random| [random.bits(), random.bits() & 1]);
     check(&words, |_, v| v.cast::<f32>(), |v| v.map(|x| x as f32));
     check(&words, |_, v| v.cast::<i16>(), |v| v.map(|x| x as i16));
     check(&words, |_, v| v.cast::<bool>().cast::<u16>(), |v| v.map(|x| u16::from(x != 0)));
@@ -211,7 +211,7 @@ fn every_rounding_mode_applies() {
 
 #[test]
 fn bit_casts_put_lane_0_lowest() {
-    let words = samples(Random::next);
+    let words = samples(Random::bits);
     check(&words, |_, x| x.bitcast::<f64>(), f64::from_bits);
     check(&words, |_, x| x.bitcast::<[u8; 8]>(), u64::to_le_bytes);
     check(
@@ -274,7 +274,7 @@ fn vectors_work_at_every_width() {
 fn bf16_builtins_match_the_scalar_library() {
     macro_rules! on {
         ($($ty:ident)*) => {$(
-            let mut inputs = samples(|random| [(); 3].map(|()| random.next() as $ty));
+            let mut inputs = samples(|random| [(); 3].map(|()| random.bits() as $ty));
             inputs.extend([[0x7fc1, 0xff81, 0], [0x8000, 0, 0x8000], [0x4000, 0x4040, 0x3f80]]);
             check(
                 &inputs,

@@ -1,6 +1,6 @@
 //! Arrays that stay on the GPU. These need a driver, real or fake.
 
-use crate::support::{Data, Placement, Random, bits};
+use crate::support::{Data, Placement, Random, bits, random_element};
 use roundonce::internal::with_grain;
 use roundonce::{Arg, Backend, DType, DeviceArray, ErrorKind, Expr, Kernel, Options, View};
 
@@ -24,7 +24,7 @@ fn any_mix_of_places_and_shapes_gives_the_interpreters_bits() {
         return;
     }
     for seed in 0..200 {
-        let random = &mut Random(seed);
+        let random = &mut Random::new(seed);
         let dtype = random.pick(&[DType::U8, DType::Bf16, DType::F32, DType::F64]);
         let shape: Vec<_> =
             (0..random.below(5)).map(|_| random.pick(&[0, 1, 2, 3, 3, 5, 8, 17])).collect();
@@ -35,7 +35,8 @@ fn any_mix_of_places_and_shapes_gives_the_interpreters_bits() {
             let place = Placement::random(random, dtype, &own, false);
             let mut bytes = vec![0; place.buffer_len];
             for element in place.elements(&own) {
-                bytes[element].copy_from_slice(&Data::new(dtype, [random.element(dtype)]).bytes);
+                bytes[element]
+                    .copy_from_slice(&Data::new(dtype, [random_element(random, dtype)]).bytes);
             }
             (place, bytes)
         });

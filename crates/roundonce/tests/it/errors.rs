@@ -114,7 +114,7 @@ fn random_text_never_panics() {
         sqrt( fma( where( bitcast( f16( u8( add( rounding= 'rtz' 'u8' é . \\ # \" 1e 0x"
             .split(' ')
             .collect();
-    let (mut random, mut accepted) = (Random(3), 0);
+    let (mut random, mut accepted) = (Random::new(3), 0);
     let options = Options::new().backend(Backend::Reference);
     for _ in 0..100_000 {
         let text: String = (0..=random.below(7)).map(|_| random.pick(&pieces)).collect();

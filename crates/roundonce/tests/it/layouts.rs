@@ -27,7 +27,7 @@ fn any_layout_of_any_shape_gives_the_plain_loops_result() {
         &[3, 1, 200],
         &[2, 3, 2, 9, 2, 8],
     ];
-    let mut random = Random(4);
+    let mut random = Random::new(4);
     for case in 0..200 {
         let (shape, dtype) =
             (shapes[case % 10], random.pick(&[DType::U8, DType::U16, DType::U32, DType::U64]));
@@ -35,7 +35,7 @@ fn any_layout_of_any_shape_gives_the_plain_loops_result() {
             let own = &shape[random.below(2) * random.below(shape.len() + 1)..];
             let own: Vec<_> = own.iter().map(|&extent| random.pick(&[1, extent, extent])).collect();
             let place = Placement::random(&mut random, dtype, &own, false);
-            let bytes: Vec<_> = (0..place.buffer_len).map(|_| random.next() as u8).collect();
+            let bytes: Vec<_> = (0..place.buffer_len).map(|_| random.bits() as u8).collect();
             (place, bytes)
         });
         let out = Placement::random(&mut random, dtype, shape, true);
@@ -78,12 +78,12 @@ fn operands_that_lie_crosswise_give_the_plain_loops_result() {
     let in_fortran = |at: usize| {
         at / (planes * columns) + rows * (at / columns % planes + planes * (at % columns))
     };
-    let mut random = Random(9);
+    let mut random = Random::new(9);
     for dtype in [DType::U8, DType::U16, DType::U32, DType::U64] {
         let size = dtype.size();
         let c = [planes * columns, columns, 1].map(|step| (step * size) as isize);
         let fortran = [1, rows, rows * planes].map(|step| (step * size) as isize);
-        let [a, b] = [0, 1].map(|_| Vec::from_iter((0..len * size).map(|_| random.next() as u8)));
+        let [a, b] = [0, 1].map(|_| Vec::from_iter((0..len * size).map(|_| random.bits() as u8)));
         let view = |bytes, strides| {
             View::from_strided_bytes(bytes, 0, dtype, &SHAPE, strides).unwrap().into()
         };

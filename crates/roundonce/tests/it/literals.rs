@@ -46,7 +46,7 @@ fn malformed_numbers_are_refused() {
 
 #[test]
 fn decimals_round_once_over_the_whole_range() {
-    let mut random = Random(1);
+    let mut random = Random::new(1);
     for _ in 0..4000 {
         let digits: String = (0..=random.below(30)).map(|_| random.below(10).to_string()).collect();
         let text = format!("{}.{digits}e{}", random.below(100), random.below(680) as i32 - 350);
@@ -76,8 +76,8 @@ fn midpoint(bits: u64) -> String {
 
 #[test]
 fn ties_go_to_even_unless_a_distant_digit_breaks_them() {
-    let mut random = Random(2);
-    let sample = (0..60).map(|_| random.next() % (0x7fe << 52));
+    let mut random = Random::new(2);
+    let sample = (0..60).map(|_| random.bits() % (0x7fe << 52));
     for bits in [0, 1, (1 << 52) - 1, 1 << 52, 0x433f_ffff_ffff_ffff].into_iter().chain(sample) {
         let tie = midpoint(bits);
         assert_eq!(parse(&tie), bits + bits % 2, "{bits:x}");

@@ -1,5 +1,8 @@
 //! The crate's tests, through its public interface.
 
+#[path = "../common/counting.rs"]
+mod counting;
+
 mod allocation;
 mod api;
 #[cfg(feature = "cuda")]

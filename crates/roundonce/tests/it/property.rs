@@ -2,7 +2,7 @@
 //!
 //! `ROUNDONCE_CASES=100000` runs more of them.
 
-use crate::support::{Data, Placement, Random, usable_backends};
+use crate::support::{Data, Placement, Random, random_element, usable_backends};
 use roundonce::internal::with_grain;
 use roundonce::{Arg, ArgType, Backend, DType, Expr, Fusion, Options, View, ViewMut};
 
@@ -60,7 +60,7 @@ fn expression(random: &mut Random, types: &[(&str, ArgType)], options: &Options)
 
 /// Whether the case could be compared: a weak number may turn out not to fit.
 fn run_case(seed: u64) -> bool {
-    let random = &mut Random(seed);
+    let random = &mut Random::new(seed);
     // Promotion would make most results f64, so most cases favour one type.
     let floats = [DType::F16, DType::Bf16, DType::F32, DType::F64];
     let usual = [random.pick(&floats), random.pick(DType::ALL)][random.below(2)];
@@ -84,13 +84,14 @@ fn run_case(seed: u64) -> bool {
         let place = Placement::random(random, dtype, &own, false);
         let mut bytes = vec![0; place.buffer_len];
         for element in place.elements(&own) {
-            bytes[element].copy_from_slice(&Data::new(dtype, [random.element(dtype)]).bytes);
+            bytes[element]
+                .copy_from_slice(&Data::new(dtype, [random_element(random, dtype)]).bytes);
         }
         let packed = place.elements(&shape).into_iter().flat_map(|at| bytes[at].to_vec()).collect();
         (Data { dtype, bytes: packed }, place, bytes)
     });
     let numbers: [Arg; 2] =
-        [f64::from_bits(random.element(DType::F64)).into(), random.below(9).into()];
+        [f64::from_bits(random_element(random, DType::F64)).into(), random.below(9).into()];
 
     let kernel = expr.compile(&types, &reference).unwrap();
     let args: Vec<_> = inputs.iter().map(|input| input.0.arg()).chain(numbers.clone()).collect();

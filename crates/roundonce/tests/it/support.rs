@@ -1,6 +1,7 @@
-//! Arrays as bit patterns, and a seeded generator.
+//! Arrays as bit patterns, and random ones.
 
 use roundonce::{Arg, Array, Backend, DType, Error, Expr, Options, View};
+pub use roundonce_check::Random;
 
 pub fn usable_backends() -> impl Iterator<Item = Backend> {
     Backend::ALL.iter().copied().filter(|backend| backend.usable().is_ok())
@@ -74,58 +75,34 @@ pub fn error(text: &str, args: &[(&str, Arg<'_>)]) -> Error {
     }
 }
 
-/// SplitMix64.
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        z ^ z >> 31
-    }
-
-    pub fn below(&mut self, bound: usize) -> usize {
-        (self.next() % bound as u64) as usize
-    }
-
-    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
-    pub fn shuffle<T>(&mut self, items: &mut [T]) {
-        (1..items.len()).for_each(|index| items.swap(index, self.below(index + 1)));
-    }
-
-    /// An element, often a zero, a subnormal, an infinity, a NaN of any kind or an extreme.
-    pub fn element(&mut self, dtype: DType) -> u64 {
-        let (any, small) = (self.next(), self.next() % 9);
-        let Some(format) = dtype.format() else {
-            let top = 1 << (8 * dtype.size() - 1);
-            return self.pick(&[0, any, any, small, small, small.wrapping_neg(), top, top - 1]);
-        };
-        let (fraction, shift) = (any & format.fraction_mask(), format.fraction_bits());
-        let near_one = format.one() - (3 << shift) + (small << shift);
-        let short = fraction >> (shift - 3) << (shift - 3);
-        let special = self.pick(&[
-            0,
-            small,
-            fraction,
-            format.infinity(),
-            format.infinity() - 1 - small,
-            format.nan(),
-            format.nan() | fraction,
-            format.infinity() | fraction >> 1 | 1,
-        ]);
-        self.pick(&[
-            special,
-            special,
-            any,
-            near_one | fraction,
-            near_one | fraction,
-            near_one | short,
-        ]) | self.next() & format.sign_mask()
-    }
+/// An element, often a zero, a subnormal, an infinity, a NaN of any kind or an extreme.
+pub fn random_element(random: &mut Random, dtype: DType) -> u64 {
+    let (any, small) = (random.bits(), random.bits() % 9);
+    let Some(format) = dtype.format() else {
+        let top = 1 << (8 * dtype.size() - 1);
+        return random.pick(&[0, any, any, small, small, small.wrapping_neg(), top, top - 1]);
+    };
+    let (fraction, shift) = (any & format.fraction_mask(), format.fraction_bits());
+    let near_one = format.one() - (3 << shift) + (small << shift);
+    let short = fraction >> (shift - 3) << (shift - 3);
+    let special = random.pick(&[
+        0,
+        small,
+        fraction,
+        format.infinity(),
+        format.infinity() - 1 - small,
+        format.nan(),
+        format.nan() | fraction,
+        format.infinity() | fraction >> 1 | 1,
+    ]);
+    random.pick(&[
+        special,
+        special,
+        any,
+        near_one | fraction,
+        near_one | fraction,
+        near_one | short,
+    ]) | random.bits() & format.sign_mask()
 }
 
 /// Where an array's elements lie in a buffer.

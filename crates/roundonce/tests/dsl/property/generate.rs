@@ -60,7 +60,7 @@ impl Generator<'_> {
         use Operator::*;
         let pair = |this: &mut Self| Box::new([(); 2].map(|()| this.expr(scope, depth - 1)));
         match self.random.below(if depth == 0 { 8 } else { 24 }) {
-            0 => Expr::Constant(self.random.next() as u32),
+            0 => Expr::Constant(self.random.bits() as u32),
             1 => Expr::Name(1),
             2..8 => Expr::Name(self.random.below(scope.names.len())),
             8 => {

@@ -99,9 +99,9 @@ fn random_programs_give_the_bits_of_the_interpreter_and_of_plain_rust() {
     let cases = std::env::var("ROUNDONCE_CASES").map_or(300, |cases| cases.parse().unwrap());
     let (ways, mut failures) = (everywhere(), 0);
     for seed in 0..cases {
-        let random = &mut Random(seed);
+        let random = &mut Random::new(seed);
         let source = generate::source(random);
-        let mut words = |count| (0..count).map(|_| random.next() as u32).collect::<Vec<_>>();
+        let mut words = |count| (0..count).map(|_| random.bits() as u32).collect::<Vec<_>>();
         let (x, uniform, table) = (words(INVOCATIONS), words(1)[0], words(TABLE));
         let expected: Vec<Outcome> =
             x.iter().map(|&x| evaluate::invocation(&source, x, uniform, &table)).collect();
