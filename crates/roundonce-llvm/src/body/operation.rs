@@ -50,7 +50,11 @@ fn float(out: &mut Writer, op: Op, args: &[Operand]) -> Operand {
         Op::Ne => return out.compare("fcmp une", a, b),
         Op::Lt => return out.compare("fcmp olt", a, b),
         Op::Le => return out.compare("fcmp ole", a, b),
-        Op::Sqrt(_) => "sqrt",
+        Op::Sqrt(_) => {
+            // LLVM drops a `select` that puts a NaN in place of a negative number's root.
+            let root = out.intrinsic("sqrt", &[a]);
+            return out.intrinsic("arithmetic.fence", &[&root]);
+        }
         Op::Fma(_) => "fma",
         Op::Abs => "fabs",
         Op::CopySign => "copysign",

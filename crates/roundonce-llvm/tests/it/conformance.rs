@@ -11,7 +11,9 @@ fn check(machine: Result<Machine, Error>, run: impl FnOnce(&Suite) -> Report) {
         let routine = Code::compile(module, fused, &machine).load();
         Ok(Box::new(routine.map_err(|error| error.to_string())?))
     };
-    run(&Suite::from_env(&backend)).assert_passed();
+    let report = run(&Suite::from_env(&backend));
+    println!("{} kernels gave {} results", report.kernels, report.results);
+    report.assert_passed();
 }
 
 fn math(suite: &Suite) -> Report {
