@@ -9,13 +9,18 @@
 //!
 //! This crate is internal to `roundonce`, and its interface may change in any version.
 
+mod aarch64;
+mod frame;
 mod isa;
+mod lanes;
 mod machine;
 mod object_file;
+mod pages;
 mod processor;
 mod program;
 mod regalloc;
 mod routine;
+mod source;
 mod split;
 mod x86;
 
@@ -67,7 +72,7 @@ impl Code {
                 (lowered, image)
             }
 
-            Processor::Neon { .. } => unimplemented!("the AArch64 emitter"),
+            Processor::Neon { fp16, bf16 } => aarch64::compile(module, fused, fp16, bf16),
         };
         Self { processor, lowered, image }
     }
@@ -79,12 +84,15 @@ impl Code {
 
     /// Source for the GNU assembler that defines the same symbols as [`object`](Self::object).
     pub fn assembly(&self, name: &str) -> String {
-        x86::assembly(&self.elf_image(), name)
+        match self.processor {
+            Processor::Avx2 | Processor::Avx512 => x86::assembly(&self.elf_image(), name),
+            Processor::Neon { fp16, bf16 } => aarch64::assembly(&self.image, name, fp16, bf16),
+        }
     }
 
     /// An ELF object with the function `name`, and the `size_t` constant `name_scratch_bytes`.
     pub fn object(&self, name: &str) -> Vec<u8> {
-        object_file::elf(&self.elf_image(), name)
+        object_file::elf(&self.elf_image(), name, self.processor)
     }
 
     /// The code in the convention of ELF systems, which on Windows is not the one that runs here.

@@ -1,13 +1,18 @@
 //! An image as a relocatable object.
 
+use crate::Processor;
 use crate::program::Image;
 use object::write::{Object, StandardSection, Symbol, SymbolSection};
 use object::{
     Architecture, BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
 };
 
-pub(crate) fn elf(image: &Image, name: &str) -> Vec<u8> {
-    let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+pub(crate) fn elf(image: &Image, name: &str, processor: Processor) -> Vec<u8> {
+    let architecture = match processor {
+        Processor::Avx2 | Processor::Avx512 => Architecture::X86_64,
+        Processor::Neon { .. } => Architecture::Aarch64,
+    };
+    let mut object = Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
     let mut define = |name: String, kind, section, bytes: &[u8]| {
         let symbol = object.add_symbol(Symbol {
             name: name.into_bytes(),

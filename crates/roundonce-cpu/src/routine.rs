@@ -1,7 +1,7 @@
 //! Machine code mapped into this process.
 
+use crate::pages::Pages;
 use crate::program::Image;
-use memmap2::{Mmap, MmapMut};
 use roundonce_ir::{Executable, Fault, Param, Role};
 
 type Entry = unsafe extern "C" fn(*const *mut u8, usize, usize, *mut u8);
@@ -9,7 +9,7 @@ type Entry = unsafe extern "C" fn(*const *mut u8, usize, usize, *mut u8);
 /// A kernel that is ready to call. Dropping it frees the code.
 #[derive(Debug)]
 pub struct Routine {
-    code: Mmap,
+    code: Pages,
     streaming_entry: Option<usize>,
     scratch_bytes: usize,
     /// The position and the element size of each output.
@@ -19,12 +19,9 @@ pub struct Routine {
 impl Routine {
     /// The processor must have the image's instruction set.
     pub(crate) fn load(image: &Image, params: &[Param]) -> std::io::Result<Self> {
-        // The pages are writable first and executable afterwards, never both.
-        let mut pages = MmapMut::map_anon(image.bytes.len())?;
-        pages.copy_from_slice(&image.bytes);
         let outputs = params.iter().enumerate().filter(|(_, param)| param.role == Role::Output);
         Ok(Self {
-            code: pages.make_exec()?,
+            code: Pages::new(&image.bytes)?,
             streaming_entry: image.streaming_entry,
             scratch_bytes: image.scratch_bytes,
             outputs: outputs.map(|(position, param)| (position, param.ty.size())).collect(),
@@ -50,7 +47,7 @@ impl Executable for Routine {
             // executable, for a processor that was checked. It touches only `scratch` and elements
             // `start..end` of the arguments, which our caller vouches for.
             unsafe {
-                let entry = std::mem::transmute::<*const u8, Entry>(self.code.as_ptr().add(entry));
+                let entry = std::mem::transmute::<*const u8, Entry>(self.code.start().add(entry));
                 entry(args.as_ptr(), start, end, scratch.as_mut_ptr());
             }
         };
