@@ -180,7 +180,14 @@ impl Body<'_> {
             let word = define!(out, Type::I64, "call i64 {code}({function}, {words}, i64 {lanes})");
             out.store(&word, &result, 8);
         });
-        let (ty, words) = (self.module.params[id.index()].ty, self.out.load(row, &results, 8));
+        // The lanes that repeat the last invocation must get its result too.
+        let last_lane = self.group().last_lane;
+        let words = self.out.load(row, &results, 8);
+        let last_word = self.out.lane(&words, last_lane);
+        let [last_lane, last_word] = [last_lane, &last_word].map(|x| self.out.spread(x, lanes));
+        let own = self.out.compare("icmp ule", &self.lane_numbers(), &last_lane);
+        let words = self.out.select(&own, &words, &last_word);
+        let ty = self.module.params[id.index()].ty;
         let bits = self.out.resize(&words, false, ty.bits());
         self.out.convert("bitcast", &bits, Type::of(ty))
     }

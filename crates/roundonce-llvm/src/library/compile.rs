@@ -162,3 +162,22 @@ impl Library {
         Ok(names)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Output;
+    use crate::Machine;
+
+    fn refusal(instruction: &str) -> String {
+        let text = format!("define float @f(float %x) {{\n%y = {instruction}\nret float %y\n}}");
+        Machine::x86_64().target().compile(&text, Output::Object).unwrap_err().to_string()
+    }
+
+    #[test]
+    #[ignore = "needs LLVM"]
+    fn what_goes_wrong_in_llvm_is_an_error() {
+        assert!(refusal("frem float %x, 3.0").ends_with("the code would call fmodf"));
+        assert!(refusal("fadd float %y, %x").starts_with("LLVM cannot verify"));
+        assert!(refusal(r#"call float asm "nonsense", "=x"()"#).contains("nonsense"));
+    }
+}
