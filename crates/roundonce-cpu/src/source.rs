@@ -17,17 +17,19 @@ pub(crate) fn source(
     targets: &BTreeSet<u64>,
     instructions: impl Iterator<Item = (u64, String)>,
 ) -> String {
-    const ROW: usize = 32;
+    const ROW: u64 = 32;
     let symbol = |suffix: &str| format!("\"{}{suffix}\"", name.escape_default());
     let (entry, scratch) = (symbol(""), symbol("_scratch_bytes"));
-    let row = |bytes: &[u8]| {
-        let words = bytes.as_chunks().0.iter();
+    // A row of constants ends where a label is due.
+    let mut next = image.pool_start as u64;
+    let pool = std::iter::from_fn(|| {
+        let (offset, size) = (next, image.bytes.len() as u64);
+        next = targets.range(offset + 1..).next().map_or(size, |&target| target).min(offset + ROW);
+        let words = image.bytes[offset as usize..next as usize].as_chunks().0.iter();
         let words: Vec<_> =
             words.map(|&word| format!("{:#018x}", u64::from_le_bytes(word))).collect();
-        format!(".quad {}", words.join(", "))
-    };
-    let offsets = (image.pool_start as u64..).step_by(ROW);
-    let pool = offsets.zip(image.bytes[image.pool_start..].chunks(ROW).map(row));
+        (offset < size).then(|| (offset, format!(".quad {}", words.join(", "))))
+    });
 
     let mut text =
         format!("\t.text\n\t.globl {entry}\n\t.type {entry}, @function\n\t.p2align 6\n{entry}:\n");

@@ -15,7 +15,7 @@ const SCRATCH_MEMORY: u8 = 3;
 const SAVED_BYTES: usize = 8 * 18;
 
 pub(super) fn encode(program: &Program<Arm>, params: &[Param]) -> Image {
-    let frame = Frame::new(program, params, SLOT);
+    let frame = Frame::new(program, params, SLOT, 0);
     let (mut asm, mut pool) = write(program, params, &frame, false);
     if asm.words.len() >= NEAR {
         (asm, pool) = write(program, params, &frame, true);

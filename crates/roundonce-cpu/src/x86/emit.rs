@@ -15,31 +15,14 @@ use super::prefixes::WriteMask;
 use super::{Convention, Elements, Width, X86};
 use crate::machine::Pool;
 use crate::regalloc::{Place, Step};
-use roundonce_ir::{Param, ParamId, Role};
+use roundonce_ir::ParamId;
 
 pub(super) const ARGS: u8 = RDI;
 pub(super) const INDEX: u8 = RSI;
 pub(super) const END: u8 = RDX;
 pub(super) const FRAME: u8 = RBP;
 const FIRST_MASK: u8 = 32;
-const ARRAY_REGISTERS: [u8; 9] = [8, 9, 10, 11, RBX, 12, 13, 14, 15];
-
-/// The register, if any, that holds each parameter's pointer.
-pub(super) fn array_registers(params: &[Param]) -> Vec<Option<u8>> {
-    let mut registers = ARRAY_REGISTERS.into_iter();
-    params
-        .iter()
-        .map(
-            |param| {
-                if matches!(param.role, Role::Scalar | Role::Host) {
-                    None
-                } else {
-                    registers.next()
-                }
-            },
-        )
-        .collect()
-}
+pub(super) const ARRAY_REGISTERS: [u8; 9] = [8, 9, 10, 11, RBX, 12, 13, 14, 15];
 
 /// What all functions of a kernel have in common.
 pub(super) struct Shared<'a> {

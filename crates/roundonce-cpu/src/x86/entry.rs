@@ -1,71 +1,33 @@
 //! The entry of a kernel: the calling convention, the floating-point state and the last group.
-//!
-//! The loop runs whole groups only. A partial one runs on padded copies in the frame, so no
-//! instruction ever touches memory past the end of an array.
 
 use super::assembler::*;
 use super::emit::{
-    ARGS, END, Emitter, FRAME, INDEX, Shared, array_registers, gains_from_prefetch, load_control,
+    ARGS, ARRAY_REGISTERS, END, Emitter, FRAME, INDEX, Shared, gains_from_prefetch, load_control,
     store_control,
 };
 use super::opcodes::*;
 use super::select::DEFAULT_CONTROL;
 use super::{Convention, Width, X86};
+use crate::frame::{Frame, PAGE, array_registers};
 use crate::program::{Image, Program};
 use roundonce_ir::{Param, Role};
 
-/// A larger frame lies in the caller's scratch memory.
-const LARGEST_STACK_FRAME: usize = 32 << 10;
-const PAGE: usize = 4096;
 /// A longer loop is not bound by memory, and gains nothing from a streaming copy.
 const LONGEST_STREAMING_LOOP: usize = 2048;
 
-/// Offsets in the frame, which starts with the slots.
-struct Frame {
-    /// A padded group of each array.
-    copies: Vec<usize>,
-    /// The table of pointers to those copies.
-    args: usize,
-    caller_vectors: usize,
-    caller_args: usize,
-    caller_stack: usize,
-    caller_control: usize,
-    end: usize,
-    size: usize,
-}
-
 impl Frame {
-    fn new(program: &Program<X86>, params: &[Param], width: Width, convention: Convention) -> Self {
-        let mut size = width.bytes() * program.slots as usize;
-        let mut reserve = |bytes: usize| {
-            size += bytes;
-            size - bytes
-        };
-        let copies =
-            params.iter().map(|&param| reserve(copy_size(program, param, width))).collect();
-        let caller_vectors = reserve(16 * convention.preserved_vectors().len());
-        let [args, caller_args, caller_stack, caller_control, end] =
-            [8 * params.len(), 8, 8, 8, 8].map(reserve);
-        Self { copies, args, caller_vectors, caller_args, caller_stack, caller_control, end, size }
-    }
-
     /// Each of the caller's vector registers that must be kept, and where.
     fn vector_homes(&self, convention: Convention) -> impl Iterator<Item = (u8, Operand)> {
         let homes = (self.caller_vectors..).step_by(16).map(|offset| at(FRAME, offset));
         convention.preserved_vectors().zip(homes)
     }
 
-    /// The size with room to align it.
-    fn padded_size(&self) -> usize {
-        self.size + Image::ALIGNMENT
+    fn caller_stack(&self) -> Operand {
+        at(FRAME, self.caller_state[0])
     }
-}
 
-fn copy_size(program: &Program<X86>, param: Param, width: Width) -> usize {
-    if param.role.is_stream() {
-        (program.lanes * param.ty.size()).next_multiple_of(width.bytes())
-    } else {
-        0
+    fn caller_control(&self) -> Operand {
+        at(FRAME, self.caller_state[1])
     }
 }
 
@@ -79,8 +41,9 @@ pub(super) fn encode(
     let mut asm = Assembler::new(width);
     let [plain, streaming, copy] = [(); 3].map(|()| asm.label());
     let functions: Vec<Label> = program.functions.iter().map(|_| asm.label()).collect();
-    let arrays = array_registers(params);
-    let frame = Frame::new(&program, params, width, convention);
+    let arrays = array_registers(params, &ARRAY_REGISTERS);
+    let frame =
+        Frame::new(&program, params, width.bytes(), 16 * convention.preserved_vectors().len());
     let streams = program.kernel.len() <= LONGEST_STREAMING_LOOP;
 
     let used = |saved: &u8| [FRAME, ARGS, INDEX].contains(saved) || arrays.contains(&Some(*saved));
@@ -118,7 +81,7 @@ pub(super) fn encode(
     let pool_start = asm.bytes.len();
     asm.link(pool_start);
     asm.raw(&program.pool.bytes);
-    let scratch_bytes = if frame.size > LARGEST_STACK_FRAME { frame.padded_size() } else { 0 };
+    let scratch_bytes = frame.scratch_bytes();
     Image { bytes: asm.bytes, code_size, pool_start, streaming_entry, scratch_bytes }
 }
 
@@ -173,7 +136,7 @@ impl Entry<'_> {
             }
         }
         asm.load(RAX, Operand::Register(RSP));
-        if frame.size > LARGEST_STACK_FRAME {
+        if frame.scratch_bytes() != 0 {
             asm.lea(FRAME, at(RCX, Image::ALIGNMENT - 1));
         } else {
             // Touching each page in turn lets a guard page do its work.
@@ -185,7 +148,7 @@ impl Entry<'_> {
             asm.lea(FRAME, at(RSP, Image::ALIGNMENT - 1));
         }
         asm.alu_immediate(Alu::And, FRAME, -(Image::ALIGNMENT as i32));
-        asm.store(at(FRAME, frame.caller_stack), RAX);
+        asm.store(frame.caller_stack(), RAX);
         asm.store(at(FRAME, frame.end), END);
         for (register, home) in frame.vector_homes(self.convention) {
             asm.vector(VMOVUPS_STORE.xmm(), register, 0, home, 0);
@@ -193,8 +156,8 @@ impl Entry<'_> {
 
         const EXCEPTION_FLAGS: i32 = 0x3f;
         let usual = asm.label();
-        store_control(asm, at(FRAME, frame.caller_control));
-        asm.integer(false, &[0x8b], RAX, at(FRAME, frame.caller_control), &[]);
+        store_control(asm, frame.caller_control());
+        asm.integer(false, &[0x8b], RAX, frame.caller_control(), &[]);
         asm.alu_immediate(Alu::And, RAX, !EXCEPTION_FLAGS);
         asm.alu_immediate(Alu::Cmp, RAX, DEFAULT_CONTROL as i32);
         asm.jump_if(Condition::Zero, usual);
@@ -209,12 +172,12 @@ impl Entry<'_> {
     }
 
     fn leave(&mut self) {
-        load_control(self.asm, at(FRAME, self.frame.caller_control));
+        load_control(self.asm, self.frame.caller_control());
         self.asm.raw(&VZEROUPPER);
         for (register, home) in self.frame.vector_homes(self.convention) {
             self.asm.vector(VMOVUPS.xmm(), register, 0, home, 0);
         }
-        self.asm.load(RSP, at(FRAME, self.frame.caller_stack));
+        self.asm.load(RSP, self.frame.caller_stack());
         self.saved.iter().rev().for_each(|&register| self.asm.pop(register));
         self.asm.ret();
     }
@@ -225,14 +188,8 @@ impl Entry<'_> {
         self.asm.vector(VXORPS, 1, 1, Operand::Register(1), 0);
         for (position, &param) in self.params.iter().enumerate() {
             if param.role == Role::Input {
-                for offset in (0..copy_size(self.program, param, width)).step_by(width.bytes()) {
-                    self.asm.vector(
-                        VMOVUPS_STORE,
-                        1,
-                        0,
-                        at(FRAME, frame.copies[position] + offset),
-                        0,
-                    );
+                for offset in frame.copies[position].clone().step_by(width.bytes()) {
+                    self.asm.vector(VMOVUPS_STORE, 1, 0, at(FRAME, offset), 0);
                 }
                 self.copy_elements(position, 8, 9);
             }
@@ -243,7 +200,7 @@ impl Entry<'_> {
                 const IMUL: [u8; 1] = [0x6b];
                 let back = (param.ty.size() as u8).wrapping_neg();
                 self.asm.integer(true, &IMUL, RAX, Operand::Register(INDEX), &[back]);
-                let offset = frame.copies[position] as i32;
+                let offset = frame.copies[position].start as i32;
                 self.asm.lea(RAX, Operand::Memory { base: FRAME, index: Some((RAX, 1)), offset });
             }
             self.asm.store(at(FRAME, frame.args + 8 * position), RAX);
@@ -266,7 +223,7 @@ impl Entry<'_> {
         self.asm.lea(array, Operand::Memory { base: RAX, index: Some((INDEX, size)), offset: 0 });
         self.asm.lea(RCX, Operand::Memory { base: RAX, index: Some((END, size)), offset: 0 });
         self.asm.alu(Alu::Sub, RCX, Operand::Register(array));
-        self.asm.lea(copy, at(FRAME, self.frame.copies[position]));
+        self.asm.lea(copy, at(FRAME, self.frame.copies[position].start));
         self.asm.call(self.copy);
     }
 

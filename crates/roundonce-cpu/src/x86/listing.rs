@@ -1,12 +1,12 @@
 //! An image as source for the GNU assembler.
 
 use crate::program::Image;
+use crate::source::{label, source};
 use iced_x86::{
     Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Mnemonic, OpKind,
     SymbolResolver, SymbolResult,
 };
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
 /// Names the targets of jumps and the constants by their offsets.
 struct Labels;
@@ -28,7 +28,7 @@ impl SymbolResolver for Labels {
     ) -> Option<SymbolResult<'_>> {
         let is_address = matches!(inst.op_kind(operand?), OpKind::NearBranch64 | OpKind::Memory);
         (is_address && target(inst).is_some())
-            .then(|| SymbolResult::with_string(address, format!(".L{address:x}")))
+            .then(|| SymbolResult::with_string(address, label(address)))
     }
 }
 
@@ -43,38 +43,15 @@ pub(crate) fn assembly(image: &Image, name: &str) -> String {
     formatter.options_mut().set_space_after_operand_separator(true);
     formatter.options_mut().set_uppercase_hex(false);
 
-    let symbol = |suffix: &str| format!("\"{}{suffix}\"", name.escape_default());
-    let (entry, scratch) = (symbol(""), symbol("_scratch_bytes"));
-    let mut text =
-        format!("\t.text\n\t.globl {entry}\n\t.type {entry}, @function\n\t.p2align 6\n{entry}:\n");
-    let mut line = |offset: u64, line: &str| {
-        if targets.contains(&offset) {
-            let _ = writeln!(text, ".L{offset:x}:");
-        }
-        let _ = writeln!(text, "\t{line}");
-    };
-    for inst in &insts {
-        let mut formatted = String::new();
-        formatter.format(inst, &mut formatted);
+    let line = |inst: &Instruction| {
+        let mut text = String::new();
         // The only padding is before a loop.
-        match inst.mnemonic() {
-            Mnemonic::Nop
-                if !inst.next_ip().is_multiple_of(32) && !targets.contains(&inst.ip()) => {}
-            Mnemonic::Nop => line(inst.ip(), ".p2align 5"),
-            _ => line(inst.ip(), &formatted),
+        if inst.mnemonic() != Mnemonic::Nop {
+            formatter.format(inst, &mut text);
+        } else if inst.next_ip().is_multiple_of(32) || targets.contains(&inst.ip()) {
+            text += ".p2align 5";
         }
-    }
-    line(u64::MAX, ".p2align 6");
-    let mut offset = image.pool_start as u64;
-    while let rest @ [_, ..] = &image.bytes[offset as usize..] {
-        let next = targets.range(offset + 1..).next().map_or(u64::MAX, |next| next - offset);
-        let words = rest[..rest.len().min(next.min(32) as usize)].as_chunks().0;
-        let numbers = words.iter().map(|&word| format!("{:#018x}", u64::from_le_bytes(word)));
-        line(offset, &format!(".quad {}", numbers.collect::<Vec<_>>().join(", ")));
-        offset += 8 * words.len() as u64;
-    }
-    text + &format!(
-        "\t.section .rodata\n\t.globl {scratch}\n\t.p2align 3\n{scratch}:\n\t.quad {}\n\t.section .note.GNU-stack, \"\", @progbits\n",
-        image.scratch_bytes
-    )
+        (!text.is_empty()).then_some((inst.ip(), text))
+    };
+    source(image, name, &targets, insts.iter().filter_map(line))
 }

@@ -1,7 +1,6 @@
 //! x86-64 at two widths: AVX2 with FMA and F16C, and AVX-512 with F, CD, VL, DQ and BW.
 //!
-//! In a register, an 8- or 16-bit integer is extended to its 32-bit lane, a bf16 is the f32 of
-//! the same value, and the f16 of a slice are packed in the lower half. In AVX-512 a `bool` is in
+//! In AVX-512 a `bool` is in
 //! one of `k1` to `k7`. Its bf16 instructions flush subnormals, so none is used.
 
 mod assembler;

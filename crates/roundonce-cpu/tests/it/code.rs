@@ -3,12 +3,16 @@
 use roundonce_cpu::{Code, Processor};
 use roundonce_ir::Module;
 
-fn compile(ty: &str, body: &str, fused: bool) -> Code {
+pub fn module(ty: &str, body: &str) -> Module {
     let text = format!(
         "version 1\ninput @a: {ty}\ninput @b: {ty}\ninput @c: {ty}\noutput @y: {ty}\nkernel {{\n\
          %a = load @a\n%b = load @b\n%c = load @c\n{body}\nstore @y, %y\n}}\n"
     );
-    Code::compile(&text.parse::<Module>().unwrap(), fused, Processor::Avx2)
+    text.parse().unwrap()
+}
+
+fn compile(ty: &str, body: &str, fused: bool) -> Code {
+    Code::compile(&module(ty, body), fused, Processor::Avx2)
 }
 
 #[test]
@@ -47,7 +51,8 @@ fn large_outputs_can_bypass_the_cache() {
 #[cfg(target_os = "linux")]
 #[test]
 fn no_memory_is_writable_and_executable() {
-    let Some(_routine) = crate::load(&compile("f32", "%y = add %a, %b", true)) else { return };
+    let code = Code::compile(&module("f32", "%y = add %a, %b"), true, crate::host());
+    let Some(_routine) = crate::load(&code) else { return };
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     assert!(maps.contains("r-xp 00000000 00:00 0"), "{maps}");
     assert!(!maps.contains(" rwx"), "{maps}");

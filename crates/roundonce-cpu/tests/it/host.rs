@@ -1,6 +1,7 @@
 //! Calls from a kernel to the host.
 
-use roundonce_cpu::{Code, Processor};
+use crate::host;
+use roundonce_cpu::Code;
 use roundonce_ir::{DType, Executable, HostFunction, Interpreter, Module};
 use std::sync::{Arc, Mutex};
 
@@ -30,8 +31,8 @@ fn active_lanes_call_once_with_their_own_arguments() {
     let module: Module = KERNEL.parse().unwrap();
     let mut kernels: Vec<Box<dyn Executable>> =
         vec![Box::new(Interpreter::new(module.clone(), true))];
-    if Processor::Avx2.usable().is_ok() {
-        kernels.push(Box::new(Code::compile(&module, true, Processor::Avx2).load().unwrap()));
+    if host().usable().is_ok() {
+        kernels.push(Box::new(Code::compile(&module, true, host()).load().unwrap()));
     }
     for kernel in kernels {
         let seen = Arc::new(Mutex::new(Vec::new()));

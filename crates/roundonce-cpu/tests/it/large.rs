@@ -1,7 +1,7 @@
 //! Kernels whose state fits neither the registers nor the stack.
 
-use crate::load;
-use roundonce_cpu::{Code, Processor};
+use crate::{host, load};
+use roundonce_cpu::Code;
 use roundonce_ir::{Builder, DType, Executable};
 
 /// Every input is loaded before any is used, and they are summed last to first with weights.
@@ -11,7 +11,7 @@ fn weighted_sum(operands: u64) {
     let loaded: Vec<_> = params.iter().map(|&param| builder.val(builder.load(param))).collect();
     let sum = loaded.into_iter().rev().reduce(|sum, term| sum * 3 + term).unwrap();
     builder.store(builder.output(DType::U64), sum.value);
-    let code = Code::compile(&builder.finish(), true, Processor::Avx2);
+    let code = Code::compile(&builder.finish(), true, host());
     let uses_scratch = !code.assembly("k").contains("_scratch_bytes\":\n\t.quad 0\n");
     assert_eq!(uses_scratch, operands > 1000);
     let Some(routine) = load(&code) else { return };

@@ -3,6 +3,7 @@
 use super::super::opcodes::*;
 use super::super::{Elements, X86};
 use super::Code;
+use crate::lanes::table_bytes;
 use crate::machine::{Parts, VReg};
 use roundonce_ir::{DType, ParamId, Table};
 
@@ -56,12 +57,12 @@ fn broadcast(ty: DType) -> Opcode {
     [VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ][ty.size().ilog2() as usize]
 }
 
+/// A register that is full of copies of a scalar.
 pub(super) fn load_scalar(code: &mut Code, param: ParamId, ty: DType) -> VReg {
-    let repeated =
-        code.emit(X86::Load(broadcast(ty), Elements { param, stride: 0, offset: 0 }), &[]);
-    into_lanes(code, ty, repeated)
+    code.emit(X86::Load(broadcast(ty), Elements { param, stride: 0, offset: 0 }), &[])
 }
 
+/// The same for an element of a buffer.
 pub(super) fn read_uniform(
     code: &mut Code,
     buffer: ParamId,
@@ -76,29 +77,10 @@ pub(super) fn read_uniform(
         });
         let (start, past) = near.unwrap_or((index, 0));
         let read = X86::ReadNear { broadcast: broadcast(ty), buffer, size: ty.size() as u8, past };
-        let repeated = code.emit(read, &[start]);
-        return into_lanes(code, ty, repeated);
+        return code.emit(read, &[start]);
     }
     let (size, zeros) = (ty.size() as u8, code.pool.intern(&[0; 32]));
-    let repeated = code.emit(
-        X86::ReadUniform { broadcast: broadcast(ty), buffer, size, zeros },
-        &[enabled, index],
-    );
-    into_lanes(code, ty, repeated)
-}
-
-/// From a register that is full of copies of one element.
-fn into_lanes(code: &mut Code, ty: DType, repeated: VReg) -> VReg {
-    match ty {
-        DType::U8 | DType::U16 => code.op_imm(VPSRLD, &[repeated], 32 - ty.bits() as u8),
-        DType::I8 | DType::I16 => code.op_imm(VPSRAD, &[repeated], 32 - ty.bits() as u8),
-        DType::Bf16 => code.op_imm(VPSLLD, &[repeated], 16),
-        DType::Bool => {
-            let byte = code.op_imm(VPSRLD, &[repeated], 24);
-            code.op_constant(VPCMPGTD, byte, DType::U32, 0)
-        }
-        _ => repeated,
-    }
+    code.emit(X86::ReadUniform { broadcast: broadcast(ty), buffer, size, zeros }, &[enabled, index])
 }
 
 pub(super) fn store(code: &mut Code, param: ParamId, ty: DType, parts: &[VReg]) {
@@ -149,8 +131,7 @@ fn pack_words(code: &mut Code, ty: DType, slices: &[VReg]) -> VReg {
 
 pub(super) fn lookup(code: &mut Code, table: &Table, index: VReg) -> VReg {
     let size = table.ty.size();
-    let bytes: Vec<u8> =
-        table.entries.iter().flat_map(|entry| entry.to_le_bytes().into_iter().take(size)).collect();
+    let bytes = table_bytes(table);
     let in_registers =
         if code.is_512() { LARGEST_PERMUTED_TABLE } else { 32 * usize::from(size == 4) };
     if bytes.len() > in_registers {

@@ -9,6 +9,7 @@ mod memory;
 use super::opcodes::*;
 use super::{Width, X86};
 use crate::isa::{Access, Base, Isa};
+use crate::lanes::{into_lanes, lane_pattern, with_lane_numbers};
 use crate::machine::{Class, Listing, Parts, VReg};
 use roundonce_ir::{DType, Op, ParamId, Rounding, Table};
 use std::ops::{Deref, DerefMut};
@@ -25,20 +26,6 @@ fn rounding_field(mode: Rounding) -> u8 {
         Rounding::TowardZero => 3,
         Rounding::NearestAway => unreachable!("lowering replaces this mode"),
     }
-}
-
-/// Eight bytes of a register that has this constant in every lane.
-fn lane_pattern(ty: DType, bits: u64) -> u64 {
-    let lane = match ty {
-        _ if ty.bits() == 64 => return bits,
-        DType::Bool => (bits as u32).wrapping_neg(),
-        DType::I8 => bits as i8 as u32,
-        DType::I16 => bits as i16 as u32,
-        DType::Bf16 => (bits as u32) << 16,
-        DType::F16 => bits as u32 * 0x1_0001,
-        _ => bits as u32,
-    };
-    u64::from(lane) * 0x1_0000_0001
 }
 
 /// A listing that is being written at some width.
@@ -148,20 +135,6 @@ impl<const BYTES: usize> Avx<BYTES> {
     fn code<'a, 'p>(listing: &'a mut Listing<'p, X86>) -> Code<'a, 'p> {
         Code { listing, width: Self::WIDTH }
     }
-
-    /// Combines a uniform value with the number of each lane in the group.
-    fn with_lane_numbers(
-        code: &mut Listing<X86>,
-        opcode: Opcode,
-        uniform: VReg,
-        slices: usize,
-    ) -> Parts {
-        let part = |slice| {
-            let numbers = Self::lane_numbers(code, slice * Self::SLICE);
-            Self::code(code).op(opcode, &[uniform, numbers])
-        };
-        (0..slices).map(part).collect()
-    }
 }
 
 impl<const BYTES: usize> Isa for Avx<BYTES> {
@@ -214,7 +187,8 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
     }
 
     fn load_scalar(code: &mut Listing<X86>, param: ParamId, ty: DType) -> VReg {
-        memory::load_scalar(&mut Self::code(code), param, ty)
+        let repeated = memory::load_scalar(&mut Self::code(code), param, ty);
+        into_lanes::<Self>(code, ty, repeated)
     }
 
     fn store(code: &mut Listing<X86>, param: ParamId, ty: DType, parts: &[VReg]) {
@@ -227,7 +201,7 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
 
     fn invocations(code: &mut Listing<X86>, slices: usize) -> Parts {
         let first = code.emit(X86::GroupStart, &[]);
-        Self::with_lane_numbers(code, VPADDD, first, slices)
+        with_lane_numbers::<Self>(code, Op::ADD, first, slices)
     }
 
     fn lane_numbers(code: &mut Listing<X86>, first: usize) -> VReg {
@@ -241,7 +215,8 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
         enabled: VReg,
         index: VReg,
     ) -> VReg {
-        memory::read_uniform(&mut Self::code(code), buffer, ty, enabled, index)
+        let repeated = memory::read_uniform(&mut Self::code(code), buffer, ty, enabled, index);
+        into_lanes::<Self>(code, ty, repeated)
     }
 
     fn gather(code: &mut Listing<X86>, base: Base, ty: DType, mask: VReg, index: VReg) -> Parts {
@@ -301,7 +276,7 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
 
     fn lanes_in_range(code: &mut Listing<X86>, slices: usize) -> Parts {
         let remaining = code.emit(X86::Remaining((slices * Self::SLICE) as u8), &[]);
-        Self::with_lane_numbers(code, VPCMPGTD, remaining, slices)
+        with_lane_numbers::<Self>(code, Op::Lt, remaining, slices)
     }
 
     fn test_any(code: &mut Listing<X86>, mask: VReg) {
