@@ -43,7 +43,7 @@ impl Emulator {
             }
             Model::Bochs(cpu) => {
                 command = Command::new("bochs");
-                command.args(["-q", "-f"]).arg(Path::new(SOURCES).join("bochsrc"));
+                command.args(["-q", "-debugger", "-f"]).arg(Path::new(SOURCES).join("bochsrc"));
                 command.env("CPU", cpu).env("TERM", "dumb");
                 disk = Some(File::create(path("disk"))?);
             }
@@ -63,7 +63,9 @@ impl Emulator {
         reply.ok_or_else(|| format!("no answer in {PATIENCE:?}"))?.map_err(|error| {
             let log = fs::read(self.link.folder.path().join("log")).unwrap_or_default();
             let ending = String::from_utf8_lossy(&log[log.len().saturating_sub(2000)..]);
-            format!("the emulator stopped ({error}):\n{ending}").into()
+            let too_old = ending.contains("Usage: bochs");
+            let hint = if too_old { ", and must be Bochs 3.0: see get-bochs" } else { "" };
+            format!("the emulator stopped ({error}){hint}:\n{ending}").into()
         })
     }
 }

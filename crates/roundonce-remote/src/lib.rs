@@ -49,7 +49,8 @@ impl Guest {
         Self { model, running: Arc::default() }
     }
 
-    /// An x86-64 with AVX-512 F, CD, BW, DQ and VL, under Bochs.
+    /// An x86-64 with AVX-512 F, CD, BW, DQ and VL. The `bochs` in `PATH` must be 3.0 or later,
+    /// which the script `get-bochs` fetches.
     pub fn skylake_x() -> Self {
         Self::new(Model::Bochs("corei7_skylake_x"))
     }
