@@ -35,6 +35,20 @@ pub(crate) fn elf(image: &Image, name: &str, processor: Processor) -> Vec<u8> {
         StandardSection::ReadOnlyData,
         &scratch_bytes,
     );
+    // Local, for profilers and for tests on other machines. The entry above starts its section.
+    if let Some(offset) = image.streaming_entry {
+        let text = object.section_id(StandardSection::Text);
+        object.add_symbol(Symbol {
+            name: format!("{name}_streaming").into_bytes(),
+            value: offset as u64,
+            size: 0,
+            kind: SymbolKind::Text,
+            scope: SymbolScope::Compilation,
+            weak: false,
+            section: SymbolSection::Section(text),
+            flags: SymbolFlags::None,
+        });
+    }
     // Without this note, linkers make the program's stack executable.
     object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
     object.write().expect("an object without relocations always encodes")
