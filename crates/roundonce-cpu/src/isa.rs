@@ -30,7 +30,10 @@ pub(crate) trait Isa {
 
     /// The number of vector registers.
     const REGISTERS: usize;
-    /// The number of mask registers, which the allocator numbers after those.
+    /// The most that a group is widened to need at once, constants apart. A few spills usually
+    /// cost less than the idle time of a narrower group.
+    const LIVE_REGISTERS: usize = Self::REGISTERS + Self::REGISTERS / 4;
+    /// The number of mask registers, which the allocator numbers after the vector ones.
     const MASK_REGISTERS: usize = 0;
     /// The size of a vector register.
     const VECTOR_BYTES: usize;

@@ -22,10 +22,9 @@ pub(super) fn slices<I: Isa>(function: &Function, shapes: &Shapes) -> usize {
         size: 0,
     };
     scan.block(&function.body);
-    // A few spills cost less than the idle time of a narrower group.
     let size = scan.size;
     let fits = |slices: usize, [vectors, masks]: PerClass| {
-        slices * vectors <= I::REGISTERS + I::REGISTERS / 4
+        slices * vectors <= I::LIVE_REGISTERS
             && slices * masks <= 2 * I::MASK_REGISTERS
             && slices * size <= LARGEST_BODY
     };

@@ -1,11 +1,11 @@
 //! Calls from a kernel to the host.
 
 use crate::host;
-use roundonce_cpu::Code;
+use roundonce_cpu::{Code, Processor};
 use roundonce_ir::{DType, Executable, HostFunction, Interpreter, Module};
 use std::sync::{Arc, Mutex};
 
-const KERNEL: &str = "version 1
+pub const KERNEL: &str = "version 1
 input @x: i8
 output @y: f64
 host @h: bf16
@@ -31,8 +31,8 @@ fn active_lanes_call_once_with_their_own_arguments() {
     let module: Module = KERNEL.parse().unwrap();
     let mut kernels: Vec<Box<dyn Executable>> =
         vec![Box::new(Interpreter::new(module.clone(), true))];
-    if host().usable().is_ok() {
-        kernels.push(Box::new(Code::compile(&module, true, host()).load().unwrap()));
+    for processor in [host(), Processor::Avx512].into_iter().filter(|each| each.usable().is_ok()) {
+        kernels.push(Box::new(Code::compile(&module, true, processor).load().unwrap()));
     }
     for kernel in kernels {
         let seen = Arc::new(Mutex::new(Vec::new()));

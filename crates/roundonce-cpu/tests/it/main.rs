@@ -1,6 +1,9 @@
 //! The emitter for this host: the conformance suite, and what is particular to machine code.
 
+mod avx512;
 mod code;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod encoding;
 mod host;
 mod large;
 mod neon;

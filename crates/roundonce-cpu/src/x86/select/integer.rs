@@ -61,7 +61,7 @@ impl Code<'_, '_> {
             (Op::Le, true) => 5,
             _ => 6,
         };
-        let opcode = if ty.is_signed() { VPCMPD } else { VPCMPUD };
+        let opcode = if ty.is_signed() && matches!(op, Op::Lt | Op::Le) { VPCMPD } else { VPCMPUD };
         self.op_imm(opcode.w(wide), &if swap { [b, a] } else { [a, b] }, predicate)
     }
 

@@ -15,6 +15,18 @@ impl Code<'_, '_> {
         }
     }
 
+    fn opposite(&mut self, mask: VReg) -> VReg {
+        const NEGATED: u8 = 4;
+        match self.definition(mask) {
+            Some((X86::Vector(opcode, predicate), &[a, b]))
+                if [VPCMPD, VPCMPUD].contains(&opcode.w(false)) =>
+            {
+                self.op_imm(opcode, &[a, b], predicate ^ NEGATED)
+            }
+            _ => self.op(KNOTW, &[mask]),
+        }
+    }
+
     pub(super) fn logic(&mut self, op: Op, a: VReg, b: VReg) -> VReg {
         let in_masks = self.class(a) == Class::Mask;
         if self.is_512()
@@ -26,7 +38,7 @@ impl Code<'_, '_> {
         let [and, and_not, or, xor] =
             if in_masks { [KANDW, KANDNW, KORW, KXORW] } else { [VANDPS, VANDNPS, VORPS, VXORPS] };
         match op {
-            Op::Not if in_masks => self.op(KNOTW, &[a]),
+            Op::Not if in_masks => self.opposite(a),
             Op::Not => self.op_constant(xor, a, DType::Bool, 1),
             Op::Or => self.op(or, &[a, b]),
             Op::Xor => self.op(xor, &[a, b]),

@@ -45,3 +45,6 @@ impl Convention {
         }
     }
 }
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests;

@@ -1,0 +1,59 @@
+//! AVX-512: the suite where this processor has it, and the instructions that come out anywhere.
+
+use roundonce_check::math::{Extent, Subject};
+use roundonce_check::{Report, Suite};
+use roundonce_cpu::{Code, Processor};
+use roundonce_ir::{Executable, Module};
+
+fn backend(module: &Module, fused: bool) -> Result<Box<dyn Executable>, String> {
+    let routine = Code::compile(module, fused, Processor::Avx512).load();
+    Ok(Box::new(routine.map_err(|error| error.to_string())?))
+}
+
+roundonce_check::conformance_tests!(backend, Processor::Avx512.usable().is_ok());
+
+#[test]
+fn math_functions_match_the_oracle() {
+    if Processor::Avx512.usable().is_ok() {
+        let suite = Suite::new(&backend);
+        let report: Report = Subject::all().map(|each| suite.math(each, Extent::Sample)).sum();
+        report.assert_passed();
+    }
+}
+
+fn assembly(from: &str, to: &str, body: &str) -> String {
+    let text = format!(
+        "version 1\ninput @a: {from}\ninput @b: {from}\noutput @y: {to}\nkernel {{\n\
+         %a = load @a\n%b = load @b\n{body}\nstore @y, %y\n}}\n"
+    );
+    Code::compile(&text.parse().unwrap(), true, Processor::Avx512).assembly("k")
+}
+
+#[test]
+fn a_rounding_mode_is_part_of_its_instruction() {
+    let switches = |text: &str| text.matches("vldmxcsr").count();
+    let usual = switches(&assembly("f32", "f32", "%y = add %a, %b"));
+    for (from, to, body, field) in [
+        ("f32", "f32", "%y = add.rup %a, %b", "{ru-sae}"),
+        ("f64", "f64", "%y = fma.rdn %a, %b, %a", "{rd-sae}"),
+        ("u64", "f32", "%y = cast.f32.rtz %a", "{rz-sae}"),
+        ("f32", "i64", "%y = cast.i64.rup %a", "{ru-sae}"),
+    ] {
+        let text = assembly(from, to, body);
+        assert!(text.contains(field) && switches(&text) == usual, "{text}");
+    }
+}
+
+#[test]
+fn conditions_are_in_mask_registers_and_constants_are_one_element() {
+    let text = assembly("f32", "f32", "%c = lt %a, f32:3\n%y = select %c, %a, %b");
+    assert!(text.contains("vblendmps") && text.contains("{%k"), "{text}");
+    assert_eq!(text.matches("0x4040000040400000").count(), 1, "{text}");
+}
+
+#[test]
+fn no_instruction_flushes_a_subnormal_bf16() {
+    for (from, body) in [("f32", "%y = cast.bf16 %a"), ("bf16", "%y = fma %a, %b, %a")] {
+        assert!(!assembly(from, "bf16", body).contains("bf16"));
+    }
+}
