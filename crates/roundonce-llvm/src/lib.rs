@@ -5,6 +5,7 @@
 //!
 //! This crate is internal to `roundonce`, and its interface may change in any version.
 
+pub mod amdgpu;
 mod body;
 mod entry;
 mod library;

@@ -115,6 +115,8 @@ impl Machine {
             fma: self.has_fma(),
             round: arm || self.has("sse4.1"),
             convert_f16: arm || self.has("f16c"),
+            half_arithmetic: false,
+            amdgpu: false,
             min_max: arm,
             vectors: self.register_lanes() > 1,
         }

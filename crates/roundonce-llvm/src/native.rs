@@ -1,6 +1,6 @@
 //! Which operations LLVM may be given.
 //!
-//! It gets no 16-bit arithmetic, because it rounds their fma twice and may narrow to bf16 with an
+//! For a CPU it gets no 16-bit arithmetic, because it rounds their fma twice and may narrow to bf16 with an
 //! instruction that flushes. It gets no rounding mode but the default, and nothing that it would
 //! turn into a call to libm or compiler-rt.
 
@@ -14,6 +14,10 @@ pub(crate) struct Abilities {
     pub round: bool,
     /// Conversion between f32 and f16.
     pub convert_f16: bool,
+    /// Sums, products and fma in f16, each as one instruction.
+    pub half_arithmetic: bool,
+    /// An AMD GPU's registers.
+    pub amdgpu: bool,
     /// A minimum and a maximum that order zeros and keep a NaN.
     pub min_max: bool,
     /// Vectors, which LLVM would take apart for a quotient or a 128-bit product.
@@ -27,6 +31,9 @@ impl Abilities {
         let (float, integer) = (matches!(ty, F32 | F64), ty.is_integer());
         let nearest = |mode| mode == Rounding::NearestEven;
         match op {
+            Add(mode) | Sub(mode) | Mul(mode) | Fma(mode) if ty == F16 => {
+                self.half_arithmetic && nearest(mode)
+            }
             Add(mode) | Sub(mode) | Mul(mode) => integer || float && nearest(mode),
             Div(mode) | Sqrt(mode) => float && nearest(mode),
             Fma(mode) => float && nearest(mode) && self.fma,

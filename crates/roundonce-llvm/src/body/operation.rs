@@ -20,10 +20,31 @@ pub(super) fn operation(
         Op::Bitcast(to) => out.convert("bitcast", a, Type::of(to)),
         Op::Peek => out.convert("bitcast", a, Type::integer(ty.bits())),
         Op::Canonicalize => canonicalize(out, ty, a),
-        Op::Cast(to, _) => cast(out, ty, to, a),
+        Op::Cast(to, _) => cast(out, abilities, ty, to, a),
         Op::Round(mode) if !abilities.round => round_by_adding(out, ty, mode, a),
-        _ if ty.is_float() => float(out, op, args),
+        _ if ty.is_float() => {
+            // An f16 travels as its bits.
+            let as_float = |arg| out.convert("bitcast", arg, Type::float(ty.bits()));
+            let args: Vec<_> = args.iter().map(as_float).collect();
+            let mut result = float(out, abilities, op, &args);
+            // A user's options may let LLVM fuse the products of the device library.
+            if op == Op::MUL && abilities.amdgpu {
+                result = abilities.fence(out, &result);
+            }
+            if ty == DType::F16 { out.convert("bitcast", &result, a.ty) } else { result }
+        }
         _ => integer(out, op, ty.is_signed(), a, b),
+    }
+}
+
+impl Abilities {
+    /// The same float, of which LLVM knows nothing.
+    pub fn fence(self, out: &mut Writer, a: &Operand) -> Operand {
+        if !self.amdgpu {
+            return out.intrinsic("arithmetic.fence", &[a]);
+        }
+        // There the intrinsic ends the process when all threads have the same value.
+        define!(out, a.ty, r#"call {} asm "", "=v,0"({a}) nounwind willreturn readnone"#, a.ty)
     }
 }
 
@@ -38,7 +59,7 @@ fn canonicalize(out: &mut Writer, ty: DType, a: &Operand) -> Operand {
     out.select(&is_nan, &a.ty.constant(format.nan()), a)
 }
 
-fn float(out: &mut Writer, op: Op, args: &[Operand]) -> Operand {
+fn float(out: &mut Writer, abilities: Abilities, op: Op, args: &[Operand]) -> Operand {
     let (a, b) = (&args[0], &args[args.len() - 1]);
     let intrinsic = match op {
         Op::Add(_) => return out.binary("fadd", a, b),
@@ -53,7 +74,7 @@ fn float(out: &mut Writer, op: Op, args: &[Operand]) -> Operand {
         Op::Sqrt(_) => {
             // LLVM drops a `select` that puts a NaN in place of a negative number's root.
             let root = out.intrinsic("sqrt", &[a]);
-            return out.intrinsic("arithmetic.fence", &[&root]);
+            return abilities.fence(out, &root);
         }
         Op::Fma(_) => "fma",
         Op::Abs => "fabs",
@@ -156,16 +177,16 @@ fn divide(out: &mut Writer, name: &str, signed: bool, a: &Operand, b: &Operand) 
     out.binary(name, &dividend, &divisor)
 }
 
-fn cast(out: &mut Writer, from: DType, to: DType, a: &Operand) -> Operand {
+fn cast(out: &mut Writer, abilities: Abilities, from: DType, to: DType, a: &Operand) -> Operand {
     // The fences keep LLVM from moving f32 operations into f16, where it knows fewer instructions.
     match (from, to) {
         (DType::F16, _) => {
             let half = out.convert("bitcast", a, Type::float(16));
             let single = out.convert("fpext", &half, Type::of(to));
-            out.intrinsic("arithmetic.fence", &[&single])
+            abilities.fence(out, &single)
         }
         (_, DType::F16) => {
-            let single = out.intrinsic("arithmetic.fence", &[a]);
+            let single = abilities.fence(out, a);
             let half = out.convert("fptrunc", &single, Type::float(16));
             out.convert("bitcast", &half, Type::of(to))
         }

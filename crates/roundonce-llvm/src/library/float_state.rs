@@ -2,7 +2,7 @@
 //! rounds otherwise would change our results, and one that traps would be stopped.
 
 /// Calls `run` in the default floating-point state, and then restores the caller's.
-pub(super) fn with_default<T>(run: impl FnOnce() -> T) -> T {
+pub(crate) fn with_default<T>(run: impl FnOnce() -> T) -> T {
     struct Restore(u64);
     impl Drop for Restore {
         fn drop(&mut self) {

@@ -2,7 +2,7 @@
 
 mod api;
 mod compile;
-mod float_state;
+pub(crate) mod float_state;
 mod link;
 mod search;
 
