@@ -38,7 +38,7 @@ enum Command {
     Check(check::Args),
     /// List each back end: usable here or why not, and whether mul_add fuses
     Backends,
-    /// Generate roundonce.cuh: the C library's functions for CUDA device code
+    /// Generate a header with the C library's functions for CUDA or HIP device code
     Header(header::Args),
 }
 

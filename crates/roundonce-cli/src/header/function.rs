@@ -1,25 +1,54 @@
 //! The device functions of one row of the C library's table.
 
-use super::statement::Statements;
 use anyhow::{Context, Result};
 use roundonce::{ArgType, DType, Expr};
 use roundonce_core::Rounding;
+use roundonce_ir::Module;
 use roundonce_math::entry_points::{ENTRY_POINTS, EntryPoint, Form, Type};
 
 const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 
+/// What differs between the headers of two vendors.
+pub trait Dialect {
+    /// The start of the file, which opens the include guard and defines `ROUNDONCE_FUNCTION_`.
+    const PROLOGUE: &str;
+    /// The vendor's type for a bf16. Its type for a pair has a `2` at the end.
+    const BFLOAT16: &str;
+    /// The preprocessor's condition for `ushort2` and its like, unless they always exist.
+    const HAS_VECTORS: Option<&str>;
+
+    /// Statements that set `result` to what a module computes.
+    fn compute(&mut self, computation: &Computation) -> String;
+    /// Statements that set `result` to a bit pattern.
+    fn constant(ty: Type, bits: u64) -> String;
+    /// The definitions of `join` and `split`, and of whatever the statements so far refer to.
+    fn detail(&self) -> String;
+}
+
+/// One element of a row, in one rounding mode.
+pub struct Computation<'a> {
+    pub row: &'a EntryPoint,
+    /// An identifier that no other computation has.
+    pub name: String,
+    pub module: Module,
+    /// The row's parameters, in the order of the module's inputs.
+    pub inputs: Vec<(&'a str, Type)>,
+}
+
 /// The definitions, under the row's line of documentation.
-pub fn define(row: &EntryPoint, statements: &mut Statements) -> Result<String> {
+pub fn define<D: Dialect>(row: &EntryPoint, dialect: &mut D) -> Result<String> {
     let definitions = match row.form {
-        Form::Plain if is_on_bf16(row) => plain(row, statements)? + &bfloat16_overload(row),
-        Form::Plain => plain(row, statements)?,
-        Form::Rounded => rounded(row, statements)?,
+        Form::Plain if is_on_bf16(row) => {
+            plain(row, dialect)? + &bfloat16_overload(row, D::BFLOAT16)
+        }
+        Form::Plain => plain(row, dialect)?,
+        Form::Rounded => rounded(row, dialect)?,
         Form::Array => array(row)?,
     };
     Ok(format!("\n/* {} */\n{definitions}", row.doc.replace("roundonce_", "")))
 }
 
-/// Overloads for CUDA's vector types, if the row is a bf16 function that has a packed form. They
+/// Overloads for the vector types, if the row is a bf16 function that has a packed form. They
 /// call other rows, so they come last.
 pub fn vector_overloads(row: &EntryPoint) -> Option<String> {
     let packed = plain_twin(row, 2).filter(|_| is_on_bf16(row))?;
@@ -55,25 +84,31 @@ fn name(row: &EntryPoint) -> &'static str {
     row.name.trim_start_matches("roundonce_")
 }
 
-/// How C++ spells a type without any header, and its constraint in `asm`.
-fn word(ty: Type) -> (&'static str, char) {
-    match (ty.element, ty.element.size() * ty.elements as usize) {
-        (DType::F64, _) => ("double", 'd'),
-        (DType::F32, _) => ("float", 'f'),
-        (DType::I64, _) => ("long long", 'l'),
-        (DType::I32, _) => ("int", 'r'),
-        (_, 8) => ("unsigned long long", 'l'),
-        (_, 4) => ("unsigned", 'r'),
-        _ => ("unsigned short", 'h'),
+/// How C++ spells a type without any header.
+pub fn word(ty: Type) -> &'static str {
+    match ty.element {
+        DType::F64 => "double",
+        DType::F32 => "float",
+        DType::I64 => "long long",
+        DType::I32 => "int",
+        _ => unsigned(ty.element.size() * ty.elements as usize),
     }
 }
 
-fn is_storage(ty: Type) -> bool {
+pub fn unsigned(bytes: usize) -> &'static str {
+    match bytes {
+        8 => "unsigned long long",
+        4 => "unsigned",
+        _ => "unsigned short",
+    }
+}
+
+pub fn is_storage(ty: Type) -> bool {
     matches!(ty.element, DType::F16 | DType::Bf16)
 }
 
 fn parameter_type(ty: Type) -> String {
-    if is_storage(ty) { format!("bits{}", 16 * ty.elements) } else { word(ty).0.into() }
+    if is_storage(ty) { format!("bits{}", 16 * ty.elements) } else { word(ty).into() }
 }
 
 fn parameters(row: &EntryPoint, spell: impl Fn(Type) -> String) -> String {
@@ -103,55 +138,50 @@ fn plain_twin(row: &EntryPoint, elements: u32) -> Option<&'static EntryPoint> {
     ENTRY_POINTS.iter().find(is_twin)
 }
 
-/// Sets `result` to the value of an expression of the row's parameters.
-fn compute(row: &EntryPoint, expression: &str, statements: &mut Statements) -> Result<String> {
+/// Sets `result` to the value of the row's expression.
+fn compute(row: &EntryPoint, mode: Option<&str>, dialect: &mut impl Dialect) -> Result<String> {
     let types: Vec<(_, ArgType)> =
         row.parameters.iter().map(|&(name, ty)| (name, ty.element.into())).collect();
-    let (module, inputs) = roundonce::internal::module(&Expr::parse(expression)?, &types)?;
-    let input = |position: usize| {
-        let (name, ty) = row.parameters[position];
-        format!("\"{}\"({name}{})", word(ty).1, if is_storage(ty) { ".word" } else { "" })
-    };
-    let output = format!("\"={}\"(result)", word(row.result).1);
-    let operands: Vec<_> = [output].into_iter().chain(inputs.into_iter().map(input)).collect();
-    Ok(statements.write(&module, row.result.elements == 2, &operands))
+    let expr = Expr::parse(&row.expression.replace("MODE", mode.unwrap_or_default()))?;
+    let (module, inputs) = roundonce::internal::module(&expr, &types)?;
+    let inputs = inputs.into_iter().map(|position| row.parameters[position]).collect();
+    let name = mode.map_or(name(row).into(), |mode| format!("{}_{mode}", name(row)));
+    Ok(dialect.compute(&Computation { row, name, module, inputs }))
 }
 
-fn plain(row: &EntryPoint, statements: &mut Statements) -> Result<String> {
-    let body = compute(row, row.expression, statements)?;
-    Ok(returning(word(row.result).0, row, &parameters(row, parameter_type), &body))
+fn plain(row: &EntryPoint, dialect: &mut impl Dialect) -> Result<String> {
+    let body = compute(row, None, dialect)?;
+    Ok(returning(word(row.result), row, &parameters(row, parameter_type), &body))
 }
 
 /// A constant mode leaves only its own case once the function is inlined.
-fn rounded(row: &EntryPoint, statements: &mut Statements) -> Result<String> {
+fn rounded<D: Dialect>(row: &EntryPoint, dialect: &mut D) -> Result<String> {
     let mut body = String::from("  switch (rounding) {\n");
     for mode in Rounding::ALL.map(Rounding::name) {
-        let statement = compute(row, &row.expression.replace("MODE", mode), statements)?;
+        let statement = compute(row, Some(mode), dialect)?;
         body += &format!("  case ROUNDONCE_{}:\n{statement}  break;\n", mode.to_uppercase());
     }
-    let ((ty, constraint), element) = (word(row.result), row.result.element);
-    let (bits, invalid) = (element.bits(), element.format().map_or(0, |format| format.nan()));
-    body += &format!(
-        "  default:\n  asm(\"mov.b{bits} %0, {invalid:#x};\" : \"={constraint}\"(result));\n  }}\n"
-    );
-    Ok(returning(ty, row, &(parameters(row, parameter_type) + ", int rounding"), &body))
+    let invalid = row.result.element.format().map_or(0, |format| format.nan());
+    body += &format!("  default:\n{}  }}\n", D::constant(row.result, invalid));
+    let parameters = parameters(row, parameter_type) + ", int rounding";
+    Ok(returning(word(row.result), row, &parameters, &body))
 }
 
 fn array(row: &EntryPoint) -> Result<String> {
-    let inputs = parameters(row, |ty| format!("const {} *", word(ty).0));
+    let inputs = parameters(row, |ty| format!("const {} *", word(ty)));
     let twin = plain_twin(row, row.result.elements).context("no row computes one element")?;
     let element = call(twin, |name| format!("{name}[i]"));
-    let (name, ty) = (name(row), word(row.result).0);
+    let (name, ty) = (name(row), word(row.result));
     Ok(format!(
         "ROUNDONCE_FUNCTION_ void {name}({inputs}, {ty} *out, size_t count) {{\n  \
          for (size_t i = 0; i < count; i++) out[i] = {element};\n}}\n"
     ))
 }
 
-/// A template, because the type is incomplete until the caller includes `cuda_bf16.h`.
-fn bfloat16_overload(row: &EntryPoint) -> String {
-    let number = if row.result.elements == 2 { "__nv_bfloat162" } else { "__nv_bfloat16" };
-    let bits = call(row, |name| format!("detail::to_word<{}>({name})", word(row.result).0));
+/// A template, because the type is incomplete until the caller includes its header.
+fn bfloat16_overload(row: &EntryPoint, bfloat16: &str) -> String {
+    let number = format!("{bfloat16}{}", if row.result.elements == 2 { "2" } else { "" });
+    let bits = call(row, |name| format!("detail::to_word<{}>({name})", word(row.result)));
     let (name, parameters) = (name(row), parameters(row, |_| "T".into()));
     format!(
         "template <class T>\n\

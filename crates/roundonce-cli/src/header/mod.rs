@@ -1,26 +1,64 @@
 //! `roundonce header`.
 
+mod cuda;
 mod function;
+mod hip;
 mod statement;
 
 use crate::report;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
+use cuda::Cuda;
+use function::Dialect;
+use hip::Hip;
 use roundonce_core::Rounding;
 use roundonce_files::AtomicFile;
 use roundonce_math::entry_points::ENTRY_POINTS;
-use statement::Statements;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The kind of GPU: sm_NN for CUDA, which is the default, or gfxNNN for HIP
+    #[arg(long, value_parser = parse_vendor)]
+    target: Option<Vendor>,
+    /// Write the LLVM IR that the HIP header calls, in place of the header
+    #[arg(long)]
+    library: bool,
     /// The file to write, in place of standard output
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
 }
 
+/// One file serves all the chips of a vendor.
+#[derive(Clone, Copy, PartialEq)]
+enum Vendor {
+    Nvidia,
+    Amd,
+}
+
+fn parse_vendor(name: &str) -> Result<Vendor> {
+    let vendor = if name.starts_with("gfx") {
+        name.parse::<roundonce_llvm::amdgpu::Chip>().map(|_| Vendor::Amd)
+    } else if name.starts_with("sm_") {
+        name.parse::<roundonce_ptx::Chip>().map(|_| Vendor::Nvidia)
+    } else {
+        bail!("a header is for a GPU, such as sm_90 or gfx942; a CPU has the C library")
+    };
+    vendor.map_err(anyhow::Error::msg)
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let text = header()?;
+    let text = if args.target == Some(Vendor::Amd) {
+        let mut hip = Hip::default();
+        let header = header(&mut hip)?;
+        if args.library { hip.library() } else { header }
+    } else {
+        ensure!(
+            !args.library,
+            "the CUDA header needs no library; --library is for --target gfxNNN"
+        );
+        header(&mut Cuda::default())?
+    };
     match &args.output {
         Some(path) => {
             let file = AtomicFile::create(path, text.len() as u64)?;
@@ -32,20 +70,24 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn header() -> Result<String> {
-    let (mut statements, mut functions, mut overloads) =
-        (Statements::default(), String::new(), String::new());
+fn header<D: Dialect>(dialect: &mut D) -> Result<String> {
+    let (mut functions, mut overloads) = (String::new(), String::new());
     for row in ENTRY_POINTS {
-        functions += &function::define(row, &mut statements).context(row.name)?;
+        functions += &function::define(row, dialect).context(row.name)?;
         overloads.extend(function::vector_overloads(row));
+    }
+    if let Some(condition) = D::HAS_VECTORS {
+        overloads = format!("\n#if {condition}\n{overloads}\n#endif\n");
     }
     let define = |(number, mode): (usize, &Rounding)| {
         format!("#define ROUNDONCE_{} {number}", mode.name().to_uppercase())
     };
     let modes: Vec<_> = Rounding::ALL.iter().enumerate().map(define).collect();
-    Ok(include_str!("roundonce.cuh.in")
+    Ok(include_str!("header.in")
+        .replace("@PROLOGUE@", D::PROLOGUE)
+        .replace("@BFLOAT16@", D::BFLOAT16)
         .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
         .replace("@MODES@", &modes.join("\n"))
-        .replace("@TABLES@", &statements.tables())
+        .replace("@DETAIL@", &dialect.detail())
         .replace("@FUNCTIONS@", &(functions + &overloads)))
 }

@@ -35,10 +35,10 @@ impl Caller {
         [Self { row, overload: None, elements }].into_iter().chain(vectors).collect()
     }
 
-    /// A bf16 function on the type of `cuda_bf16.h`.
-    pub fn on_bfloat16(row: &'static EntryPoint) -> Option<Self> {
+    /// A bf16 function on a vendor's type, or on its type for pairs.
+    pub fn on_bfloat16(row: &'static EntryPoint, bfloat16: &str) -> Option<Self> {
         let elements = row.result.elements as usize;
-        let overload = Some(if elements == 2 { "__nv_bfloat162" } else { "__nv_bfloat16" }.into());
+        let overload = Some(format!("{bfloat16}{}", if elements == 2 { "2" } else { "" }));
         is_on_bf16(row).then_some(Self { row, overload, elements })
     }
 
@@ -71,6 +71,16 @@ impl Caller {
 
     /// Compares what the kernel stores with the reference interpreter, and counts the values.
     pub fn check(&self, program: &Program) -> Result<usize, String> {
+        self.check_with(|entry, threads, arrays, mode| {
+            launch(program, entry, threads, arrays, &[&mode.to_le_bytes()])
+        })
+    }
+
+    /// The same, given a way to run an entry in so many threads on arrays and a mode.
+    pub fn check_with(
+        &self,
+        launch: impl Fn(&str, u32, &mut [Vec<u8>], u32) -> Result<(), String>,
+    ) -> Result<usize, String> {
         let (row, dtype) = (self.row, self.row.result.element);
         let (arity, count) = (row.parameters.len(), COUNTS[row.parameters.len() - 1]);
         let column =
@@ -88,7 +98,7 @@ impl Caller {
             let mut arrays = columns.clone();
             arrays.push(vec![0xa5; count * dtype.size()]);
             let (entry, threads) = (self.entry(), (count / self.elements) as u32);
-            launch(program, &entry, threads, &mut arrays, &[&(mode as u32).to_le_bytes()])?;
+            launch(&entry, threads, &mut arrays, mode as u32)?;
             let actual = words(&arrays[columns.len()], dtype);
             if let Some(i) = (0..count).find(|&i| actual[i] != expected[i]) {
                 return Err(format!(

@@ -1,6 +1,7 @@
 //! `roundonce header`. CI runs the ignored tests, which compile callers and run them on the executor.
 
 mod caller;
+mod hip;
 mod nvrtc;
 // No row has a table yet, so one test gives the generator a module of its own.
 #[path = "../../../src/header/statement.rs"]
@@ -110,7 +111,8 @@ fn every_entry_point_returns_the_right_bits() {
 #[test]
 #[ignore = "needs NVRTC and CUDA's headers"]
 fn the_builtins_take_bfloat16_whichever_header_comes_first() {
-    let callers: Vec<Caller> = ENTRY_POINTS.iter().filter_map(Caller::on_bfloat16).collect();
+    let callers: Vec<Caller> =
+        ENTRY_POINTS.iter().filter_map(|row| Caller::on_bfloat16(row, "__nv_bfloat16")).collect();
     assert!(callers.len() >= 8);
     let cuda = "#include <cuda_bf16.h>\n";
     let preludes = [format!("{cuda}{PRELUDE}"), format!("{PRELUDE}{cuda}")];
