@@ -32,6 +32,7 @@ fn load(module: &Module, fused: bool) -> Result<Box<dyn Executable>, String> {
         (" addrspace(4)", ""),
         (" addrspace(5)", ""),
         (TRIPLE, ""),
+        ("half asm \"\", \"=v,0\"", "half @llvm.arithmetic.fence.f16"),
         ("=v,0", "=x,0"),
         ("call i32 @llvm.amdgcn.workitem.id.x()", "freeze i32 %item"),
         ("call i32 @llvm.amdgcn.workgroup.id.x()", "freeze i32 %group"),
