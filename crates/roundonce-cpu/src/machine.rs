@@ -42,6 +42,10 @@ pub(crate) trait Operation: Copy {
     fn may_overwrite(self, _position: usize) -> bool {
         true
     }
+    /// The position of a source that must be in one of the first 16 registers.
+    fn low_source(self) -> Option<usize> {
+        None
+    }
     /// Whether it needs a spare register, which is a mask register if there are any. Neither that
     /// nor the result then shares one with a source.
     fn needs_spare(self) -> bool;

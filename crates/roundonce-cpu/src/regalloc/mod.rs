@@ -145,6 +145,15 @@ impl<O: Operation> Allocator<O> {
         let mut operands = [Place::Register(0); 3];
         operands.iter_mut().zip(sources).for_each(|(place, &source)| *place = places.place(source));
 
+        if let Some(position) = op.low_source()
+            && let from @ Place::Register(16..) = operands[position]
+        {
+            let register = places.vacate(Class::Vector, locked | Registers::MAX << 16);
+            places.steps.push(Step::Load { register, from });
+            operands[position] = Place::Register(register);
+            locked |= 1 << register;
+        }
+
         let (mut register, mut spare) = (0, 0);
         if op.needs_spare() {
             let has_masks = places.members(Class::Mask) != 0;

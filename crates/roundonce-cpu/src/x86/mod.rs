@@ -174,6 +174,15 @@ impl Operation for X86 {
         position == 0 || !matches!(self, Self::Vector(Opcode { form: Form::Tied, .. }, _))
     }
 
+    /// Processors take indices in any register, but Bochs, which tests this code, does not.
+    fn low_source(self) -> Option<usize> {
+        match self {
+            Self::Gather { .. } => Some(0),
+            Self::MaskedGather { .. } | Self::Scatter { .. } => Some(1),
+            _ => None,
+        }
+    }
+
     fn needs_spare(self) -> bool {
         matches!(self, Self::Gather { .. } | Self::MaskedGather { .. } | Self::Scatter { .. })
     }

@@ -26,6 +26,11 @@ impl Code<'_, '_> {
             Op::Lt => self.op(sized(VPCMPGTD, VPCMPGTQ), &[b, a]),
             Op::Not | Op::And | Op::Or | Op::Xor => self.logic(op, a, b),
             Op::Shl => self.shift(sized(VPSLLD, VPSLLQ), VPSLLVD.w(wide), a, b),
+            // Processors need no limit here, but Bochs, which tests this code, ignores a count of 64.
+            Op::Shr if ty == DType::I64 && self.pool_offset(b).is_none() => {
+                let count = self.op_constant(VPMINUD.w(true), b, ty, 63);
+                self.op(VPSRAVD.w(true), &[a, count])
+            }
             Op::Shr if ty.is_signed() => self.shift(VPSRAD.w(wide), VPSRAVD.w(wide), a, b),
             Op::Shr => self.shift(sized(VPSRLD, VPSRLQ), VPSRLVD.w(wide), a, b),
             Op::HighHalf => self.op_constant(VANDPS, a, DType::Bf16, 0xffff),
