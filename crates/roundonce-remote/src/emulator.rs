@@ -64,7 +64,7 @@ impl Emulator {
             let log = fs::read(self.link.folder.path().join("log")).unwrap_or_default();
             let ending = String::from_utf8_lossy(&log[log.len().saturating_sub(2000)..]);
             let too_old = ending.contains("Usage: bochs");
-            let hint = if too_old { ", and must be Bochs 3.0: see get-bochs" } else { "" };
+            let hint = if too_old { ", and must be Bochs 3.0: see get-emulators" } else { "" };
             format!("the emulator stopped ({error}){hint}:\n{ending}").into()
         })
     }

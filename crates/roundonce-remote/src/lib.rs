@@ -50,7 +50,7 @@ impl Guest {
     }
 
     /// An x86-64 with AVX-512 F, CD, BW, DQ and VL. The `bochs` in `PATH` must be 3.0 or later,
-    /// which the script `get-bochs` fetches.
+    /// which the script `get-emulators` fetches.
     pub fn skylake_x() -> Self {
         Self::new(Model::Bochs("corei7_skylake_x"))
     }
