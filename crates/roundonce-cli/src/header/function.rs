@@ -61,11 +61,12 @@ pub fn vector_overloads(row: &EntryPoint) -> Option<String> {
                     call(packed, |name| format!("detail::join({name}.{low}, {name}.{high})"));
                 format!("  detail::split({pairs}, result.{low}, result.{high});\n")
             }
-            _ => format!(
-                "  result.{} = {};\n",
-                components[0],
-                call(row, |name| format!("{name}.{}", components[0]))
-            ),
+            _ => {
+                // In some versions of HIP, a component is a proxy.
+                let (ty, component) = (word(row.result), components[0]);
+                let value = call(row, |name| format!("static_cast<{ty}>({name}.{component})"));
+                format!("  result.{component} = {value};\n")
+            }
         };
         let body: String =
             COMPONENTS[..length].chunks(if is_packed { 1 } else { 2 }).map(step).collect();
