@@ -3,7 +3,6 @@
 use super::caller::Caller;
 use super::source;
 use crate::support::{Folder, Outcome};
-use libloading::Library;
 use roundonce_math::entry_points::ENTRY_POINTS;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -157,11 +156,21 @@ fn arithmetic(listing: &str) -> BTreeMap<String, usize> {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 #[ignore = "needs clang"]
 fn on_the_host_every_function_returns_the_right_bits() {
     let (folder, callers) = (Folder::new(), callers());
     folder.put("roundonce.hip.h", &FILES[0]);
-    folder.put("host.ll", FILES[1].replace("linkonce_odr ", "").replace(" addrspace(4)", ""));
+    let for_the_host = [
+        ("linkonce_odr ", ""),
+        (" addrspace(4)", ""),
+        (r#"half asm "", "=v,0""#, "half @llvm.arithmetic.fence.f16"),
+        ("=v,0", "=x,0"),
+        ("call half @llvm.fma.f16", "call half @half_fma"),
+    ];
+    let text =
+        for_the_host.iter().fold(FILES[1].clone(), |text, (gpu, cpu)| text.replace(gpu, cpu));
+    folder.put("host.ll", text + include_str!("../../../../roundonce-llvm/src/amdgpu/half_fma.ll"));
     folder.put("caller.cpp", source(PRELUDE, &callers));
     let as_hip = "-D__HIP__ -Ddevice=unused -Wno-override-module";
     let runtime = "--rtlib=libgcc -lm";
@@ -170,7 +179,7 @@ fn on_the_host_every_function_returns_the_right_bits() {
         &format!("{as_hip} -march=native -shared -fPIC caller.cpp host.ll {runtime} -o caller.so"),
     );
     // SAFETY: the library has no initialisers.
-    let library = unsafe { Library::new(folder.path("caller.so")) }.unwrap();
+    let library = unsafe { libloading::Library::new(folder.path("caller.so")) }.unwrap();
     let launch = |entry: &str, threads, arrays: &mut [Vec<u8>], mode: u32| {
         let mut words: Vec<usize> =
             arrays.iter_mut().map(|array| array.as_mut_ptr().expose_provenance()).collect();
