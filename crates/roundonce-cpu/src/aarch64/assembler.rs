@@ -172,15 +172,11 @@ impl Assembler {
 
     /// `result = base + offset`.
     pub fn add(&mut self, result: u8, base: u8, offset: usize) {
-        let (high, low) = (offset & !0xfff, offset & 0xfff);
-        if offset >= 1 << 24 {
+        if offset & !0xfff == 0 || offset & !0xff_f000 == 0 {
+            self.immediate(ADD_IMMEDIATE, &[result, base], offset);
+        } else {
             self.set(OVERFLOW, offset);
             self.put(ADD.with(WIDE), &[result, base, OVERFLOW]);
-        } else if high != 0 && low != 0 {
-            self.immediate(ADD_IMMEDIATE, &[result, base], high);
-            self.immediate(ADD_IMMEDIATE, &[result, result], low);
-        } else {
-            self.immediate(ADD_IMMEDIATE, &[result, base], offset);
         }
     }
 

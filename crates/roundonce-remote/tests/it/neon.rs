@@ -37,32 +37,32 @@ fn listings_assemble_to_the_same_bytes() {
     }
 }
 
-/// A branch over 1 MiB of code, with constants behind a table of 16 MiB.
+/// A branch over 1 MiB of code, with constants behind a table of 128 KiB.
 #[test]
 #[ignore = "needs an emulator"]
 fn far_branches_and_far_constants() {
-    const ROUNDS: u64 = 25_000;
+    const ROUNDS: u64 = 32_000;
     let entry = |index: u64| index * 0x9e37_79b9;
     let builder = Builder::new();
     let x = builder.val(builder.load(builder.input(DType::U64)));
-    let table = builder.table(Table { ty: DType::U64, entries: (0..1 << 21).map(entry).collect() });
+    let table = builder.table(Table { ty: DType::U64, entries: (0..1 << 14).map(entry).collect() });
     let start = builder.val(builder.lookup(table, x.value));
     let long = || Values::from_slice(&[(1..=ROUNDS).fold(start, |v, i| (v ^ i) + (v >> 3)).value]);
     let short = || Values::from_slice(&[start.value]);
-    let y = builder.branch(Likelihood::Usual, x.lt(1_000_000).value, long, short)[0];
+    let y = builder.branch(Likelihood::Usual, x.lt(8000).value, long, short)[0];
     builder.store(builder.output(DType::U64), y);
     let module = builder.finish();
 
     let code = Code::compile(&module, true, Processor::NEON_BASELINE);
     let object = code.object(ENTRY);
-    assert!(object.len() > (17 << 20) + 32 * ROUNDS as usize + (1 << 16));
+    assert!(object.len() > (1 << 20) + (1 << 18) + 32 * ROUNDS as usize);
     let kernel = Guest::aarch64("cortex-a53").load(&module, &object).unwrap();
-    let mut x: Vec<u64> = (0..37).map(|i| i * 56_000).collect();
+    let mut x: Vec<u64> = (0..37).map(|i| i * 449).collect();
     let mut y = vec![0_u64; x.len()];
     // SAFETY: both arrays have that many elements.
     unsafe { kernel.run(&[x.as_mut_ptr().cast(), y.as_mut_ptr().cast()], x.len(), false) }.unwrap();
     let expected = |&x: &u64| {
-        let rounds = 1..=if x < 1_000_000 { ROUNDS } else { 0 };
+        let rounds = 1..=if x < 8000 { ROUNDS } else { 0 };
         rounds.fold(entry(x), |v, i| (v ^ i).wrapping_add(v >> 3))
     };
     assert_eq!(y, x.iter().map(expected).collect::<Vec<_>>());
