@@ -42,7 +42,7 @@ STORE = re.compile(r"st(u?r|n?p)\s+([a-z])\d+,.*\[(\w+)")
 OUR_FRAME, LLVM_FRAME = ("sp", "x19"), ("sp", "x29")
 
 
-def output(command: list[str | Path], text: str | None = None) -> str:
+def output(command: list[str], text: str | None = None) -> str:
     return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
@@ -91,7 +91,9 @@ class Listing:
         """Of the shortest ways from a store back to itself, the one that stores the most."""
         stores = (i for i, line in enumerate(self.instructions) if self.stored_bytes([line]))
         cycles = map(self.shortest_cycle, stores)
-        return max(cycles, key=lambda cycle: (self.stored_bytes(cycle), -len(cycle)))
+        # The loop that copies a partial group has no instruction on floats.
+        computing = (cycle for cycle in cycles if any(line.startswith("f") for line in cycle))
+        return max(computing, key=lambda cycle: (self.stored_bytes(cycle), -len(cycle)))
 
     def stored_bytes(self, instructions: list[str]) -> int:
         stores = (store for store in map(STORE.match, instructions) if store)
@@ -126,14 +128,14 @@ def main() -> None:
         expression, names = workloads[name]
         for ty in (ty for ty in args.types if ty != "f64" or name in ARITHMETIC):
             operands = [each if ":" in each else f"{each}:{ty}" for each in names.split()]
-            command = [built / "roundonce", "compile", expression, *operands, "--target=aarch64"]
+            command = [f"{built}/roundonce", "compile", expression, *operands, "--target=aarch64"]
             command += ["--compute=f32"] * (ty == "bf16")
             ours, ir = Listing.parse(output(command), OUR_FRAME), output([*command, "--emit=ir"])
             cells = []
             for model in args.models:
                 # The features that the name implies would let LLVM go beyond the baseline.
                 machine = ["aarch64-unknown-linux-gnu", model, "-sve,-fullfp16,-bf16,-sha3"]
-                assembly = output([built / "examples/assembly", *machine], ir)
+                assembly = output([f"{built}/examples/assembly", *machine], ir)
                 theirs = Listing.parse(assembly, LLVM_FRAME)
                 a, b = (cycles_an_element(code, ty, model, args.mca) for code in (ours, theirs))
                 cells.append(f"{a:.2f} / {b:.2f} ({a / b:.2f})")

@@ -41,7 +41,7 @@ fn listings_assemble_to_the_same_bytes() {
 #[test]
 #[ignore = "needs an emulator"]
 fn far_branches_and_far_constants() {
-    const ROUNDS: u64 = 32_000;
+    const ROUNDS: u64 = 36_000;
     let entry = |index: u64| index * 0x9e37_79b9;
     let builder = Builder::new();
     let x = builder.val(builder.load(builder.input(DType::U64)));
@@ -55,7 +55,8 @@ fn far_branches_and_far_constants() {
 
     let code = Code::compile(&module, true, Processor::NEON_BASELINE);
     let object = code.object(ENTRY);
-    assert!(object.len() > (1 << 20) + (1 << 18) + 32 * ROUNDS as usize);
+    let constants = (128 << 10) + 32 * ROUNDS as usize;
+    assert!(object.len() - constants > 1_100_000, "{}", object.len());
     let kernel = Guest::aarch64("cortex-a53").load(&module, &object).unwrap();
     let mut x: Vec<u64> = (0..37).map(|i| i * 449).collect();
     let mut y = vec![0_u64; x.len()];
