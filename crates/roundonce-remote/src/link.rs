@@ -69,6 +69,7 @@ pub fn link(object: &[u8]) -> Result<Linked, Fault> {
         let place = &mut bytes[reference.offset..];
         let applied = match file.architecture() {
             Architecture::X86_64 => x86_64(place, reference),
+            Architecture::Aarch64 => aarch64(place, reference),
             Architecture::Riscv64 => riscv64(place, reference, &references),
             _ => None,
         };
@@ -103,6 +104,24 @@ fn x86_64(place: &mut [u8], reference: &Reference) -> Option<()> {
         elf::R_X86_64_64 => add(place, 8, reference.target),
         _ => None,
     }
+}
+
+fn aarch64(place: &mut [u8], reference: &Reference) -> Option<()> {
+    let low = |scale: u32| (reference.target & 0xfff) >> scale << 10;
+    let field = match reference.kind {
+        elf::R_AARCH64_CALL26 | elf::R_AARCH64_JUMP26 => (reference.distance() >> 2) & 0x3ff_ffff,
+        elf::R_AARCH64_ADR_PREL_PG_HI21 => {
+            let pages = (reference.target >> 12) - ((CODE + reference.offset) >> 12) as i64;
+            (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5
+        }
+        elf::R_AARCH64_ADD_ABS_LO12_NC | elf::R_AARCH64_LDST8_ABS_LO12_NC => low(0),
+        elf::R_AARCH64_LDST16_ABS_LO12_NC => low(1),
+        elf::R_AARCH64_LDST32_ABS_LO12_NC => low(2),
+        elf::R_AARCH64_LDST64_ABS_LO12_NC => low(3),
+        elf::R_AARCH64_LDST128_ABS_LO12_NC => low(4),
+        _ => return None,
+    };
+    add(place, 4, field)
 }
 
 fn riscv64(place: &mut [u8], reference: &Reference, all: &[Reference]) -> Option<()> {

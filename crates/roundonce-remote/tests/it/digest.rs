@@ -134,7 +134,13 @@ fn every_machine_gives_the_same_digest() {
     let total = |digests: &[u64]| digests.iter().fold(0, |sum: u64, &each| sum.wrapping_add(each));
     println!("{:016x} interpreter", total(&expected));
     let mut problems = Vec::new();
-    for (machine, backend) in host_backends().into_iter().chain(machines::all()) {
+    let mut backends = host_backends();
+    backends.extend(machines::all());
+    if let Ok(only) = std::env::var("CHECK_ONLY") {
+        backends.retain(|(machine, _)| machine.contains(&only));
+    }
+    assert!(!backends.is_empty(), "CHECK_ONLY names no machine");
+    for (machine, backend) in backends {
         let mut digests = Vec::new();
         for (kernel, &expected) in workload.iter().zip(&expected) {
             let actual = run(&*backend, kernel);
