@@ -28,9 +28,9 @@ class Buffers(ctypes.Structure):
 class Library:
     def __init__(self) -> None:
         self.c = ctypes.CDLL(str(TARGET / "release" / "libroundonce_bench.so"))
-        self.c.bench_compile.argtypes = (c_char_p, c_char_p, c_char_p, c_size_t)
+        self.c.bench_compile.argtypes = (*[c_char_p] * 4, c_size_t)
         self.c.bench_compile.restype = c_void_p
-        self.c.bench_run.argtypes = (c_void_p, POINTER(Buffers), POINTER(c_double), c_size_t)
+        self.c.bench_run.argtypes = (c_void_p, POINTER(Buffers), POINTER(c_double), *[c_size_t] * 2)
         self.c.bench_run.restype = c_bool
         self.c.bench_free.argtypes = (c_void_p,)
         self.c.bench_free.restype = None
@@ -47,11 +47,14 @@ class Library:
 class Kernel:
     """One row in one type. Nothing is compiled until `compile`, so that it can be timed."""
 
-    def __init__(self, library: Library, row: Row, ty: str, threads: int = 1) -> None:
+    def __init__(
+        self, library: Library, row: Row, ty: str, threads: int = 1, backend: str = "auto"
+    ) -> None:
         arguments = [f"{name}:{ty}" for name in row.arrays] + [f"{n}:float" for n in row.numbers]
         # The compiling peers hold 16-bit intermediates in f32 too.
-        compute = b"f32" if ty in NARROW else b""
-        self.request = (row.expression.encode(), " ".join(arguments).encode(), compute, threads)
+        compute = "f32" if ty in NARROW else ""
+        texts = (row.expression, " ".join(arguments), compute, backend)
+        self.request = (*(text.encode() for text in texts), threads)
         self.numbers = (c_double * len(row.numbers))(*row.numbers.values())
         self.c = library.c
         self.handle = None
@@ -61,8 +64,8 @@ class Kernel:
         if self.handle is None:
             raise SystemExit(2)
 
-    def run(self, buffers: Buffers) -> None:
-        if not self.c.bench_run(self.handle, buffers, self.numbers, len(self.numbers)):
+    def run(self, buffers: Buffers, times: int = 1) -> None:
+        if not self.c.bench_run(self.handle, buffers, self.numbers, len(self.numbers), times):
             raise SystemExit(2)
 
     def __del__(self) -> None:

@@ -7,6 +7,7 @@ from math import factorial
 
 TYPES = ("f64", "f32", "f16", "bf16")
 NARROW = ("f16", "bf16")
+MATH_TYPES = ("f32", *NARROW)
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,21 @@ ROWS = [
     Row("multiply-add", "mul_add(a, b, c)", torch="addcmul(c, a, b)"),
     Row("lerp", "a + t*(b - a)", numbers={"t": 0.3}, torch="lerp(a, b, t)"),
     Row("horner", horner(8)),
-    Row("sin", "sin(x)", types=NARROW),
-    Row("exp", "exp(x)", types=NARROW),
-    Row("log", "log(x)", types=NARROW, span=(0.01, 100)),
-    Row("tanh", "tanh(x)", types=NARROW),
+    Row("sin", "sin(x)", types=MATH_TYPES),
+    Row("exp", "exp(x)", types=MATH_TYPES),
+    Row("log", "log(x)", types=MATH_TYPES, span=(0.01, 100)),
+    Row("tanh", "tanh(x)", types=MATH_TYPES),
+]
+# Only the back ends are compared on these.
+FORMULAS = [
+    Row("swiglu", "g/(1 + exp(-g))*u", types=("f32", "bf16")),
+    Row("gelu", "0.5*x*(1 + erf(x*0.7071067811865476))", types=("f32", "bf16")),
+    Row(
+        "haversine",
+        "12742.0*arcsin(sqrt(sin((v-u)*0.5)**2 + cos(u)*cos(v)*sin((b-a)*0.5)**2))",
+        types=("f32", "bf16"),
+        span=(-0.7, 0.7),
+    ),
 ]
 # Only its compilation is timed.
 FOUR_FUNCTIONS = Row("four functions", "sin(x)*exp(y) + log(x)*erf(y)")

@@ -11,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from backends import backends
 from elementary import elementary
 from merge import merge
 from native import SCRATCH, TARGET, Kernel, Library
@@ -115,4 +116,5 @@ SECTIONS = {
     "bf16": storage,
     "math": elementary,
     "kernels": kernels,
+    "backends": backends,
 }

@@ -18,13 +18,16 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    fn new(text: &str, signature: &str, compute: &str, threads: usize) -> Outcome<Self> {
+    fn new([text, signature, compute, backend]: [&str; 4], threads: usize) -> Outcome<Self> {
         let mut args = Vec::new();
         for arg in signature.split_whitespace() {
             let (name, ty) = arg.split_once(':').ok_or("an argument is NAME:TYPE")?;
             args.push((name, ty.parse()?));
         }
-        let options = Options::new().compute(DType::from_name(compute)).threads(threads);
+        let options = Options::new()
+            .compute(DType::from_name(compute))
+            .threads(threads)
+            .backend(backend.parse()?);
         let kernel = Expr::parse(text)?.compile(&args, &options)?;
         if let Some(notice) = kernel.notice() {
             eprintln!("roundonce: {notice}");
@@ -35,12 +38,19 @@ impl Compiled {
         }
     }
 
-    fn run(&self, inputs: &[&[u8]], numbers: &[f64], output: &mut [u8]) -> Outcome<()> {
+    fn run(
+        &self,
+        inputs: &[&[u8]],
+        numbers: &[f64],
+        output: &mut [u8],
+        times: usize,
+    ) -> Outcome<()> {
         let shape = [output.len() / self.dtype.size()];
         let arrays = inputs.iter().map(|bytes| View::from_bytes(bytes, self.dtype, &shape));
         let mut args = arrays.map(|view| view.map(Arg::from)).collect::<Result<Vec<_>, _>>()?;
         args.extend(numbers.iter().map(|&number| Arg::from(number)));
-        Ok(self.kernel.run(&args, &mut [ViewMut::from_bytes(output, self.dtype, &shape)?])?)
+        let mut outputs = [ViewMut::from_bytes(output, self.dtype, &shape)?];
+        Ok((0..times).try_for_each(|_| self.kernel.run(&args, &mut outputs))?)
     }
 }
 
@@ -75,21 +85,22 @@ fn reported<T>(outcome: Outcome<T>) -> Option<T> {
 ///
 /// # Safety
 ///
-/// The three pointers are C strings. `compute` is empty for none.
+/// The four pointers are C strings. `compute` is empty for none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bench_compile(
     text: *const c_char,
     signature: *const c_char,
     compute: *const c_char,
+    backend: *const c_char,
     threads: usize,
 ) -> Option<Box<Compiled>> {
     // SAFETY: the caller passes C strings.
     let string = |pointer| unsafe { CStr::from_ptr(pointer) }.to_string_lossy();
-    let [text, signature, compute] = [text, signature, compute].map(string);
-    reported(Compiled::new(&text, &signature, &compute, threads)).map(Box::new)
+    let request = [text, signature, compute, backend].map(string);
+    reported(Compiled::new(request.each_ref().map(|part| &**part), threads)).map(Box::new)
 }
 
-/// Runs a kernel, or prints why not and gives false.
+/// Runs a kernel so many `times`, or prints why not and gives false.
 ///
 /// # Safety
 ///
@@ -100,11 +111,12 @@ pub unsafe extern "C" fn bench_run(
     buffers: &Buffers,
     numbers: *const f64,
     number_count: usize,
+    times: usize,
 ) -> bool {
     // SAFETY: the caller vouches for both.
     let ((inputs, output), numbers) =
         unsafe { (buffers.slices(), slice::from_raw_parts(numbers, number_count)) };
-    reported(compiled.run(&inputs, numbers, output)).is_some()
+    reported(compiled.run(&inputs, numbers, output, times)).is_some()
 }
 
 /// Frees a kernel from [`bench_compile`].
