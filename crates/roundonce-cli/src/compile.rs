@@ -18,7 +18,7 @@ pub struct Args {
     /// TYPE is an array's element type, such as bf16, or float or int for a plain number
     #[arg(value_name = "NAME:TYPE", value_parser = parse_parameter)]
     parameters: Vec<(String, ArgType)>,
-    /// The kind of machine, such as x86-64-v3 or sm_90
+    /// x86-64-v3, x86-64-v4, aarch64, riscv64, sm_NN (NVIDIA) or gfxNNN (AMD)
     #[arg(long)]
     target: Target,
     /// What to produce; the assembly of an sm_NN target is PTX

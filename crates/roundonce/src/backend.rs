@@ -1,8 +1,10 @@
 //! The back ends: which exist, which can run here, and how each takes a module.
 
-use crate::{Error, ErrorKind, Fusion, Result};
-use roundonce_cpu::{Code, Processor};
+use crate::error::unsupported;
+use crate::{Error, Fusion, Result};
+use roundonce_cpu::Processor;
 use roundonce_ir::{Builder, Executable, Interpreter, Module};
+use roundonce_llvm::Machine;
 use std::fmt;
 use std::str::FromStr;
 
@@ -20,11 +22,11 @@ pub enum Backend {
     Reference,
     /// Machine code for x86-64 with AVX2 and FMA.
     Avx2,
-    /// Machine code for x86-64 with AVX-512. Not built yet.
+    /// Machine code for x86-64 with AVX-512 F, VL, DQ and BW.
     Avx512,
-    /// Machine code for AArch64. Not built yet.
+    /// Machine code for AArch64.
     Neon,
-    /// Machine code through an installed LLVM. Not built yet.
+    /// Machine code for any CPU, through an installed LLVM. It takes milliseconds to compile.
     Llvm,
     /// The first visible NVIDIA GPU, of sm_70 or later, through its driver.
     Cuda,
@@ -70,7 +72,7 @@ impl Backend {
     /// Compiles `module` on this back end, or on the best one for `Auto`.
     pub(crate) fn load(self, module: &Module, fused: bool) -> Result<Loaded> {
         if self == Self::Auto {
-            return Self::Avx2.load(module, fused).or_else(|error| {
+            return Self::best_for_cpu().load(module, fused).or_else(|error| {
                 let notice = Some(format!("using the slow reference interpreter, since {error}"));
                 Ok(Loaded { notice, ..Self::Reference.load(module, fused)? })
             });
@@ -81,23 +83,38 @@ impl Backend {
         Ok(Loaded { executable, backend: self, notice: None })
     }
 
-    fn executable(self, module: &Module, fused: bool) -> Result<Box<dyn Executable>> {
+    /// The widest direct emitter that this CPU runs, or else LLVM.
+    fn best_for_cpu() -> Self {
+        let runs = |backend: &Self| backend.processor().is_some_and(|it| it.usable().is_ok());
+        [Self::Avx512, Self::Avx2, Self::Neon].into_iter().find(runs).unwrap_or(Self::Llvm)
+    }
+
+    fn processor(self) -> Option<Processor> {
         match self {
-            Self::Auto | Self::Reference => Ok(Box::new(Interpreter::new(module.clone(), fused))),
-            Self::Avx2 => match Processor::Avx2
-                .usable()
-                .and_then(|()| Code::compile(module, fused, Processor::Avx2).load())
-            {
-                Ok(routine) => Ok(Box::new(routine)),
-                Err(reason) => Err(Error::new(ErrorKind::Unsupported, reason.to_string())),
-            },
+            Self::Avx2 => Some(Processor::Avx2),
+            Self::Avx512 => Some(Processor::Avx512),
+            Self::Neon => Some(Processor::host_neon()),
+            Self::Auto | Self::Reference | Self::Llvm | Self::Cuda => None,
+        }
+    }
+
+    fn executable(self, module: &Module, fused: bool) -> Result<Box<dyn Executable>> {
+        if let Some(processor) = self.processor() {
+            processor.usable().map_err(unsupported)?;
+            let code = roundonce_cpu::Code::compile(module, fused, processor);
+            return Ok(Box::new(code.load().map_err(unsupported)?));
+        }
+        match self {
+            Self::Llvm => {
+                let machine = Machine::host().map_err(unsupported)?;
+                let code = roundonce_llvm::Code::compile(module, fused, &machine);
+                Ok(Box::new(code.load().map_err(unsupported)?))
+            }
             #[cfg(feature = "cuda")]
             Self::Cuda => Ok(Box::new(crate::runtime::gpu::load(module, fused)?.on_host(0))),
             #[cfg(not(feature = "cuda"))]
-            Self::Cuda => Err(Error::new(ErrorKind::Unsupported, "the `cuda` feature is off")),
-            Self::Avx512 | Self::Neon | Self::Llvm => {
-                Err(Error::new(ErrorKind::Unsupported, "it is not built yet"))
-            }
+            Self::Cuda => Err(unsupported("the `cuda` feature is off")),
+            _ => Ok(Box::new(Interpreter::new(module.clone(), fused))),
         }
     }
 }

@@ -148,6 +148,12 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// The error for something that this machine, or this build, cannot do.
+#[cold]
+pub(crate) fn unsupported(reason: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::Unsupported, reason.to_string())
+}
+
 /// The error for a kernel that stopped.
 #[cold]
 pub(crate) fn stopped(fault: roundonce_ir::Fault) -> Error {

@@ -1,9 +1,10 @@
 //! Compiling for a machine that need not be this one.
 
-use crate::{Error, ErrorKind, Result};
-use roundonce_cpu::{Code, Processor};
+use crate::error::unsupported;
+use crate::{Error, Result};
+use roundonce_cpu::Processor;
 use roundonce_ir::Module;
-use roundonce_ptx::Chip;
+use roundonce_llvm::{Machine, amdgpu};
 use std::fmt;
 use std::str::FromStr;
 
@@ -13,8 +14,17 @@ use std::str::FromStr;
 pub enum Target {
     /// `x86-64-v3`: AVX2, FMA and F16C, with the System V calling convention.
     X86_64V3,
+    /// `x86-64-v4`: the same with AVX-512 F, VL, DQ and BW.
+    X86_64V4,
+    /// `aarch64`: any 64-bit ARM processor.
+    Aarch64,
+    /// `riscv64`: RV64GC with the LP64D convention. Compiling for it needs an installed LLVM.
+    Riscv64,
     /// `sm_NN`: an NVIDIA GPU of this compute capability, from 70 up, and any later one.
     Sm(u32),
+    /// `gfxNNN`: an AMD GPU, by its number in hexadecimal, which is `0x90a`, `0x942` or `0x1100`.
+    /// Compiling for it needs an installed LLVM.
+    Gfx(u32),
 }
 
 /// The form of [emitted](crate::Expr::emit) code.
@@ -25,19 +35,28 @@ pub enum Emit {
     Ir,
     /// `asm`: an assembly listing, which for an NVIDIA GPU is PTX.
     Asm,
-    /// `object`: an ELF object file for a CPU. An expression's defines `roundonce_kernel`.
+    /// `object`: an ELF object file for a CPU, or a code object for an AMD GPU. An expression's
+    /// defines `roundonce_kernel`.
     Object,
 }
+
+const CPUS: [(Target, &str); 4] = [
+    (Target::X86_64V3, "x86-64-v3"),
+    (Target::X86_64V4, "x86-64-v4"),
+    (Target::Aarch64, "aarch64"),
+    (Target::Riscv64, "riscv64"),
+];
 
 impl Target {
     pub(crate) fn has_fma(self) -> bool {
         match self {
-            Self::X86_64V3 | Self::Sm(_) => true,
+            Self::X86_64V3 | Self::X86_64V4 | Self::Aarch64 | Self::Riscv64 => true,
+            Self::Sm(_) | Self::Gfx(_) => true,
         }
     }
 
     pub(crate) fn is_gpu(self) -> bool {
-        matches!(self, Self::Sm(_))
+        matches!(self, Self::Sm(_) | Self::Gfx(_))
     }
 
     pub(crate) fn emit(
@@ -47,56 +66,81 @@ impl Target {
         emit: Emit,
         symbol: &str,
     ) -> Result<Vec<u8>> {
-        let code = match self {
-            Self::X86_64V3 => Code::compile(module, fused, Processor::Avx2),
-            Self::Sm(_) => return emit_ptx(module, fused, chip(&self.to_string())?, emit, symbol),
+        let direct = |processor| {
+            let code = roundonce_cpu::Code::compile(module, fused, processor);
+            emit.choose(code.lowered(), || Ok(code.assembly(symbol)), || Ok(code.object(symbol)))
         };
-        Ok(match emit {
-            Emit::Ir => code.lowered().to_string().into_bytes(),
-            Emit::Asm => code.assembly(symbol).into_bytes(),
-            Emit::Object => code.object(symbol),
-        })
-    }
-}
-
-fn chip(name: &str) -> Result<Chip> {
-    name.parse().map_err(|reason: String| Error::new(ErrorKind::Unsupported, reason))
-}
-
-fn emit_ptx(module: &Module, fused: bool, chip: Chip, emit: Emit, symbol: &str) -> Result<Vec<u8>> {
-    let code = || roundonce_ptx::Code::compile(module, fused, chip);
-    match emit {
-        Emit::Ir => Ok(code().lowered().to_string().into_bytes()),
-        Emit::Asm => Ok(code().text().replace(roundonce_ptx::ENTRY, symbol).into()),
-        Emit::Object => {
-            let message = format!("only NVIDIA's tools can make an object file for {chip}");
-            let help =
-                format!("emit `asm`, and give that PTX to the driver or to `ptxas -arch {chip}`");
-            Err(Error::new(ErrorKind::Unsupported, message).with_help(help))
+        match self {
+            Self::X86_64V3 => direct(Processor::Avx2),
+            Self::X86_64V4 => direct(Processor::Avx512),
+            Self::Aarch64 => direct(Processor::NEON_BASELINE),
+            Self::Riscv64 => {
+                let code = roundonce_llvm::Code::compile(module, fused, &Machine::riscv64());
+                let assembly = || code.assembly(symbol).map_err(unsupported);
+                emit.choose(code.lowered(), assembly, || code.object(symbol).map_err(unsupported))
+            }
+            Self::Gfx(_) => {
+                let chip = chip(&self.to_string())?;
+                let code = amdgpu::Code::compile(module, fused, chip).map_err(unsupported)?;
+                let assembly = || code.assembly(symbol).map_err(unsupported);
+                emit.choose(code.lowered(), assembly, || code.object(symbol).map_err(unsupported))
+            }
+            Self::Sm(_) => {
+                let code = roundonce_ptx::Code::compile(module, fused, chip(&self.to_string())?);
+                let ptx = || Ok(code.text().replace(roundonce_ptx::ENTRY, symbol));
+                emit.choose(code.lowered(), ptx, || {
+                    let help = format!(
+                        "emit `asm`, and give that PTX to the driver or to `ptxas -arch {self}`"
+                    );
+                    let message = format!("only NVIDIA's tools can make an object file for {self}");
+                    Err(unsupported(message).with_help(help))
+                })
+            }
         }
     }
+}
+
+impl Emit {
+    fn choose(
+        self,
+        lowered: &Module,
+        assembly: impl FnOnce() -> Result<String>,
+        object: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        match self {
+            Self::Ir => Ok(lowered.to_string().into_bytes()),
+            Self::Asm => assembly().map(String::into_bytes),
+            Self::Object => object(),
+        }
+    }
+}
+
+fn chip<C: FromStr<Err: fmt::Display>>(name: &str) -> Result<C> {
+    name.parse().map_err(unsupported)
 }
 
 impl FromStr for Target {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let is_gpu = |prefix| {
-            name.strip_prefix(prefix).is_some_and(|chip: &str| {
-                chip.starts_with(|c: char| c.is_ascii_digit())
-                    && chip.len() <= 5
-                    && chip.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        let number = |prefix| {
+            name.strip_prefix(prefix).filter(|number: &&str| {
+                number.starts_with(|c: char| c.is_ascii_digit())
+                    && number.len() <= 5
+                    && number.bytes().all(|byte| byte.is_ascii_alphanumeric())
             })
         };
-        if name == "x86-64-v3" {
-            Ok(Self::X86_64V3)
-        } else if is_gpu("sm_") {
-            Ok(Self::Sm(chip(name)?.number()))
-        } else if matches!(name, "x86-64-v4" | "aarch64" | "riscv64") || is_gpu("gfx") {
-            Err(Error::new(ErrorKind::Unsupported, format!("the target {name} is not built yet"))
-                .with_help("x86-64-v3 and sm_NN are"))
+        if let Some(&(target, _)) = CPUS.iter().find(|cpu| cpu.1 == name) {
+            Ok(target)
+        } else if number("sm_").is_some() {
+            Ok(Self::Sm(chip::<roundonce_ptx::Chip>(name)?.number()))
+        } else if let Some(number) = number("gfx") {
+            chip::<amdgpu::Chip>(name)?;
+            u32::from_str_radix(number, 16).map(Self::Gfx).map_err(unsupported)
         } else {
-            Err(Error::unknown_choice("target", name, &["x86-64-v3", "sm_70", "sm_80", "sm_90"]))
+            let gpus = ["sm_70", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100"];
+            let names = [&CPUS.map(|cpu| cpu.1)[..], &gpus].concat();
+            Err(Error::unknown_choice("target", name, &names))
         }
     }
 }
@@ -104,8 +148,9 @@ impl FromStr for Target {
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::X86_64V3 => f.pad("x86-64-v3"),
             Self::Sm(number) => f.pad(&format!("sm_{number}")),
+            Self::Gfx(number) => f.pad(&format!("gfx{number:x}")),
+            _ => f.pad(CPUS.iter().find(|cpu| cpu.0 == *self).map_or("", |cpu| cpu.1)),
         }
     }
 }

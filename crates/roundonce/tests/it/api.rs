@@ -2,7 +2,7 @@
 
 use crate::support::usable_backends;
 use roundonce::internal::{same_code, with_grain};
-use roundonce::{Arg, ArgType, Backend, DType, ErrorKind, Expr, Fusion, Kernel, Options, Target};
+use roundonce::{Arg, ArgType, Backend, DType, ErrorKind, Expr, Fusion, Kernel, Options};
 
 fn scale(options: &Options) -> Kernel {
     let types = [("a", DType::F32.into()), ("t", ArgType::Float)];
@@ -85,41 +85,10 @@ fn auto_falls_back_where_executable_memory_is_denied() {
         // SAFETY: this only restricts the child's own mappings. Linux before 6.3 declines.
         let denied = unsafe { libc::prctl(libc::PR_SET_MDWE, refuse, 0usize, 0usize, 0usize) } == 0;
         let kernel = scale(&Options::new());
-        let fell_back = kernel.notice().is_some() && Backend::Avx2.usable().is_err();
+        let fell_back =
+            kernel.notice().is_some() && usable_backends().all(|it| it == Backend::Reference);
         scales_right(&kernel, 5) && (fell_back || !denied)
     }));
-}
-
-#[test]
-fn code_is_emitted_for_a_target() {
-    let emit = |text, fusion, form: &str| {
-        let (types, options) = ([("a", DType::F32.into())], Options::new().fusion(fusion));
-        let (target, form) = ("x86-64-v3".parse().unwrap(), form.parse().unwrap());
-        Expr::parse(text).unwrap().emit(&types, &options, target, form).unwrap()
-    };
-    let fuses =
-        |text, fusion| String::from_utf8(emit(text, fusion, "asm")).unwrap().contains("vfmadd");
-    assert!(fuses("mul_add(a, a, a)", Fusion::Auto) && fuses("fma(a, a, a)", Fusion::Never));
-    assert!(!fuses("mul_add(a, a, a)", Fusion::Never) && !fuses("a*a + a", Fusion::Always));
-    assert!(String::from_utf8(emit("sqrt(a)", Fusion::Auto, "ir")).unwrap().contains("sqrt"));
-    assert!(emit("a", Fusion::Auto, "object").starts_with(b"\x7fELF"));
-    assert_eq!("gfx90a".parse::<Target>().unwrap_err().kind(), ErrorKind::Unsupported);
-}
-
-#[test]
-fn ptx_is_emitted_without_a_gpu() {
-    let emit = |target, form: &str| {
-        let expr = Expr::parse("mul_add(a, a, a)").unwrap();
-        expr.emit(&[("a", DType::F32.into())], &Options::new(), target, form.parse().unwrap())
-    };
-    let target: Target = "sm_90".parse().unwrap();
-    assert_eq!((target, target.to_string()), (Target::Sm(90), "sm_90".into()));
-    let ptx = String::from_utf8(emit(target, "asm").unwrap()).unwrap();
-    assert!(ptx.contains(".target sm_90") && ptx.contains("fma.rn.f32"), "{ptx}");
-    assert!(emit(target, "object").unwrap_err().to_string().contains("ptxas -arch sm_90"));
-    for old in ["sm_61".parse::<Target>().unwrap_err(), emit(Target::Sm(61), "asm").unwrap_err()] {
-        assert_eq!(old.to_string(), "`sm_61` is not sm_70 or a later chip");
-    }
 }
 
 #[test]
@@ -166,7 +135,9 @@ fn only_auto_falls_back() {
         }
     }
     let auto = scale(&Options::new());
-    assert_eq!(Some(auto.backend()), usable_backends().filter(|&it| it != Backend::Cuda).last());
+    let best_first =
+        [Backend::Avx512, Backend::Avx2, Backend::Neon, Backend::Llvm, Backend::Reference];
+    assert_eq!(Some(auto.backend()), best_first.into_iter().find(|it| it.usable().is_ok()));
     assert_eq!(auto.notice().is_some(), auto.backend() == Backend::Reference);
     assert_eq!(auto.mul_add_fuses(), Backend::Reference.mul_add_fuses());
 }

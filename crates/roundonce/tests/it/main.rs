@@ -17,3 +17,4 @@ mod numpy;
 mod property;
 mod support;
 mod table;
+mod targets;
