@@ -20,8 +20,8 @@ extern "C" {
 
 /* ---- Functions of values ----
  *
- * fma and sqrt, in any format, assume the default floating-point state: rounding to nearest, and
- * subnormals kept. The others here give the same result in any state.
+ * fmod, the roundings to an integer, fabs and the minima and maxima give the same result in any
+ * floating-point state. The others here assume the default: rounding to nearest, subnormals kept.
  */
 
 /* a*b + c, rounded once. */

@@ -1,4 +1,5 @@
 /* A program that knows only libm, in each rounding mode. Build it with -fno-builtin. */
+#define _GNU_SOURCE
 #include "check.h"
 #include <float.h>
 #include <math.h>
@@ -33,6 +34,12 @@ int main(void) {
         CHECK(samef(roundf(-2.5f), -3) && samef(roundf(-0.25f), -0.0f));
         CHECK(same(floor(-0.5), -1) && same(ceil(-0.5), -0.0) && same(trunc(1.75), 1));
         CHECK(same(fmin(0.0, -0.0), -0.0) && same(fmax(NAN, 1), 1));
+
+        float sine, cosine;
+        sincosf(2, &sine, &cosine);
+        CHECK(samef(sine, 0x1.d18f6ep-1f) && samef(cosine, -0x1.aa2266p-2f));
+        CHECK(samef(sinf(2), sine) && samef(cosf(2), cosine));
+        CHECK(samef(expf(1), 0x1.5bf0a8p1f) && samef(logf(10), 0x1.26bb1cp1f));
         CHECK(fegetround() == mode);
     }
     return failures != 0;
