@@ -19,10 +19,22 @@ pub trait Bundle<'k>: Copy + sealed::Sealed {
     #[doc(hidden)]
     fn add_nodes(&self, nodes: &mut Nodes);
     #[doc(hidden)]
-    fn take(k: Builder<'k>, nodes: &mut dyn Iterator<Item = Node>) -> Self;
+    fn take(k: Builder<'k>, nodes: &mut Source<'_>) -> Self;
     #[doc(hidden)]
     const TAKE_HOST: fn(&mut dyn Iterator<Item = u64>) -> Self::Host;
 }
+
+/// The nodes of a bundle. Users cannot make one, so no node gets another type or another kernel.
+///
+/// ```compile_fail,E0308
+/// # use roundonce::dsl::*;
+/// fn disguise<'k>(x: Float<'k>) -> UInt<'k> {
+///     let mut nodes = Default::default();
+///     x.add_nodes(&mut nodes);
+///     UInt::take(x.builder(), &mut nodes.into_iter())
+/// }
+/// ```
+pub struct Source<'a>(std::slice::Iter<'a, Node>);
 
 mod sealed {
     pub trait Sealed {}
@@ -41,7 +53,7 @@ pub(super) fn nodes<'k>(bundle: impl Bundle<'k>) -> Nodes {
 }
 
 pub(super) fn from_nodes<'k, B: Bundle<'k>>(k: Builder<'k>, nodes: &[Node]) -> B {
-    B::take(k, &mut nodes.iter().copied())
+    B::take(k, &mut Source(nodes.iter()))
 }
 
 impl<D: Data> sealed::Sealed for Value<'_, D> {}
@@ -57,8 +69,8 @@ impl<'k, D: Data> Bundle<'k> for Value<'k, D> {
         nodes.extend_from_slice(self.nodes());
     }
 
-    fn take(k: Builder<'k>, nodes: &mut dyn Iterator<Item = Node>) -> Self {
-        Self::from_lanes(k, |_| nodes.next().expect("a node for each lane"))
+    fn take(k: Builder<'k>, nodes: &mut Source<'_>) -> Self {
+        Self::from_lanes(k, |_| *nodes.0.next().expect("a node for each lane"))
     }
 
     const TAKE_HOST: fn(&mut dyn Iterator<Item = u64>) -> D =
@@ -78,7 +90,7 @@ impl<'k, B: Bundle<'k>, const N: usize> Bundle<'k> for [B; N] {
         self.iter().for_each(|item| item.add_nodes(nodes));
     }
 
-    fn take(k: Builder<'k>, nodes: &mut dyn Iterator<Item = Node>) -> Self {
+    fn take(k: Builder<'k>, nodes: &mut Source<'_>) -> Self {
         std::array::from_fn(|_| B::take(k, nodes))
     }
 
@@ -102,7 +114,7 @@ macro_rules! tuples {
                 $(self.$position.add_nodes(nodes);)*
             }
 
-            fn take(k: Builder<'k>, nodes: &mut dyn Iterator<Item = Node>) -> Self {
+            fn take(k: Builder<'k>, nodes: &mut Source<'_>) -> Self {
                 ($($item::take(k, nodes),)*)
             }
 

@@ -3,6 +3,7 @@
 use super::host::HostClosure;
 use super::interface::Interface;
 use super::recorder::{Capabilities, Recorder};
+use super::signature::Name;
 use super::{Artifact, Builder, Routine, Signature, ssa};
 use crate::{Backend, Error, ErrorKind, Options, Result, Target};
 use roundonce_ir::Module;
@@ -26,7 +27,7 @@ type Body<'a, S> = dyn for<'k> Fn(Builder<'k>, <S as Signature>::Handles<'k>) + 
 /// # Ok::<(), roundonce::Error>(())
 /// ```
 pub struct Program<'a, S: Signature> {
-    names: Vec<String>,
+    names: Vec<Name>,
     body: Box<Body<'a, S>>,
 }
 
@@ -49,7 +50,7 @@ impl<'a, S: Signature> Program<'a, S> {
         names: S::Names<'_>,
         body: impl for<'k> Fn(Builder<'k>, S::Handles<'k>) + 'a,
     ) -> Self {
-        let names = names.as_ref().iter().map(|&name| name.to_owned()).collect();
+        let names = names.as_ref().iter().map(|&name| Name(name.to_owned())).collect();
         Self { names, body: Box::new(body) }
     }
 
@@ -100,6 +101,7 @@ impl<'a, S: Signature> Program<'a, S> {
 
 impl<S: Signature> fmt::Debug for Program<'_, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Program").field("parameters", &self.names).finish_non_exhaustive()
+        let names: Vec<_> = self.names.iter().map(|name| &name.0).collect();
+        f.debug_struct("Program").field("parameters", &names).finish_non_exhaustive()
     }
 }

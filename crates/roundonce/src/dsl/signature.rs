@@ -29,6 +29,15 @@ pub struct Chunks<D>(PhantomData<D>);
 /// ways in [`atomic`](super::atomic).
 pub struct Atomic<T, U>(PhantomData<(T, U)>);
 
+/// A parameter's name. Only a [`Program`](super::Program) can make one, so a kernel's body cannot
+/// declare a parameter for which a launch has no argument.
+///
+/// ```compile_fail,E0308
+/// # use roundonce::dsl::*;
+/// Program::<(Out<f32>,)>::new(["y"], |k, (y,)| y.set(In::<f32>::declare(k, "x")));
+/// ```
+pub struct Name(pub(super) String);
+
 /// [`Uniform`], [`In`], [`Out`], [`InOut`], [`Buffer`], [`Chunks`] or [`Atomic`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kind of parameter",
@@ -39,7 +48,7 @@ pub trait Parameter: 'static + sealed::Sealed {
     type Handle<'k>;
 
     #[doc(hidden)]
-    fn declare<'k>(k: Builder<'k>, name: &str) -> Self::Handle<'k>;
+    fn declare<'k>(k: Builder<'k>, name: &Name) -> Self::Handle<'k>;
 }
 
 /// A tuple of 1 to 16 [`Parameter`]s.
@@ -54,7 +63,7 @@ pub trait Signature: 'static + sealed::Sealed {
     type Names<'n>: AsRef<[&'n str]>;
 
     #[doc(hidden)]
-    fn declare<'k>(k: Builder<'k>, names: &[String]) -> Self::Handles<'k>;
+    fn declare<'k>(k: Builder<'k>, names: &[Name]) -> Self::Handles<'k>;
 }
 
 /// What a launch takes for the parameter `P`: the data itself for a [`Uniform`], and otherwise a
@@ -104,9 +113,9 @@ pub(super) mod sealed {
     }
 }
 
-fn declare<D: Data>(k: Builder<'_>, name: &str, usage: Usage) -> usize {
+fn declare<D: Data>(k: Builder<'_>, name: &Name, usage: Usage) -> usize {
     let (ty, width) = (D::Scalar::DTYPE, D::WIDTH);
-    k.recorder().declare_parameter(Declared { name: name.to_owned(), usage, ty, width })
+    k.recorder().declare_parameter(Declared { name: name.0.clone(), usage, ty, width })
 }
 
 fn indexed<D: Data>(k: Builder<'_>, position: usize) -> Handle<'_, D> {
@@ -120,7 +129,7 @@ macro_rules! parameters {
         impl<D: Data> Parameter for $kind<D> {
             type Handle<'k> = $handle<'k, D>;
 
-            fn declare<'k>($k: Builder<'k>, name: &str) -> $handle<'k, D> {
+            fn declare<'k>($k: Builder<'k>, name: &Name) -> $handle<'k, D> {
                 let $position = declare::<D>($k, name, Usage::$kind);
                 $make
             }
@@ -142,7 +151,7 @@ impl<T: AtomicInteger, U: Update> sealed::Sealed for Atomic<T, U> {}
 impl<T: AtomicInteger, U: Update> Parameter for Atomic<T, U> {
     type Handle<'k> = AtomicSlice<'k, T, U>;
 
-    fn declare<'k>(k: Builder<'k>, name: &str) -> AtomicSlice<'k, T, U> {
+    fn declare<'k>(k: Builder<'k>, name: &Name) -> AtomicSlice<'k, T, U> {
         AtomicSlice(indexed(k, declare::<T>(k, name, Usage::Atomic)), PhantomData)
     }
 }
@@ -195,7 +204,7 @@ macro_rules! tuples {
             type Handles<'k> = ($($p::Handle<'k>,)*);
             type Names<'n> = [&'n str; $last + 1];
 
-            fn declare<'k>(k: Builder<'k>, names: &[String]) -> Self::Handles<'k> {
+            fn declare<'k>(k: Builder<'k>, names: &[Name]) -> Self::Handles<'k> {
                 ($($p::declare(k, &names[$i]),)*)
             }
         }
