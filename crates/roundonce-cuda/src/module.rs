@@ -14,15 +14,23 @@ const MAX_TEXT_BYTES: usize = 32 << 20;
 
 /// A kernel's entry. Its module is unloaded once the cache and every user have let go.
 pub struct Function {
-    device: &'static Device,
-    module: CUmodule,
+    module: Arc<Module>,
     raw: CUfunction,
+}
+
+struct Module {
+    device: &'static Device,
+    raw: CUmodule,
 }
 
 // SAFETY: any thread may use a module, and the driver does its own locking.
 unsafe impl Send for Function {}
 // SAFETY: as above.
 unsafe impl Sync for Function {}
+// SAFETY: as above.
+unsafe impl Send for Module {}
+// SAFETY: as above.
+unsafe impl Sync for Module {}
 
 impl Function {
     /// The entry of this name in `ptx`, from the cache if it is there.
@@ -30,7 +38,7 @@ impl Function {
     /// Other threads never wait for a compilation.
     pub fn load(device: &'static Device, ptx: &str, entry: &str) -> Result<Arc<Self>> {
         let _current = device.enter()?;
-        let key = (format!("{ptx}\0"), format!("{entry}\0"));
+        let key = (format!("{ptx}\0"), entry.to_owned());
         if let Some(function) = lock(&device.modules).get(&key) {
             return Ok(function);
         }
@@ -62,12 +70,19 @@ impl Function {
             }
             out_of_memory_for(|| "a kernel on the GPU".into())(error)
         })?;
-        let mut function = Self { device, module, raw: null_mut() };
+        Self::find(Arc::new(Module { device, raw: module }), entry)
+    }
+
+    /// Another entry of the same PTX, which is not compiled again.
+    pub fn sibling(&self, entry: &str) -> Result<Self> {
+        Self::find(Arc::clone(&self.module), entry)
+    }
+
+    fn find(module: Arc<Module>, entry: &str) -> Result<Self> {
+        let (driver, name, mut raw) = (module.device.enter()?, format!("{entry}\0"), null_mut());
         // SAFETY: the module is loaded, and the name ends in a zero.
-        unsafe {
-            call!(driver, cuModuleGetFunction(&mut function.raw, module, entry.as_ptr().cast()))?
-        };
-        Ok(function)
+        unsafe { call!(driver, cuModuleGetFunction(&mut raw, module.raw, name.as_ptr().cast()))? };
+        Ok(Self { module, raw })
     }
 
     pub(crate) fn raw(&self) -> CUfunction {
@@ -75,16 +90,16 @@ impl Function {
     }
 }
 
-impl Drop for Function {
+impl Drop for Module {
     fn drop(&mut self) {
         if let Ok(driver) = self.device.enter() {
             // SAFETY: whoever launched it kept it until the work was complete.
-            let _ = unsafe { call!(driver, cuModuleUnload(self.module)) };
+            let _ = unsafe { call!(driver, cuModuleUnload(self.raw)) };
         }
     }
 }
 
-/// The PTX and the entry's name, as C strings.
+/// The PTX as a C string, and the entry's name.
 type Key = (String, String);
 
 /// Evicts the least recently used.

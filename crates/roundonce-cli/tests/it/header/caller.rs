@@ -42,7 +42,7 @@ impl Caller {
         is_on_bf16(row).then_some(Self { row, overload, elements })
     }
 
-    fn entry(&self) -> String {
+    pub fn entry(&self) -> String {
         format!("call_{}_{}", self.row.name, self.overload.as_deref().unwrap_or(""))
     }
 
@@ -58,13 +58,13 @@ impl Caller {
             (each(&|name, _| format!("{name}[i]")), each(&|name, _| format!("{name} + 5 * i")));
         let call = match row.form {
             Form::Plain => format!("out[i] = {function}({values})"),
-            Form::Rounded => format!("out[i] = {function}({values}, mode)"),
+            Form::Rounded => format!("out[i] = {function}({values}, (int)mode)"),
             Form::Array => format!("{function}({starts}, out + 5 * i, 5)"),
         };
         let (inputs, result) =
             (each(&|name, ty| format!("const {ty} *{name}")), spell(row.result.c_name));
         format!(
-            "extern \"C\" __global__ void {entry}({inputs}, {result} *out, int mode) {{
+            "extern \"C\" __global__ void {entry}({inputs}, {result} *out, long long mode) {{
                 unsigned i = blockIdx.x; {call}; }}\n"
         )
     }
@@ -72,7 +72,7 @@ impl Caller {
     /// Compares what the kernel stores with the reference interpreter, and counts the values.
     pub fn check(&self, program: &Program) -> Result<usize, String> {
         self.check_with(|entry, threads, arrays, mode| {
-            launch(program, entry, threads, arrays, &[&mode.to_le_bytes()])
+            launch(program, entry, threads, arrays, &[&u64::from(mode).to_le_bytes()])
         })
     }
 

@@ -1,6 +1,7 @@
 //! `roundonce header`. CI runs the ignored tests, which compile callers and run them on the executor.
 
 mod caller;
+mod hardware;
 mod hip;
 mod nvrtc;
 // No row has a table yet, so one test gives the generator a module of its own.
