@@ -22,7 +22,7 @@ pub enum Backend {
     Reference,
     /// Machine code for x86-64 with AVX2 and FMA.
     Avx2,
-    /// Machine code for x86-64 with AVX-512 F, VL, DQ and BW.
+    /// Machine code for x86-64 with AVX-512 F, CD, VL, DQ and BW.
     Avx512,
     /// Machine code for AArch64.
     Neon,

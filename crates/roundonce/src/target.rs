@@ -14,7 +14,7 @@ use std::str::FromStr;
 pub enum Target {
     /// `x86-64-v3`: AVX2, FMA and F16C, with the System V calling convention.
     X86_64V3,
-    /// `x86-64-v4`: the same with AVX-512 F, VL, DQ and BW.
+    /// `x86-64-v4`: the same with AVX-512 F, CD, VL, DQ and BW.
     X86_64V4,
     /// `aarch64`: any 64-bit ARM processor.
     Aarch64,
