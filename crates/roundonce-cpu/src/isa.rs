@@ -33,12 +33,16 @@ pub(crate) trait Isa {
     /// The most that a group is widened to need at once, constants apart. A few spills usually
     /// cost less than the idle time of a narrower group.
     const LIVE_REGISTERS: usize = Self::REGISTERS + Self::REGISTERS / 4;
+    /// Whether the registers are so few that long code gains from waiting in memory between stages.
+    const RUNS_IN_STAGES: bool = Self::REGISTERS <= 16;
     /// The number of mask registers, which the allocator numbers after the vector ones.
     const MASK_REGISTERS: usize = 0;
     /// The size of a vector register.
     const VECTOR_BYTES: usize;
     /// The lanes in a slice.
     const SLICE: usize = Self::VECTOR_BYTES / 4;
+    /// The size of the largest table of 64-bit entries that [`lookup`](Self::lookup) takes.
+    const LARGEST_PERMUTED_TABLE: usize = 0;
 
     /// A register with a constant in every lane.
     fn splat(code: &mut Listing<Self::Op>, ty: DType, bits: u64) -> VReg;
@@ -76,6 +80,10 @@ pub(crate) trait Isa {
 
     /// The entries of a table at indices that are in range.
     fn lookup(code: &mut Listing<Self::Op>, table: &Table, index: VReg) -> VReg;
+
+    /// The first `count` 64-bit entries of the rows that lie `offsets` bytes past `start` in the
+    /// pool. It may read one entry more, and export at position 0.
+    fn columns(code: &mut Listing<Self::Op>, start: u32, offsets: VReg, count: usize) -> Parts;
 
     /// The `u32` numbers of the current group's invocations.
     fn invocations(code: &mut Listing<Self::Op>, slices: usize) -> Parts;

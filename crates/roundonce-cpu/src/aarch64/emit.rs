@@ -159,7 +159,12 @@ impl Emitter<'_> {
                 let pointer = self.pointer(param);
                 self.load_copies(result, pointer, size);
             }
-            Arm::Lookup { size, table } => self.lookup(result, table, size.into(), source(0)),
+            Arm::Lookup(table) => self.lookup(result, table, source(0)),
+            Arm::Rows(start) => self.rows(start, source(0)),
+            Arm::Pair { lane, offset } => {
+                let row = SCRATCH[usize::from(lane)];
+                self.asm.transfer(Direction::Load, vector(result, SLOT), row, offset.into());
+            }
             Arm::Gather { base, size, first } => {
                 self.gather(result, base, size.into(), first.into(), [0, 1].map(source));
             }

@@ -47,23 +47,28 @@ impl Emitter<'_> {
         self.unless_zero(SCRATCH[0], body);
     }
 
-    pub(super) fn lookup(&mut self, result: u8, table: u32, size: usize, index: u8) {
-        let [low, high, second, fourth] = SCRATCH;
+    /// Sets `POINTER` to a table, and the first two scratch registers to the halves of `index`.
+    fn table_and_halves(&mut self, table: u32, index: u8) {
         self.asm.add(POINTER, POOL, table as usize);
-        self.asm.put(FMOV_DOUBLEWORD, &[low, index]);
-        self.asm.put(MOV_UPPER_DOUBLEWORD, &[high, index]);
-        self.asm.access(TRANSFER_ELEMENT, Direction::Load, vector(result, size), [POINTER, low]);
-        let others: &[u8] = if size == 8 {
-            &[high]
-        } else {
-            self.asm.put(UPPER_WORD, &[second, low]);
-            self.asm.put(UPPER_WORD, &[fourth, high]);
-            &[second, high, fourth]
-        };
-        for (lane, &index) in (1..).zip(others) {
-            self.asm.element(index, POINTER, index, size);
-            self.load_lane(result, lane, size, index);
+        self.asm.put(FMOV_DOUBLEWORD, &[SCRATCH[0], index]);
+        self.asm.put(MOV_UPPER_DOUBLEWORD, &[SCRATCH[1], index]);
+    }
+
+    pub(super) fn lookup(&mut self, result: u8, table: u32, index: u8) {
+        let [low, high, second, fourth] = SCRATCH;
+        self.table_and_halves(table, index);
+        self.asm.access(TRANSFER_ELEMENT, Direction::Load, vector(result, 4), [POINTER, low]);
+        self.asm.put(UPPER_WORD, &[second, low]);
+        self.asm.put(UPPER_WORD, &[fourth, high]);
+        for (lane, index) in (1..).zip([second, high, fourth]) {
+            self.asm.element(index, POINTER, index, 4);
+            self.load_lane(result, lane, 4, index);
         }
+    }
+
+    pub(super) fn rows(&mut self, start: u32, offsets: u8) {
+        self.table_and_halves(start, offsets);
+        SCRATCH[..2].iter().for_each(|&row| self.asm.element(row, POINTER, row, 1));
     }
 
     pub(super) fn gather(

@@ -89,10 +89,14 @@ pub(crate) enum Arm {
     Store(Elements),
     /// Fills a register with copies of a scalar of this size.
     LoadScalar(ParamId, u8),
-    /// Reads entries of this size from the table at this offset in the pool.
-    Lookup {
-        size: u8,
-        table: u32,
+    /// Reads 32-bit entries from the table at this offset in the pool.
+    Lookup(u32),
+    /// Points the first two scratch registers at the rows that lie past this offset in the pool.
+    Rows(u32),
+    /// Reads 16 bytes of one of those rows.
+    Pair {
+        lane: u8,
+        offset: u8,
     },
     /// Reads a register's worth of elements by a narrow mask and indices, from lane `first` on.
     Gather {

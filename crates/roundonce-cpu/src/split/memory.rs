@@ -30,7 +30,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
         first..next
     }
 
-    fn splat(&mut self, ty: DType, bits: u64) -> Vector {
+    pub(super) fn splat(&mut self, ty: DType, bits: u64) -> Vector {
         Vector::uniform(I::splat(&mut self.code, ty, bits))
     }
 

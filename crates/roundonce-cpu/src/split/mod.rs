@@ -4,6 +4,8 @@ mod control;
 mod mask;
 mod memory;
 mod shape;
+mod stages;
+mod tables;
 mod width;
 
 use crate::isa::{Access, Isa};
@@ -19,7 +21,8 @@ pub(crate) fn kernel<'p, I: Isa>(
     pool: &'p mut Pool,
 ) -> (Listing<'p, I::Op>, usize, u32) {
     let mut splitter = Splitter::<I>::new(module, &module.kernel, pool);
-    splitter.slices = width::slices::<I>(&module.kernel, &splitter.shapes);
+    let group = width::group::<I>(&module.kernel, &splitter.shapes);
+    splitter.slices = group.slices;
     let local_slots = splitter.place_locals(exchange_size(module));
     let mut per_group = Vec::new();
     for inst in &module.kernel.body.insts {
@@ -33,7 +36,11 @@ pub(crate) fn kernel<'p, I: Isa>(
         if !local_slots.is_empty() {
             I::clear_slots(&mut this.code, local_slots.clone());
         }
-        per_group.into_iter().for_each(|inst| this.inst(inst));
+        if group.staged {
+            this.in_stages(&per_group);
+        } else {
+            per_group.into_iter().for_each(|inst| this.inst(inst));
+        }
         I::next_group(&mut this.code, this.slices * I::SLICE);
         Vec::new()
     });
@@ -66,7 +73,8 @@ pub(crate) fn function<'p, I: Isa>(
 
 /// The most registers that pass through memory at once.
 fn exchange_size(module: &Module) -> u32 {
-    let mut most = 0;
+    // The offsets of rows take one.
+    let mut most = usize::from(!module.tables.is_empty());
     for function in &module.functions {
         let size = |values: &[Value]| -> usize {
             values.iter().map(|&value| Shape::varying(function.ty(value)).registers(1)).sum()
@@ -107,11 +115,14 @@ struct Splitter<'a, 'p, I: Isa> {
     function: &'a Function,
     shapes: Shapes<'a>,
     slices: usize,
+    /// The slice that runs on its own just now, during which `slices` is 1.
+    only_slice: Option<usize>,
     code: Listing<'p, I::Op>,
     vectors: Vec<Option<Vector>>,
     used: Vec<bool>,
     active: Active,
     masks: mask::Cache,
+    rows: tables::Rows,
     /// The first slot of each local array.
     locals: Vec<u32>,
 }
@@ -126,7 +137,11 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
             note(&inst.args);
             inst.blocks.iter().for_each(|block| note(&block.yields));
         });
+        let mut rows = tables::Rows::default();
+        rows.add::<I>(module, &function.body, pool);
         Self {
+            rows,
+            only_slice: None,
             module,
             function,
             shapes: Shapes::of(module, function),
@@ -156,7 +171,11 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
             let bits = function.constant(value).expect("a value is defined before its use");
             Vector::uniform(I::splat(code, function.ty(value), bits))
         };
-        self.vectors[value.index()].get_or_insert_with(splat).clone()
+        let vector = self.vectors[value.index()].get_or_insert_with(splat);
+        match self.only_slice {
+            Some(slice) if vector.shape != Shape::Uniform => vector.slice(slice),
+            _ => vector.clone(),
+        }
     }
 
     fn vector_as(&mut self, value: Value, shape: Shape) -> Vector {
@@ -167,7 +186,10 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
     fn define(&mut self, values: &[Value], vectors: impl IntoIterator<Item = Vector>) {
         for (value, vector) in values.iter().zip(vectors) {
             let vector = self.reshape(&vector, self.shapes.get(*value));
-            self.vectors[value.index()] = Some(vector);
+            match (&mut self.vectors[value.index()], self.only_slice) {
+                (Some(earlier), Some(1..)) => earlier.parts.extend(vector.parts),
+                (place, _) => *place = Some(vector),
+            }
         }
     }
 
@@ -195,22 +217,7 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
                 let stored = self.vector_as(inst.args[0], Shape::varying(ty));
                 return I::store(&mut self.code, id, ty, &stored.parts);
             }
-            Kind::Lookup(id) => {
-                let table = &self.module.tables[id.index()];
-                let ty = table.ty.unsigned();
-                let last =
-                    Vector::uniform(I::splat(&mut self.code, ty, table.entries.len() as u64 - 1));
-                let index = self.vector(inst.args[0]);
-                let Vector { shape, parts } =
-                    self.lanewise(Op::And, ty, index.shape, &[&index, &last]);
-                Vector {
-                    shape,
-                    parts: parts
-                        .iter()
-                        .map(|&part| I::lookup(&mut self.code, table, part))
-                        .collect(),
-                }
-            }
+            Kind::Lookup(id) => return self.lookup(&self.module.tables[id.index()], inst),
             Kind::Index => {
                 Vector { shape: Shape::Narrow, parts: I::invocations(&mut self.code, self.slices) }
             }

@@ -1,7 +1,7 @@
 //! Chooses how many slices a group has.
 //!
 //! The slices of a group are independent, so more of them hide more latency, until their values no
-//! longer fit in the registers.
+//! longer fit in the registers. Long straight code goes further, in [stages](super::stages).
 
 use super::shape::{Shape, Shapes};
 use crate::isa::Isa;
@@ -11,7 +11,15 @@ use roundonce_ir::{Block, DType, Function, Inst, Kind, Likelihood};
 /// Beyond this many vector operations in the loop, a wider group only costs instruction cache.
 const LARGEST_BODY: usize = 4096;
 
-pub(super) fn slices<I: Isa>(function: &Function, shapes: &Shapes) -> usize {
+/// With fewer vector operations for a slice, the processor overlaps the groups by itself.
+const SHORTEST_STAGED: usize = 32;
+
+pub(super) struct Group {
+    pub slices: usize,
+    pub staged: bool,
+}
+
+pub(super) fn group<I: Isa>(function: &Function, shapes: &Shapes) -> Group {
     let mut scan = Scan {
         function,
         shapes,
@@ -28,8 +36,15 @@ pub(super) fn slices<I: Isa>(function: &Function, shapes: &Shapes) -> usize {
             && slices * masks <= 2 * I::MASK_REGISTERS
             && slices * size <= LARGEST_BODY
     };
+    if I::RUNS_IN_STAGES
+        && !fits(4, scan.most)
+        && (SHORTEST_STAGED..=LARGEST_BODY / 4).contains(&size)
+        && is_straight(&function.body)
+    {
+        return Group { slices: 4, staged: true };
+    }
     if let Some(slices) = [4, 2].into_iter().find(|&slices| fits(slices, scan.most)) {
-        return slices;
+        return Group { slices, staged: false };
     }
     // The time goes into the innermost loops, and what they do not use can wait in memory.
     let mut loops = Vec::new();
@@ -40,7 +55,17 @@ pub(super) fn slices<I: Isa>(function: &Function, shapes: &Shapes) -> usize {
         body.walk(&mut |inst| scan.set_live(&inst.args, false));
         scan.most
     };
-    if !loops.is_empty() && loops.iter().all(|body| fits(2, pressure(body))) { 2 } else { 1 }
+    let doubles = !loops.is_empty() && loops.iter().all(|body| fits(2, pressure(body)));
+    Group { slices: if doubles { 2 } else { 1 }, staged: false }
+}
+
+/// Whether the hot code has no branch, loop, call or indexed access.
+fn is_straight(block: &Block) -> bool {
+    block.insts.iter().all(|inst| match inst.kind {
+        Kind::Op(_) | Kind::Lookup(_) | Kind::Load(_) | Kind::Store(_) | Kind::Index => true,
+        Kind::If(Likelihood::Cold) => is_straight(&inst.blocks[1]),
+        _ => false,
+    })
 }
 
 fn hot_blocks(inst: &Inst) -> &[Block] {

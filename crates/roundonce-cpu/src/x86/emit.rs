@@ -167,8 +167,7 @@ impl<'a> Emitter<'a> {
                 let address = self.address(elements);
                 self.asm.vector(opcode, register(a), 0, address, 0);
             }
-            X86::Gather { double, table } => {
-                let (opcode, scale) = if double { (VPGATHERQQ, 8) } else { (VPGATHERDD, 4) };
+            X86::Gather(table) => {
                 self.asm.lea(RAX, Operand::Pool(table));
                 self.asm.vector(
                     self.for_masks(VPCMPEQD, KXNORW),
@@ -178,9 +177,12 @@ impl<'a> Emitter<'a> {
                     0,
                 );
                 let entries =
-                    Operand::Memory { base: RAX, index: Some((register(a), scale)), offset: 0 };
-                self.gather(opcode, result, spare, entries);
+                    Operand::Memory { base: RAX, index: Some((register(a), 4)), offset: 0 };
+                self.gather(VPGATHERDD, result, spare, entries);
             }
+            X86::Table(start) => self.asm.lea(RAX, Operand::Pool(start)),
+            X86::Row(lane) => self.asm.load(RCX, at(FRAME, 8 * usize::from(lane))),
+            X86::Pair { part, offset } => self.pair(result, a, part, offset),
             X86::SetControl(offset) => load_control(self.asm, Operand::Pool(offset)),
             X86::Remaining(most) => {
                 const CMOVA: [u8; 2] = [0x0f, 0x47];

@@ -2,6 +2,7 @@
 
 use super::assembler::*;
 use super::emit::{ARGS, Emitter, FRAME};
+use super::forms::register;
 use super::opcodes::*;
 use crate::isa::{Access, Base};
 use roundonce_ir::{DType, ParamId, Update};
@@ -78,6 +79,15 @@ impl Emitter<'_> {
             0,
         );
         self.asm.integer(true, &CMOVZ, RAX, Operand::Register(RCX), &[]);
+    }
+
+    pub(super) fn pair(&mut self, result: u8, earlier: Operand, part: u8, offset: u8) {
+        let pair = Operand::Memory { base: RAX, index: Some((RCX, 1)), offset: offset.into() };
+        match part {
+            0 => self.asm.vector(VMOVUPS.xmm(), result, 0, pair, 0),
+            1 => self.asm.vector(VINSERTF128.ymm(), result, register(earlier), pair, part),
+            _ => self.asm.vector(VINSERTF128, result, register(earlier), pair, part),
+        }
     }
 
     pub(super) fn fill(&mut self, first: u32, count: u32, value: u8) {

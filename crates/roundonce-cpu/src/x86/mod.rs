@@ -90,10 +90,17 @@ pub(crate) enum X86 {
     Load(Opcode, Elements),
     /// Writes the lowest 8, 16, 32 or 64 bytes of a register.
     Store(u8, Elements),
-    /// Gathers from the table at this offset in the pool.
-    Gather {
-        double: bool,
-        table: u32,
+    /// Gathers 32-bit entries from the table at this offset in the pool.
+    Gather(u32),
+    /// Points `rax` at this offset in the pool.
+    Table(u32),
+    /// Sets `rcx` to this 64-bit lane of the first slot.
+    Row(u8),
+    /// Reads the 16 bytes at `rax + rcx + offset` into one part of a register. The source has the
+    /// parts before it.
+    Pair {
+        part: u8,
+        offset: u8,
     },
     /// Gathers by a mask and 32-bit indices, which for `double` are in the lower half.
     MaskedGather {
@@ -177,13 +184,13 @@ impl Operation for X86 {
     /// Processors take indices in any register, but Bochs, which tests this code, does not.
     fn low_source(self) -> Option<usize> {
         match self {
-            Self::Gather { .. } => Some(0),
+            Self::Gather(_) => Some(0),
             Self::MaskedGather { .. } | Self::Scatter { .. } => Some(1),
             _ => None,
         }
     }
 
     fn needs_spare(self) -> bool {
-        matches!(self, Self::Gather { .. } | Self::MaskedGather { .. } | Self::Scatter { .. })
+        matches!(self, Self::Gather(_) | Self::MaskedGather { .. } | Self::Scatter { .. })
     }
 }

@@ -4,13 +4,13 @@ use super::super::opcodes::*;
 use super::super::{Elements, X86};
 use super::Code;
 use crate::lanes::table_bytes;
-use crate::machine::{Parts, VReg};
+use crate::machine::{Inst, Parts, VReg};
 use roundonce_ir::{DType, ParamId, Table};
 
 /// In a `vpshufb` pattern, a zero byte.
 const ZERO: u8 = 0x80;
-/// In bytes, for AVX-512. From a larger one, a gather is faster.
-const LARGEST_PERMUTED_TABLE: usize = 256;
+/// In bytes, for AVX-512. From a larger one, loads are faster.
+pub(super) const LARGEST_PERMUTED_TABLE: usize = 256;
 
 fn elements(param: ParamId, ty: DType, first: usize) -> Elements {
     Elements { param, stride: ty.size() as u8, offset: (first * ty.size()) as u16 }
@@ -130,18 +130,34 @@ fn pack_words(code: &mut Code, ty: DType, slices: &[VReg]) -> VReg {
 }
 
 pub(super) fn lookup(code: &mut Code, table: &Table, index: VReg) -> VReg {
-    let size = table.ty.size();
     let bytes = table_bytes(table);
-    let in_registers =
-        if code.is_512() { LARGEST_PERMUTED_TABLE } else { 32 * usize::from(size == 4) };
+    let in_registers = if code.is_512() { LARGEST_PERMUTED_TABLE } else { 32 };
     if bytes.len() > in_registers {
         let table = code.pool.intern(&bytes);
-        return code.emit(X86::Gather { double: size == 8, table }, &[index]);
+        return code.emit(X86::Gather(table), &[index]);
     }
     // A permutation ignores the upper bits of an index anyway.
     let ty = table.ty.unsigned();
     let index = code.undo(VANDPS, index, ty, table.entries.len() as u64 - 1).unwrap_or(index);
     permute(code, ty, &bytes, index)
+}
+
+/// The offsets reach general registers through memory, which takes one vector instruction.
+pub(super) fn columns(code: &mut Code, start: u32, offsets: VReg, count: usize) -> Parts {
+    code.insts.push(Inst::Export { position: 0, source: offsets });
+    code.effect(X86::Table(start), &[]);
+    // For each pair of columns, the rows of the even lanes and those of the odd ones.
+    let mut pairs = vec![[offsets; 2]; count.div_ceil(2)];
+    for lane in 0..per_register(code, DType::U64) as u8 {
+        code.effect(X86::Row(lane), &[]);
+        for (offset, rows) in (0..).step_by(16).zip(&mut pairs) {
+            let (part, rows) = (lane / 2, &mut rows[usize::from(lane % 2)]);
+            *rows = code.emit(X86::Pair { part, offset }, &[*rows][..usize::from(part > 0)]);
+        }
+    }
+    (0..count)
+        .map(|column| code.op([VUNPCKLPD, VUNPCKHPD][column % 2], &pairs[column / 2]))
+        .collect()
 }
 
 fn permute(code: &mut Code, ty: DType, bytes: &[u8], index: VReg) -> VReg {

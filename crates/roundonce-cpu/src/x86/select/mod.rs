@@ -144,6 +144,8 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
     const LIVE_REGISTERS: usize = if BYTES == 64 { 24 } else { 20 };
     const MASK_REGISTERS: usize = if BYTES == 64 { 7 } else { 0 };
     const VECTOR_BYTES: usize = BYTES;
+    const LARGEST_PERMUTED_TABLE: usize =
+        if BYTES == 64 { memory::LARGEST_PERMUTED_TABLE } else { 0 };
 
     fn splat(code: &mut Listing<X86>, ty: DType, bits: u64) -> VReg {
         Self::code(code).splat(ty, bits)
@@ -199,6 +201,10 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
 
     fn lookup(code: &mut Listing<X86>, table: &Table, index: VReg) -> VReg {
         memory::lookup(&mut Self::code(code), table, index)
+    }
+
+    fn columns(code: &mut Listing<X86>, start: u32, offsets: VReg, count: usize) -> Parts {
+        memory::columns(&mut Self::code(code), start, offsets, count)
     }
 
     fn invocations(code: &mut Listing<X86>, slices: usize) -> Parts {

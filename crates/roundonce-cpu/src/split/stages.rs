@@ -1,0 +1,72 @@
+//! The order in which the slices of a group go through long straight code.
+//!
+//! A processor overlaps only as many waiting instructions as its scheduler holds, about 64, so a
+//! long chain leaves it idle unless several run side by side. Where the registers hold too few
+//! chains, the code is cut into short stages. Each slice goes through a stage in turn, with its
+//! values in memory in between, and the scheduler sees the same stage of several slices at once.
+
+use super::Splitter;
+use super::shape::Shape;
+use crate::isa::Isa;
+use roundonce_ir::{Inst, Kind, Rounding};
+use rustc_hash::FxHashMap;
+
+/// The instructions in a stage: at least this many, and at most twice as many.
+const SHORTEST_STAGE: usize = 8;
+
+impl<I: Isa> Splitter<'_, '_, I> {
+    pub(super) fn in_stages(&mut self, mut insts: &[&Inst]) {
+        let mut last_uses = FxHashMap::default();
+        for (position, inst) in insts.iter().enumerate() {
+            last_uses.extend(inst.args.iter().map(|&arg| (arg, insts.len() - position)));
+        }
+        while let Some(first) = insts.first() {
+            let most = insts.iter().take(2 * SHORTEST_STAGE + 1);
+            let mut length = most.take_while(|inst| self.is_separable(inst)).count();
+            if length == 0 {
+                self.inst(first);
+                insts = &insts[1..];
+                continue;
+            }
+            if length > 2 * SHORTEST_STAGE {
+                // Cut where the fewest registers for each instruction have to be saved.
+                let saved = |&length: &usize| {
+                    let results = insts[..length].iter().map(|inst| inst.results[0]);
+                    let kept = results.filter(|result| {
+                        last_uses.get(result).is_none_or(|&left| left <= insts.len() - length)
+                    });
+                    1024 * kept.map(|value| self.shapes.get(value).registers(1)).sum::<usize>()
+                        / length
+                };
+                length = (SHORTEST_STAGE..length).min_by_key(saved).expect("a length");
+            }
+            self.stage(&insts[..length]);
+            insts = &insts[length..];
+        }
+    }
+
+    /// Whether it costs nothing to run an instruction for one slice at a time.
+    fn is_separable(&self, inst: &Inst) -> bool {
+        match inst.kind {
+            Kind::Op(op) => {
+                let ty = self.function.ty(inst.args[inst.args.len() - 1]);
+                I::rounding_state(op, ty) == Rounding::NearestEven
+            }
+            Kind::Lookup(_) => true,
+            _ => false,
+        }
+    }
+
+    fn stage(&mut self, insts: &[&Inst]) {
+        let slices = std::mem::replace(&mut self.slices, 1);
+        for slice in 0..slices {
+            self.only_slice = Some(slice);
+            for inst in insts {
+                if slice == 0 || self.shapes.get(inst.results[0]) != Shape::Uniform {
+                    self.inst(inst);
+                }
+            }
+        }
+        (self.slices, self.only_slice) = (slices, None);
+    }
+}
