@@ -237,6 +237,10 @@ impl<'a> Emitter<'a> {
                 self.asm.vector(opcode, register(a), 0, b, 0);
                 return Some(Condition::NotZero);
             }
+            X86::TestLacks => {
+                self.asm.vector(VTESTPS, register(a), 0, b, 0);
+                return Some(Condition::AboveOrEqual);
+            }
             X86::NextGroup(lanes) => {
                 self.asm.alu_immediate(Alu::Add, INDEX, lanes.into());
                 self.asm.alu(Alu::Cmp, INDEX, Operand::Register(END));

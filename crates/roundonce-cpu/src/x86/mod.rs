@@ -148,6 +148,8 @@ pub(crate) enum X86 {
     Remaining(u8),
     /// Tests two masks with this instruction.
     Test(Opcode),
+    /// Tests whether a mask in a vector register lacks a lane of another.
+    TestLacks,
     NextGroup(u8),
 }
 
@@ -166,6 +168,7 @@ impl Operation for X86 {
             }
             Self::Fma(opcode) => opcode.reads_memory,
             Self::Logic(_) => true,
+            Self::TestLacks => position == 1,
             _ => false,
         }
     }

@@ -39,7 +39,13 @@ impl Code<'_, '_> {
             if in_masks { [KANDW, KANDNW, KORW, KXORW] } else { [VANDPS, VANDNPS, VORPS, VXORPS] };
         match op {
             Op::Not if in_masks => self.opposite(a),
-            Op::Not => self.op_constant(xor, a, DType::Bool, 1),
+            Op::Not => self.inverse(a).unwrap_or_else(|| self.op_constant(xor, a, DType::Bool, 1)),
+            // The negation moves outwards, where a select or a test absorbs it.
+            Op::Or if !self.is_512() && self.inverse(a).or(self.inverse(b)).is_some() => {
+                let [a, b] = [a, b].map(|mask| self.logic(Op::Not, mask, mask));
+                let neither = self.logic(Op::And, a, b);
+                self.logic(Op::Not, neither, neither)
+            }
             Op::Or => self.op(or, &[a, b]),
             Op::Xor => self.op(xor, &[a, b]),
             _ => match (self.inverse(a), self.inverse(b)) {
@@ -150,7 +156,11 @@ impl Code<'_, '_> {
 
     pub(super) fn test_any(&mut self, mask: VReg, wide: bool) {
         if !self.is_512() {
-            return self.effect(X86::Test(VTESTPS), &[mask, mask]);
+            let all = self.splat(DType::Bool, 1);
+            return match self.inverse(mask) {
+                Some(inverse) => self.effect(X86::TestLacks, &[inverse, all]),
+                None => self.effect(X86::Test(VTESTPS), &[mask, mask]),
+            };
         }
         let either = self.sources_of(KORW, mask).unwrap_or([mask; 2]);
         self.effect(X86::Test(if wide { KORTESTB } else { KORTESTW }), &either);
