@@ -6,6 +6,10 @@ use std::sync::OnceLock;
 /// Records the function's source in place of the operation.
 pub(crate) fn expand<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
     let (builder, ty) = (args[0].builder, args[0].ty());
+    if ty == DType::F64 {
+        let args: Vec<_> = args.iter().map(|arg| arg.typed()).collect();
+        return function.apply_f64(builder, &args).val().unary(Op::Canonicalize);
+    }
     let single = |arg: &Val<'b>| if ty == DType::F32 { *arg } else { arg.cast(DType::F32) }.typed();
     let singles: Vec<_> = args.iter().map(single).collect();
     let result = function.apply(builder, args[0].format(), &singles).val();
@@ -14,7 +18,7 @@ pub(crate) fn expand<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
 
 /// Interprets that record, so that the result does not depend on the floating-point state.
 pub(crate) fn evaluate(function: Math, ty: DType, args: &[u64]) -> u64 {
-    const FORMATS: [DType; 3] = [DType::F32, DType::F16, DType::Bf16];
+    const FORMATS: [DType; 4] = [DType::F64, DType::F32, DType::F16, DType::Bf16];
     static KERNELS: [[OnceLock<Interpreter>; FORMATS.len()]; Math::ALL.len()] =
         [const { [const { OnceLock::new() }; FORMATS.len()] }; Math::ALL.len()];
 

@@ -162,7 +162,7 @@ impl Op {
                 (float || integer && mode == Rounding::NearestEven, ty)
             }
             Div(_) | Sqrt(_) | Fma(_) | MulAdd | CopySign | Round(_) | Canonicalize => (float, ty),
-            Op::Math(_) => (float && ty != DType::F64, ty),
+            Op::Math(_) => (float, ty),
             Rem | FloorDiv | Mod | Neg | Abs => (float || integer, ty),
             Quot | Pow | Shl | Shr | LeadingZeros => (integer, ty),
             Min | Max | MinNumber | MaxNumber | Select => (true, ty),

@@ -2,46 +2,88 @@
 
 use crate::kit::floats;
 
-/// ln 2, as a sum of two.
-pub const LN_2: [f64; 2] = floats([
+/// ln 2, as a sum of four.
+pub const LN_2: [f64; 4] = floats([
     0x3fe62e42fefa39ef,
     0x3c7abc9e3b39803f,
+    0x3907b57a079a1934,
+    0xb5aace93a4ebe5d1,
 ]);
 
-/// log₂ e, as a sum of two.
-pub const LOG2_E: [f64; 2] = floats([
+/// log₂ e, as a sum of four.
+pub const LOG2_E: [f64; 4] = floats([
     0x3ff71547652b82fe,
     0x3c7777d0ffda0d24,
+    0xb9160bb8a5442ab9,
+    0xb594b52d3ba6d74d,
 ]);
 
-/// log₂ 10, as a sum of two.
-pub const LOG2_10: [f64; 2] = floats([
+/// log₂ 10, as a sum of four.
+pub const LOG2_10: [f64; 4] = floats([
     0x400a934f0979a371,
     0x3ca7f2495fb7fa6d,
+    0x394fb699b2d8abfc,
+    0x35ebd9d6a748db56,
 ]);
 
-/// log₁₀ 2, as a sum of two.
-pub const LOG10_2: [f64; 2] = floats([
+/// log₁₀ 2, as a sum of four.
+pub const LOG10_2: [f64; 4] = floats([
     0x3fd34413509f79ff,
     0xbc49dc1da994fd21,
+    0x38d22f04d5a618a8,
+    0x357e8f9a4c52f379,
 ]);
 
-/// π, as a sum of two.
-pub const PI: [f64; 2] = floats([
+/// ln 10, as a sum of four.
+pub const LN_10: [f64; 4] = floats([
+    0x40026bb1bbb55516,
+    0xbcaf48ad494ea3e9,
+    0xb949ebae3ae0260c,
+    0xb5e2d10378be1cf1,
+]);
+
+/// log₁₀ e, as a sum of four.
+pub const LOG10_E: [f64; 4] = floats([
+    0x3fdbcb7b1526e50e,
+    0x3c695355baaafad3,
+    0x38fee191f71a3012,
+    0x3587268808e8fcb5,
+]);
+
+/// π, as a sum of four.
+pub const PI: [f64; 4] = floats([
     0x400921fb54442d18,
     0x3ca1a62633145c07,
+    0xb92f1976b7ed8fbc,
+    0x35c4cf98e804177d,
 ]);
 
-/// 1/√π, as a sum of two.
-pub const FRAC_1_SQRT_PI: [f64; 2] = floats([
+/// 1/√π, as a sum of four.
+pub const FRAC_1_SQRT_PI: [f64; 4] = floats([
     0x3fe20dd750429b6d,
     0x3c61ae3a914fed80,
+    0xb8f3cbbebf65f145,
+    0xb58e0c574632f53e,
 ]);
 
-/// 1/√2, as a sum of two.
-pub const FRAC_1_SQRT_2: [f64; 2] = floats([
+/// 1/√2, as a sum of four.
+pub const FRAC_1_SQRT_2: [f64; 4] = floats([
     0x3fe6a09e667f3bcd,
     0xbc8bdd3413b26456,
+    0x39257d3e3adec175,
+    0x35a2775099da2f59,
+]);
+
+/// ln 2, as a multiple of 2^-42 and the rest.
+pub const LN_2_SPLIT: [f64; 2] = floats([
+    0x3fe62e42fefa3800,
+    0x3d2ef35793c76730,
+]);
+
+/// π/2, as a multiple of 2^-50 and the rest.
+pub const QUARTER_TURN_SPLIT: [f64; 2] = floats([
+    0x3ff921fb54442d18,
+    0x3c91a62633145c07,
 ]);
 
 /// 2^r for |r| ≤ ½, within 2^-40.2.
@@ -242,109 +284,34 @@ pub const TAN_DENOMINATOR: [f64; 4] = floats([
     0xbf697f630cd08f30,
 ]);
 
-/// Entry i is 1/π less the bits that give whole turns when multiplied by an f32 whose exponent
-/// field is 8i or more, as a sum of three.
-pub static FRAC_1_PI: [[u64; 32]; 3] = [
-  [
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3fd45f306dc9c882,
-    0x3f5f306dc9c882a5,
-    0x3ed06dc9c882a53f,
-    0x3e4b9391054a7f09,
-    0x3dc391054a7f09d5,
-    0x3d41054a7f09d5f4,
-    0x3ca529fc2757d1f5,
-    0x3c34fe13abe8fa9a,
-    0x3bdf84eafa3ea69b,
-    0x3b33abe8fa9a6ee0,
-    0x3ac5f47d4d377036,
-    0x3a5a3ea69bb81b6c,
-    0x39dea69bb81b6c52,
-  ],
-  [
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3c84a7f09d5f47d4,
-    0x3befc2757d1f534d,
-    0x3b809d5f47d4d377,
-    0x3afabe8fa9a6ee06,
-    0x3a7e8fa9a6ee06db,
-    0x39ef534ddc0db629,
-    0x393a6ee06db14acc,
-    0x38dbb81b6c52b327,
-    0x3887036d8a5664f1,
-    0x37db6c52b3278872,
-    0x377b14acc9e21c82,
-    0x36f4acc9e21c820f,
-    0x368664f10e4107f9,
-  ],
-  [
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x393a6ee06db14acc,
-    0x389b81b6c52b3278,
-    0x37db6c52b3278872,
-    0x37ab6295993c4390,
-    0x36f4acc9e21c820f,
-    0x368664f10e4107f9,
-    0x35e3c439041fe516,
-    0x35810e4107f9458e,
-    0x34fc820ff28b1d5e,
-    0x34407f9458eaf7ae,
-    0x33efe5163abdebbc,
-    0x33ae5163abdebbc5,
-    0x332163abdebbc561,
-  ],
-];
+/// The terms from r² of exp r, for |r| < 2^-9.5, which is then within 2^-71.3.
+pub const EXP_TAIL: [f64; 4] = floats([
+    0x3fdfffffffffffdc,
+    0x3fc5555555555567,
+    0x3fa5555573b84fc7,
+    0x3f811111140def69,
+]);
+
+/// The terms from r³ of expm1 r, for the same, which is then within 2^-74.1.
+pub const EXPM1_TAIL: [f64; 4] = floats([
+    0x3fc555555555554b,
+    0x3fa5555555555552,
+    0x3f81111122756d2c,
+    0x3f56c16c284c85fc,
+]);
+
+/// The terms from z³ of log1p z, for |z| ≤ 2^-9.5, which is then within 2^-74.1.
+pub const LOG_TAIL: [f64; 5] = floats([
+    0x3fd5555555555554,
+    0xbfcfffffffffde5a,
+    0x3fc9999999d599f2,
+    0xbfc555585782e0ae,
+    0x3fc247ec743d3270,
+]);
+
+/// The odd terms from z³ of atan z, for |z| ≤ 2^-8, which is then within 2^-73.8.
+pub const ATAN_TAIL: [f64; 3] = floats([
+    0xbfd5555555555554,
+    0x3fc9999999899913,
+    0xbfc2490923d1d158,
+]);

@@ -1,6 +1,7 @@
 //! The one list of the functions.
 
-use crate::target::Target;
+use crate::single::Target;
+use crate::{accurate, double, single};
 use roundonce_core::Format;
 use roundonce_core::lanes::Lanes;
 
@@ -114,11 +115,39 @@ macro_rules! define {
             /// With a wrong number of arguments.
             pub fn apply<L: Lanes>(self, cx: L, format: Format, args: &[L::F32]) -> L::F32 {
                 match (self, args) {
-                    $((Self::$variant, &[$($arg),*]) => crate::$module::$name(Target { cx, format }, $($arg),*),)*
+                    $((Self::$variant, &[$($arg),*]) => single::$module::$name(Target { cx, format }, $($arg),*),)*
+                    _ => panic!("a wrong number of arguments"),
+                }
+            }
+
+            /// The function in f64. A NaN result may be any NaN.
+            ///
+            /// # Panics
+            /// With a wrong number of arguments.
+            pub fn apply_f64<L: Lanes>(self, cx: L, args: &[L::F64]) -> L::F64 {
+                match (self, args) {
+                    $((Self::$variant, &[$($arg),*]) => $name(cx, $($arg),*),)*
                     _ => panic!("a wrong number of arguments"),
                 }
             }
         }
+
+        $(
+            #[inline(always)]
+            pub(crate) fn $name<L: Lanes>(cx: L, $($arg: L::F64),*) -> L::F64 {
+                let (result, doubtful) = double::$module::$name(cx, $($arg),*).round();
+                cx.patch(result, doubtful, move || {
+                    cx.call(concat!("math.f64.", stringify!($name)), [$($arg),*], |cx, [$($arg),*]| {
+                        double::settle::settle(
+                            cx,
+                            double::edges::$name(cx, $($arg),*),
+                            || accurate::$module::$name(cx, $($arg),*),
+                            || accurate::$module::$name(cx, $($arg),*),
+                        )
+                    })
+                })
+            }
+        )*
     };
 }
 functions!(define);

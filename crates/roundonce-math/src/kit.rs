@@ -1,12 +1,13 @@
-//! Small steps that the fast paths share.
+//! Small steps that every format and path shares.
 
+use crate::coefficients::CBRT;
+use core::f64::consts::SQRT_2;
+use roundonce_core::Format;
 use roundonce_core::lanes::polynomial::horner;
-use roundonce_core::lanes::{Lane, Lanes, Mask, Real, Word};
+use roundonce_core::lanes::{Lanes, Real};
 
 /// Adding this to an f64 below 2^51 rounds it to an integer, which is then in the lowest bits.
 pub const ROUNDER: f64 = (3_u64 << 51) as f64;
-
-const SIGN: u32 = 1 << 31;
 
 pub const fn floats<const N: usize>(bits: [u64; N]) -> [f64; N] {
     let (mut values, mut i) = ([0.0; N], 0);
@@ -50,31 +51,48 @@ pub fn clamp<R: Real>(x: R, low: R::Scalar, high: R::Scalar) -> R {
     at_most(at_least(x, low), high)
 }
 
-/// `value`, negated if `source` has its sign bit set.
+/// 2^n, which is normal.
 #[inline(always)]
-pub fn times_sign<L: Lanes>(value: L::F32, source: L::U32) -> L::F32 {
-    L::F32::from_bits(value.to_bits() ^ (source & SIGN))
+pub const fn two_to(n: i32) -> f64 {
+    f64::from_bits(((1023 + n) as u64) << 52)
 }
 
-/// `value`, negated where `mask` holds.
+/// The same for a whole k in each lane.
 #[inline(always)]
-pub fn negate_if<L: Lanes>(mask: L::Mask, value: L::F32) -> L::F32 {
-    let cx = value.lanes();
-    L::F32::from_bits(value.to_bits() ^ mask.select(cx.u32(SIGN), cx.u32(0)))
+pub fn power_of_two<L: Lanes>(k: L::F64) -> L::F64 {
+    L::F64::from_bits((k + (ROUNDER + 1023.0)).to_bits() << 52_u64)
 }
 
-/// Whether `x` is NaN or outside `low..high`, which is not below +0. It takes one comparison.
+/// For |x| < 2^51.
 #[inline(always)]
-pub fn outside<L: Lanes>(x: L::F32, low: f32, high: f32) -> L::Mask {
-    let last = x.lanes().u32((high.to_bits() - low.to_bits() - 1) ^ SIGN);
-    last.lt_signed(x.to_bits() - (low.to_bits() ^ SIGN))
+pub fn nearest_whole<R: Real<Scalar = f64>>(x: R) -> R {
+    let rounder = R::splat(x.lanes(), ROUNDER);
+    x + rounder - rounder
 }
 
-/// Whether `x` is anything but above zero and finite.
-///
-/// A function patches its special cases under such a test. That is still vector code, which
-/// ordinary data skips.
+/// The power 2^k nearest to `w`, and -k, which as +0 keeps the sign of a zero that is added to k·log 2.
 #[inline(always)]
-pub fn is_edge<L: Lanes>(x: L::F32) -> L::Mask {
-    outside::<L>(x, f32::from_bits(1), f32::INFINITY)
+pub fn nearest_power<L: Lanes>(cx: L, w: L::F64) -> (L::F64, L::F64) {
+    let power = (w * SQRT_2).to_bits() & Format::F64.infinity();
+    let biased = L::F64::from_bits(power >> 52_u64 | ROUNDER.to_bits());
+    (L::F64::from_bits(power), cx.f64(ROUNDER + 1023.0) - biased)
+}
+
+/// The cube root of a normal x within 2^-42: x·r²·(1 - h)^(-⅔), for a rough r ≈ |x|^(-⅓) and
+/// h = 1 - |x|·r³, by the minimax polynomial `CBRT`.
+#[inline(always)]
+pub fn rough_cube_root<L: Lanes>(cx: L, x: L::F64) -> L::F64 {
+    // A bit pattern is nearly a logarithm. This is 4/3 of the bias, less 0.066 to centre the error.
+    const OFFSET: u64 = (1364 << 52) - (1 << 52) / 1000 * 66;
+    let third = (x.abs().to_bits() >> 32_u64) * 0x5555_5555_u64;
+    let r = L::F64::from_bits(cx.u64(OFFSET) - third);
+    let rough = x * r * r;
+    polynomial((-rough.abs()).fma(r, 1.0_f64), &CBRT) * rough
+}
+
+/// A column of a table, with zeros after the entries that are used.
+pub const fn padded<const USED: usize, const N: usize>(entries: [u64; USED]) -> [u64; N] {
+    let mut column = [0; N];
+    column.split_at_mut(USED).0.copy_from_slice(&entries);
+    column
 }

@@ -1,4 +1,4 @@
-//! Correctly rounded elementary functions in f32, f16 and bf16, without `std`.
+//! Correctly rounded elementary functions in f64, f32, f16 and bf16, without `std`.
 //!
 //! Each function returns its exact value rounded once, to nearest even, over its whole domain and
 //! with C's special cases. So the bits are the same on every machine, with or without FMA. Every
@@ -16,25 +16,22 @@
 #![no_std]
 
 mod accurate;
-mod activation;
 #[rustfmt::skip]
 mod coefficients;
+mod double;
 #[doc(hidden)]
 pub mod entry_points;
-mod erf;
 mod exact;
-mod exp;
 #[doc(hidden)]
 pub mod function;
-mod hyperbolic;
-mod inverse_trig;
 mod kit;
-mod log;
-mod pow;
-mod roots;
+#[doc(hidden)]
+pub mod probe;
 mod scalar;
-mod target;
-mod trig;
+mod single;
+mod special;
+#[rustfmt::skip]
+mod tables;
 
 pub use exact::*;
 #[doc(no_inline)]

@@ -1,7 +1,7 @@
 //! The functions on plain numbers.
 
-use crate::exact::canonical_f32;
-use crate::target::Target;
+use crate::exact::{canonical_f32, canonical_f64};
+use crate::single::Target;
 use roundonce_core::lanes::Lanes;
 use roundonce_core::{Bf16, F16, Float, Format, dispatch};
 
@@ -10,22 +10,36 @@ pub fn sincosf(x: f32) -> (f32, f32) {
     (sinf(x), cosf(x))
 }
 
+/// The sine and the cosine.
+pub fn sincos(x: f64) -> (f64, f64) {
+    (sin(x), cos(x))
+}
+
 macro_rules! define {
     ($($(#[$doc:meta])* $variant:ident $module:ident::$name:ident $c_name:ident($($arg:ident),*);)*) => {
         $(
             $(#[$doc])*
             pub fn $c_name($($arg: f32),*) -> f32 {
                 dispatch!(|cx| {
-                    canonical_f32(crate::$module::$name(Target { cx, format: Format::F32 }, $(cx.f32($arg)),*).0)
+                    canonical_f32(crate::single::$module::$name(Target { cx, format: Format::F32 }, $(cx.f32($arg)),*).0)
                 })
+            }
+
+            $(#[$doc])*
+            pub fn $name($($arg: f64),*) -> f64 {
+                dispatch!(|cx| canonical_f64(crate::function::$name(cx, $(cx.f64($arg)),*).0))
             }
         )*
 
-        /// The functions for code that is generic over `f32`, [`F16`] and [`Bf16`].
+        /// The functions for code that is generic over `f64`, `f32`, [`F16`] and [`Bf16`].
         ///
         /// They take no `self`, because `x.sin()` on an `f32` would call the platform's function.
         pub trait Elementary: Float {
             $($(#[$doc])* fn $name($($arg: Self),*) -> Self;)*
+        }
+
+        impl Elementary for f64 {
+            $(#[inline] fn $name($($arg: Self),*) -> Self { $name($($arg),*) })*
         }
 
         impl Elementary for f32 {
@@ -40,7 +54,7 @@ macro_rules! define {
             fn $name($($arg: Self),*) -> Self {
                 $(let $arg = $arg.to_f32();)*
                 Self::from_f32(dispatch!(|cx| {
-                    crate::$module::$name(Target { cx, format: Format::$format }, $(cx.f32($arg)),*).0
+                    crate::single::$module::$name(Target { cx, format: Format::$format }, $(cx.f32($arg)),*).0
                 }))
             }
         )*}

@@ -1,29 +1,41 @@
 //! Exponentials.
 
-use super::{Wide, constant, number, series};
-use crate::coefficients::{LN_2, LOG2_E};
+use super::{Number, Scaled, series, weight};
+use crate::coefficients::{LN_2, LOG2_10, LOG2_E};
+use crate::kit::nearest_whole;
 use roundonce_core::lanes::Lanes;
-use roundonce_core::lanes::exact::two_sum;
 
-/// 2^k and m, where 2^t = 2^k·(1 + m). For a whole t, m is exactly zero.
-fn parts<L: Lanes>(cx: L, t: Wide<L>) -> (L::F64, Wide<L>) {
-    cx.call("math.exp2_parts", t, |cx, t| {
-        let (scale, fraction) = crate::exp::reduce::<L>(t.hi, cx.f64(1.0));
-        let r = two_sum(fraction, t.lo) * constant(cx, LN_2);
-        (scale, r * series(cx, r, cx.f64(21.0), |n| (cx.f64(1.0), n + 1.0_f64)))
+/// m and k, where 2^t = (1 + m)·2^k. For a whole t, m is exactly zero.
+fn parts<L: Lanes, N: Number<L>>(cx: L, t: N) -> (N, L::F64) {
+    cx.call(named!(N, "exp2_parts"), t, |cx, t| {
+        let k = nearest_whole(t.hi());
+        let r = (t - N::word(k)) * N::constant(cx, LN_2);
+        (r * series(cx, r, cx.f64([21.0, 37.0][N::LEVEL]), |n| (cx.f64(1.0), n + 1.0_f64)), k)
     })
 }
 
-pub fn exp2<L: Lanes>(cx: L, t: Wide<L>) -> Wide<L> {
-    let (scale, m) = parts(cx, t);
-    (m + number(cx, 1.0)).mul_word(scale)
+pub fn power_of_2<L: Lanes, N: Number<L>>(cx: L, t: N) -> Scaled<L, N> {
+    let (m, k) = parts(cx, t);
+    (m + N::exactly(cx, 1.0), k)
 }
 
-pub fn exp<L: Lanes>(cx: L, x: Wide<L>) -> Wide<L> {
-    exp2(cx, x * constant(cx, LOG2_E))
+pub fn power_of_e<L: Lanes, N: Number<L>>(cx: L, x: N) -> Scaled<L, N> {
+    power_of_2(cx, x * N::constant(cx, LOG2_E))
 }
 
-pub fn expm1<L: Lanes>(cx: L, x: Wide<L>) -> Wide<L> {
-    let (scale, m) = parts(cx, x * constant(cx, LOG2_E));
-    m.mul_word(scale) + two_sum(scale, cx.f64(-1.0))
+pub fn exp<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
+    power_of_e(cx, N::word(x))
+}
+
+pub fn exp2<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
+    power_of_2(cx, N::word(x))
+}
+
+pub fn exp10<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
+    power_of_2(cx, N::word(x) * N::constant(cx, LOG2_10))
+}
+
+pub fn expm1<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
+    let (m, k) = parts(cx, N::word(x) * N::constant(cx, LOG2_E));
+    (m + N::sum(cx.f64(1.0), -weight::<L>(-k)), k)
 }

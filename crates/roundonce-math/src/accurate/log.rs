@@ -1,27 +1,47 @@
-//! Logarithms, with the reduction of the [fast path](crate::log).
+//! Logarithms, as k·log 2 + log((1 + s)/(1 - s)) with |s| ≤ 0.1716.
 
-use super::{Wide, constant, number, odd_reciprocals, word};
-use crate::coefficients::{LN_2, LOG2_E};
-use crate::log::nearest_power;
+use super::{NEGLIGIBLE, Number, Scaled, confine, odd_reciprocals, plain};
+use crate::coefficients::{LN_2, LOG2_E, LOG10_2};
+use crate::kit::nearest_power;
 use roundonce_core::lanes::Lanes;
-use roundonce_core::lanes::exact::two_sum;
 
 /// k and l, where log(1 + u) = k·log 2 + l. For a power of two, l is exactly zero.
-fn parts<L: Lanes>(cx: L, u: Wide<L>) -> (L::F64, Wide<L>) {
-    cx.call("math.log_parts", u, |cx, u| {
-        let (power, minus_k) = nearest_power(cx, (u + number(cx, 1.0)).hi);
-        let difference = u + two_sum(cx.f64(1.0), -power);
-        let s = difference / (difference + word(power + power));
-        (-minus_k, s.mul_word(cx.f64(2.0)) * odd_reciprocals(cx, s * s))
+fn parts<L: Lanes, N: Number<L>>(cx: L, u: N) -> (L::F64, N) {
+    cx.call(named!(N, "log_parts"), u, |cx, u| {
+        let (power, minus_k) = nearest_power(cx, (u + N::exactly(cx, 1.0)).hi());
+        let difference = u + N::sum(cx.f64(1.0), -power);
+        let s = difference / (difference + N::word(power + power));
+        (-minus_k, s.scale(cx.f64(2.0)) * odd_reciprocals(cx, s * s))
     })
 }
 
-pub fn log1p<L: Lanes>(cx: L, u: Wide<L>) -> Wide<L> {
+/// log((1 + u)·2^exponent).
+pub fn logarithm<L: Lanes, N: Number<L>>(cx: L, u: N, exponent: L::F64) -> N {
     let (k, rest) = parts(cx, u);
-    constant(cx, LN_2).mul_word(k) + rest
+    N::constant(cx, LN_2) * N::word(k + exponent) + rest
 }
 
-pub fn log2<L: Lanes>(cx: L, x: L::F64) -> Wide<L> {
-    let (k, rest) = parts(cx, two_sum(x, cx.f64(-1.0)));
-    word(k) + rest * constant(cx, LOG2_E)
+/// Lowers an argument so large that a logarithm has nothing but its exponent left to follow.
+pub fn lowered<L: Lanes>(cx: L, x: L::F64) -> (L::F64, L::F64) {
+    confine(cx, x, -1000.0, NEGLIGIBLE)
+}
+
+pub fn log<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
+    let (m, exponent) = confine(cx, x, 0.0, 0.0);
+    plain(logarithm(cx, N::word(m - 1.0_f64), exponent))
+}
+
+pub fn log2<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
+    let (m, exponent) = confine(cx, x, 0.0, 0.0);
+    let (k, rest) = parts(cx, N::word(m - 1.0_f64));
+    plain(N::word(k + exponent) + rest * N::constant(cx, LOG2_E))
+}
+
+pub fn log10<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
+    plain(log2::<L, N>(cx, x).0 * N::constant(cx, LOG10_2))
+}
+
+pub fn log1p<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
+    let (x, exponent) = lowered(cx, x);
+    plain(logarithm(cx, N::word(x), exponent))
 }

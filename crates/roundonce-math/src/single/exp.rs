@@ -6,15 +6,15 @@
 //! **Error.** With the minimax polynomials `EXP2` (2^-40.2) and `EXP2_M1` (2^-43.5), and under
 //! 2^-50 from rounding: 2^-40 for a power and 2^-42 for `expm1`, whose subtraction loses under a bit.
 
-use crate::accurate::{self, constant, word};
+use super::Target;
+use crate::accurate::exp as accurate;
 use crate::coefficients::{EXP2, EXP2_M1, LOG2_10, LOG2_E};
 use crate::kit::{ROUNDER, clamp, polynomial};
-use crate::target::Target;
 use roundonce_core::lanes::{Lanes, Real};
 
 /// 2^k and r, for |x·factor| < 1000.
 #[inline(always)]
-pub fn reduce<L: Lanes>(x: L::F64, factor: L::F64) -> (L::F64, L::F64) {
+fn reduce<L: Lanes>(x: L::F64, factor: L::F64) -> (L::F64, L::F64) {
     // The bias makes the lowest bits an exponent field.
     let biased = x.fma(factor, ROUNDER + 1023.0);
     let whole = biased - (ROUNDER + 1023.0);
@@ -39,29 +39,23 @@ pub fn power_m1<L: Lanes>(cx: L, x: L::F64, factor: f64) -> L::F64 {
 #[inline(always)]
 pub fn exp<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let x = to.cx.widen(clamp(x, -110.0, 90.0));
-    to.settle_tiny(power(to.cx, x, LOG2_E[0]), ("math.exp", x, |cx, x| accurate::exp(cx, word(x))))
+    to.settle_tiny(power(to.cx, x, LOG2_E[0]), ("math.exp", x, accurate::exp))
 }
 
 #[inline(always)]
 pub fn exp2<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let x = to.cx.widen(clamp(x, -160.0, 130.0));
-    to.settle_tiny(power(to.cx, x, 1.0), ("math.exp2", x, |cx, x| accurate::exp2(cx, word(x))))
+    to.settle_tiny(power(to.cx, x, 1.0), ("math.exp2", x, accurate::exp2))
 }
 
 #[inline(always)]
 pub fn exp10<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let x = to.cx.widen(clamp(x, -48.0, 39.0));
-    to.settle_tiny(
-        power(to.cx, x, LOG2_10[0]),
-        ("math.exp10", x, |cx, x| accurate::exp2(cx, constant(cx, LOG2_10).mul_word(x))),
-    )
+    to.settle_tiny(power(to.cx, x, LOG2_10[0]), ("math.exp10", x, accurate::exp10))
 }
 
 #[inline(always)]
 pub fn expm1<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let x = to.cx.widen(clamp(x, -20.0, 90.0));
-    to.settle(
-        power_m1(to.cx, x, LOG2_E[0]),
-        ("math.expm1", x, |cx, x| accurate::expm1(cx, word(x))),
-    )
+    to.settle(power_m1(to.cx, x, LOG2_E[0]), ("math.expm1", x, accurate::expm1))
 }

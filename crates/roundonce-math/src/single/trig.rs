@@ -7,15 +7,17 @@
 //! **Error.** With the minimax polynomial `SIN_PI` (2^-43.8), or for the tangent Lambert's
 //! continued fraction (2^-42.2): 2^-40.
 
-use crate::accurate;
-use crate::coefficients::{FRAC_1_PI, SIN_PI, TAN_DENOMINATOR, TAN_NUMERATOR};
-use crate::kit::{ROUNDER, at_least, outside, polynomial};
-use crate::target::Target;
+use super::Target;
+use super::steps::outside;
+use crate::accurate::trig as accurate;
+use crate::coefficients::{SIN_PI, TAN_DENOMINATOR, TAN_NUMERATOR};
+use crate::kit::{ROUNDER, at_least, polynomial};
+use crate::tables::FRAC_1_PI;
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
 
 /// One part of the entry of [`FRAC_1_PI`] for `x`, which is the value of an f32.
 #[inline(always)]
-pub fn frac_1_pi<L: Lanes>(cx: L, x: L::F64, part: usize) -> L::F64 {
+fn frac_1_pi<L: Lanes>(cx: L, x: L::F64, part: usize) -> L::F64 {
     // The first entries are all 1/π itself, so those below 1 may as well be read as that of 1.
     let field = at_least(x.abs(), 1.0).to_bits() >> 52_u64;
     L::F64::from_bits(cx.lookup_u64(&FRAC_1_PI[part], (field - (1023_u64 - 127)) >> 3_u64))
@@ -59,18 +61,12 @@ fn shifted_sine<L: Lanes>(cx: L, x: L::F32, shift: f64) -> L::F64 {
 
 #[inline(always)]
 pub fn sin<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
-    to.settle(
-        shifted_sine(to.cx, x, 0.0),
-        ("math.sin", x, |cx, x| accurate::shifted_sine(cx, x, 0.0)),
-    )
+    to.settle(shifted_sine(to.cx, x, 0.0), ("math.sin", to.cx.widen(x), accurate::sin))
 }
 
 #[inline(always)]
 pub fn cos<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
-    to.settle(
-        shifted_sine(to.cx, x, 0.5),
-        ("math.cos", x, |cx, x| accurate::shifted_sine(cx, x, 0.5)),
-    )
+    to.settle(shifted_sine(to.cx, x, 0.5), ("math.cos", to.cx.widen(x), accurate::cos))
 }
 
 #[inline(always)]
@@ -79,7 +75,5 @@ pub fn tan<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let (sine, cosine) =
         (polynomial(r * r, &TAN_NUMERATOR) * r, polynomial(r * r, &TAN_DENOMINATOR));
     let (above, below) = (quarters & 1_u64).eq(0_u64).select((sine, cosine), (-cosine, sine));
-    let accurate =
-        |cx: L, x| accurate::shifted_sine(cx, x, 0.0) / accurate::shifted_sine(cx, x, 0.5);
-    to.settle(above / below, ("math.tan", x, accurate))
+    to.settle(above / below, ("math.tan", to.cx.widen(x), accurate::tan))
 }

@@ -6,22 +6,12 @@
 //! **Error.** The minimax polynomials `LOG`, `LOG2` and `LOG10` are within 2^-45, and rounding adds
 //! under 2^-50. The two terms never cancel by more than half: 2^-44.
 
-use crate::accurate::{self, constant, word};
+use super::Target;
+use super::steps::is_edge;
+use crate::accurate::log as accurate;
 use crate::coefficients::{LN_2, LOG, LOG2, LOG10, LOG10_2};
-use crate::kit::{ROUNDER, is_edge, polynomial};
-use crate::target::Target;
-use core::f64::consts::SQRT_2;
-use roundonce_core::Format;
-use roundonce_core::lanes::exact::two_sum;
+use crate::kit::{nearest_power, polynomial};
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
-
-/// 2^k, and -k, which as +0 keeps the sign of a zero that is added to k·log 2.
-#[inline(always)]
-pub fn nearest_power<L: Lanes>(cx: L, w: L::F64) -> (L::F64, L::F64) {
-    let power = (w * SQRT_2).to_bits() & Format::F64.infinity();
-    let biased = L::F64::from_bits(power >> 52_u64 | ROUNDER.to_bits());
-    (L::F64::from_bits(power), cx.f64(ROUNDER + 1023.0) - biased)
-}
 
 /// The logarithm of a positive finite `w`, in the base of `series`, where `log_2` is that of 2.
 #[inline(always)]
@@ -56,10 +46,7 @@ fn in_domain<L: Lanes>(cx: L, w: L::F32, value: L::F32) -> L::F32 {
 #[inline(always)]
 pub fn log<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let w = to.cx.widen(x);
-    let value = to.settle(
-        logarithm(to.cx, w, &LOG, LN_2[0]),
-        ("math.log", w, |cx, w| accurate::log1p(cx, two_sum(w, cx.f64(-1.0)))),
-    );
+    let value = to.settle(logarithm(to.cx, w, &LOG, LN_2[0]), ("math.log", w, accurate::log));
     in_domain(to.cx, x, value)
 }
 
@@ -76,19 +63,14 @@ pub fn log2<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
 #[inline(always)]
 pub fn log10<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let w = to.cx.widen(x);
-    let value = to.settle(
-        logarithm(to.cx, w, &LOG10, LOG10_2[0]),
-        ("math.log10", w, |cx, w| accurate::log2(cx, w) * constant(cx, LOG10_2)),
-    );
+    let value =
+        to.settle(logarithm(to.cx, w, &LOG10, LOG10_2[0]), ("math.log10", w, accurate::log10));
     in_domain(to.cx, x, value)
 }
 
 #[inline(always)]
 pub fn log1p<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let wide = to.cx.widen(x);
-    let value = to.settle(
-        logarithm_1p(to.cx, wide),
-        ("math.log1p", wide, |cx, x| accurate::log1p(cx, word(x))),
-    );
+    let value = to.settle(logarithm_1p(to.cx, wide), ("math.log1p", wide, accurate::log1p));
     in_domain(to.cx, x + 1.0_f32, value)
 }

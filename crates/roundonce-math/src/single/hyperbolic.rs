@@ -1,5 +1,5 @@
-//! Hyperbolic functions and their inverses, from the estimates of [`exp`](crate::exp) and
-//! [`log`](crate::log). No formula subtracts nearly equal numbers.
+//! Hyperbolic functions and their inverses, from the estimates of [`exp`](super::exp) and
+//! [`log`](super::log). No formula subtracts nearly equal numbers.
 //!
 //! | function | formula | error |
 //! |---|---|---|
@@ -10,25 +10,21 @@
 //! | `acosh` | log(x + √(x² - 1)) | 2^-41: likewise, above 2^-11 |
 //! | `atanh` | log1p(2\|x\|/(1 - \|x\|))/2 | 2^-43 |
 
-use crate::accurate::{self, number, word};
+use super::Target;
+use super::exp::{power, power_m1};
+use super::log::{logarithm, logarithm_1p};
+use super::steps::{outside, times_sign};
+use crate::accurate::hyperbolic as accurate;
 use crate::coefficients::{LN_2, LOG, LOG2_E};
-use crate::exp::{power, power_m1};
-use crate::kit::{at_most, clamp, outside, times_sign};
-use crate::log::{logarithm, logarithm_1p};
-use crate::target::Target;
-use roundonce_core::lanes::exact::two_sum;
+use crate::kit::{at_most, clamp};
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
 
 #[inline(always)]
 pub fn sinh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let a = to.cx.widen(at_most(x.abs(), 90.0));
     let u = power_m1(to.cx, a, LOG2_E[0]);
-    let accurate = |cx: L, a| {
-        let u = accurate::expm1(cx, word(a));
-        (u + u / (u + number(cx, 1.0))).mul_word(cx.f64(0.5))
-    };
     times_sign::<L>(
-        to.settle((u + u / (u + 1.0_f64)) * 0.5_f64, ("math.sinh", a, accurate)),
+        to.settle((u + u / (u + 1.0_f64)) * 0.5_f64, ("math.sinh", a, accurate::sinh)),
         x.to_bits(),
     )
 }
@@ -37,33 +33,22 @@ pub fn sinh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
 pub fn cosh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let a = to.cx.widen(at_most(x.abs(), 90.0));
     let e = power(to.cx, a, LOG2_E[0]);
-    let accurate = |cx: L, a| {
-        let e = accurate::exp(cx, word(a));
-        (e + number(cx, 1.0) / e).mul_word(cx.f64(0.5))
-    };
-    to.settle(e.fma(0.5_f64, to.cx.f64(0.5) / e), ("math.cosh", a, accurate))
+    to.settle(e.fma(0.5_f64, to.cx.f64(0.5) / e), ("math.cosh", a, accurate::cosh))
 }
 
 #[inline(always)]
 pub fn tanh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let x = to.cx.widen(clamp(x, -10.0, 10.0));
     let u = power_m1(to.cx, x, 2.0 * LOG2_E[0]);
-    let accurate = |cx: L, x: L::F64| {
-        let u = accurate::expm1(cx, word(x + x));
-        u / (u + number(cx, 2.0))
-    };
-    to.settle(u / (u + 2.0_f64), ("math.tanh", x, accurate))
+    to.settle(u / (u + 2.0_f64), ("math.tanh", x, accurate::tanh))
 }
 
 #[inline(always)]
 pub fn asinh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let a = to.cx.widen(x.abs());
     let estimate = logarithm(to.cx, a + a.fma(a, 1.0_f64).sqrt(), &LOG, LN_2[0]);
-    let accurate = |cx: L, a: L::F64| {
-        let one = cx.f64(1.0);
-        accurate::log1p(cx, two_sum(a, -one) + two_sum(a * a, one).sqrt())
-    };
-    let value = times_sign::<L>(to.settle(estimate, ("math.asinh", a, accurate)), x.to_bits());
+    let value =
+        times_sign::<L>(to.settle(estimate, ("math.asinh", a, accurate::asinh)), x.to_bits());
     // Below 2^-12, the x³/6 that comes off is under a quarter of an ulp.
     outside::<L>(x.abs(), 1.0 / 4096.0, f32::INFINITY).select(x, value)
 }
@@ -72,11 +57,7 @@ pub fn asinh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
 pub fn acosh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let a = to.cx.widen(x);
     let estimate = logarithm(to.cx, a + a.fma(a, -1.0_f64).sqrt(), &LOG, LN_2[0]);
-    let accurate = |cx: L, a: L::F64| {
-        let one = cx.f64(1.0);
-        accurate::log1p(cx, two_sum(a, -one) + two_sum(a * a, -one).sqrt())
-    };
-    let value = to.settle(estimate, ("math.acosh", a, accurate));
+    let value = to.settle(estimate, ("math.acosh", a, accurate::acosh));
     to.cx.patch(value, outside::<L>(x, 1.0, f32::INFINITY), || {
         x.gt(1.0_f32).select(x, to.cx.f32(f32::NAN))
     })
@@ -86,12 +67,9 @@ pub fn acosh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
 pub fn atanh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let (cx, a) = (to.cx, to.cx.widen(x.abs()));
     let estimate = logarithm_1p(cx, (a + a) / (cx.f64(1.0) - a)) * 0.5_f64;
-    let accurate = |cx: L, a: L::F64| {
-        accurate::log1p(cx, word(a + a) / two_sum(cx.f64(1.0), -a)).mul_word(cx.f64(0.5))
-    };
     let edge = || x.abs().eq(1.0_f32).select(cx.f32(f32::INFINITY), cx.f32(f32::NAN));
     let value = cx.patch(
-        to.settle(estimate, ("math.atanh", a, accurate)),
+        to.settle(estimate, ("math.atanh", a, accurate::atanh)),
         outside::<L>(x.abs(), 0.0, 1.0),
         edge,
     );

@@ -1,19 +1,21 @@
 //! Powers.
 //!
-//! **Reduction.** |x|^y = 2^(y·log₂|x|), by [`log`](crate::log) with the finer polynomial
-//! `LOG2_FINE` (2^-52.1), and [`exp`](crate::exp).
+//! **Reduction.** |x|^y = 2^(y·log₂|x|), by [`log`](super::log) with the finer polynomial
+//! `LOG2_FINE` (2^-52.1), and [`exp`](super::exp).
 //!
 //! **Error.** The exponent is within 2^-50 relatively and matters only below 151, which adds
 //! 2^-43.3 to the 2^-40.2 of the exponential: 2^-40.
 //!
 //! A power can be an exact tie, which no precision decides, so the accurate path looks for those.
 
-use crate::accurate::{self, Wide, word};
+use super::Target;
+use super::exp::power;
+use super::log::logarithm;
+use super::steps::is_edge;
+use crate::accurate::{self, Number, Scaled, Wide, plain};
 use crate::coefficients::LOG2_FINE;
-use crate::exp::power;
-use crate::kit::{ROUNDER, clamp, is_edge, times_sign};
-use crate::log::logarithm;
-use crate::target::Target;
+use crate::kit::{ROUNDER, clamp};
+use crate::special::any_power;
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
 
 #[inline(always)]
@@ -24,36 +26,12 @@ pub fn pow<L: Lanes>(to: Target<L>, x: L::F32, y: L::F32) -> L::F32 {
     let magnitude = to.settle_tiny(power(cx, exponent, 1.0), ("math.pow", args, accurate_pow));
 
     let special = is_edge::<L>(x) | !y.abs().lt(f32::INFINITY);
-    cx.patch(magnitude, special, || special_power(cx, x, y, magnitude))
+    cx.patch(magnitude, special, || any_power(cx, x, y, magnitude))
 }
 
-/// The power for any operands, given |x|^y where |x| is finite and not zero.
-#[inline(always)]
-fn special_power<L: Lanes>(cx: L, x: L::F32, y: L::F32, magnitude: L::F32) -> L::F32 {
-    let a = x.abs();
-    // For a base of zero or infinity, only the direction counts. A NaN comes through as well.
-    let growth = y * (a - 1.0_f32);
-    let limit = growth.lt(0.0_f32).select(cx.f32(0.0), growth * f32::INFINITY);
-    let ordinary = a.gt(0.0_f32) & a.lt(f32::INFINITY);
-    let magnitude = ordinary.select(magnitude, limit);
-
-    // From 2^23 to 2^24 the lowest bit of an f32 is its units, and above that all are even.
-    const UNITS: f32 = (1 << 23) as f32;
-    let small = y.abs().lt(UNITS);
-    let units = small.select(y.abs() + UNITS, y.abs());
-    let fractional = small & (units - UNITS).ne(y.abs());
-    let odd = (fractional | units.gt(2.0 * UNITS)).select(cx.u32(0), units.to_bits() << 31_u32);
-    let signed = times_sign::<L>(magnitude, x.to_bits() & odd);
-
-    let value = (x.lt(0.0_f32) & ordinary & fractional).select(cx.f32(f32::NAN), signed);
-    let one = y.eq(0.0_f32) | x.eq(1.0_f32) | a.eq(1.0_f32) & y.abs().eq(f32::INFINITY);
-    one.select(cx.f32(1.0), value)
-}
-
-/// A power of two comes out exact by itself, because its logarithm does.
-fn accurate_pow<L: Lanes>(cx: L, (x, y): (L::F64, L::F64)) -> Wide<L> {
+fn accurate_pow<L: Lanes>(cx: L, (x, y): (L::F64, L::F64)) -> Scaled<L, Wide<L>> {
     let (is_exact, exact) = exact_power(cx, x, y);
-    is_exact.select(word(exact), accurate::exp2(cx, accurate::log2(cx, x).mul_word(y)))
+    is_exact.select(plain::<L, _>(Number::<L>::word(exact)), accurate::pow::pow(cx, x, y))
 }
 
 /// Whether x^y is a product of at most 15 exact roots of x that fits an f64, and that product.

@@ -4,7 +4,8 @@
 //! gives the bound. That decides the rounding unless a tie of the format lies within the error,
 //! about once in 16,000 times. Only then does the [accurate](crate::accurate) path run.
 
-use crate::accurate::Wide;
+use crate::accurate::{Number, Scaled, Wide};
+use crate::kit::power_of_two;
 use roundonce_core::lanes::{Bundle, Lanes, Ordered, Real};
 use roundonce_core::{Format, odd};
 
@@ -19,7 +20,7 @@ pub struct Target<L> {
 }
 
 /// The accurate path of a function: its name, its arguments and its body.
-pub type Fallback<L, A> = (&'static str, A, fn(L, A) -> Wide<L>);
+pub type Fallback<L, A> = (&'static str, A, fn(L, A) -> Scaled<L, Wide<L>>);
 
 impl<L: Lanes> Target<L> {
     /// Rounds the estimate of a function whose values are never near a tie between subnormal f32.
@@ -68,7 +69,8 @@ impl<L: Lanes> Target<L> {
             doubtful,
             #[inline(always)]
             move || {
-                let value = cx.call(name, args, body);
+                let (value, exponent) = cx.call(name, args, body);
+                let value = Number::<L>::scale(value, power_of_two::<L>(exponent));
                 let value = odd::sum(cx, value.hi, value.lo);
                 if format == Format::F32 { cx.narrow(value) } else { odd::narrow(cx, value) }
             },

@@ -1,0 +1,21 @@
+//! Powers.
+
+use super::exp::power_of_2;
+use super::log::log2;
+use super::{Number, Scaled};
+use crate::kit::clamp;
+use crate::special::power_sign;
+use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
+
+/// Every format has overflowed or underflowed at this exponent.
+const SATURATED: f64 = 1100.0;
+/// So has any base but 1 to this power.
+const HUGE: f64 = (1_u128 << 64) as f64;
+
+/// A power of two comes out exact, because its logarithm does.
+pub fn pow<L: Lanes, N: Number<L>>(cx: L, x: L::F64, y: L::F64) -> Scaled<L, N> {
+    let t = log2::<L, N>(cx, x.abs()).0 * N::word(clamp(y, -HUGE, HUGE));
+    let limit = N::word(cx.f64(SATURATED).copysign(t.hi()));
+    let (value, k) = power_of_2(cx, t.hi().abs().gt(SATURATED).select(limit, t));
+    (value.scale(power_sign(cx, x, y)), k)
+}
