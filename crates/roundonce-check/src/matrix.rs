@@ -5,7 +5,7 @@ use crate::random::Random;
 use crate::suite::Trial;
 use crate::values::{edges, key_values, near_tie, random_bits, traps, wide_edges};
 use crate::{Report, Suite};
-use roundonce_ir::{Builder, DType, Module, Op, Rounding, Value};
+use roundonce_ir::{Builder, DType, Math, Module, Op, Rounding, Value};
 
 /// One operation on one type.
 #[derive(Clone, Copy)]
@@ -59,6 +59,16 @@ impl Cell {
     /// Each way to choose at least one operand, as a bit mask.
     fn choices(self) -> std::ops::Range<usize> {
         1..1 << self.op.arity()
+    }
+
+    /// Whether it is tried on more than arrays. Math in f64 is long, so two functions stand for all.
+    fn has_every_form(self) -> bool {
+        match self.op {
+            Op::Math(function) if self.ty == DType::F64 => {
+                matches!(function, Math::Sin | Math::Hypot)
+            }
+            _ => true,
+        }
     }
 
     fn has_shortcuts(self) -> bool {
@@ -127,7 +137,7 @@ fn each_cell(
     for cell in Cell::all() {
         let policy = if cell.fused { "" } else { "unfused " };
         let name = format!("{policy}{} on {} {form}", cell.op, cell.ty);
-        if suite.includes(&name) {
+        if suite.includes(&name) && (form == "arrays" || cell.has_every_form()) {
             report.absorb(test(cell, &name, &mut Random::named(&name)));
         }
     }

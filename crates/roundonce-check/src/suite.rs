@@ -65,13 +65,20 @@ pub struct Suite<'a> {
     pub(crate) effort: usize,
     only: Option<String>,
     share: usize,
+    pub(crate) sample: Option<usize>,
     trace: bool,
 }
 
 impl<'a> Suite<'a> {
     /// The suite at its usual size.
     pub fn new(backend: &'a Backend<'a>) -> Self {
-        Self { backend, effort: 1, only: None, share: 1, trace: false }
+        Self { backend, effort: 1, only: None, share: 1, sample: None, trace: false }
+    }
+
+    /// Runs at most this many cases of each vector file of a math function in f64, always the same
+    /// ones. Most such cases take the accurate path, which is slow to interpret or emulate.
+    pub fn with_sample(self, sample: Option<usize>) -> Self {
+        Self { sample, ..self }
     }
 
     /// The suite as these environment variables shape it:
@@ -80,10 +87,11 @@ impl<'a> Suite<'a> {
     ///   value of a 16-bit operand of a unary operation.
     /// - `CHECK_ONLY=TEXT` runs only the tests whose names contain the text.
     /// - `CHECK_SHARE=N` runs one test in N, chosen by name, where compiling or running is slow.
+    /// - `CHECK_SAMPLE=N` is [`with_sample`](Self::with_sample).
     /// - `CHECK_TRACE=1` prints each kernel before compiling it, to find one that crashes.
     ///
     /// # Panics
-    /// If the effort or the share is not a number.
+    /// If the effort, the share or the sample is not a number.
     pub fn from_env(backend: &'a Backend<'a>) -> Self {
         let variable = |name| std::env::var(name).ok();
         Self {
@@ -91,6 +99,7 @@ impl<'a> Suite<'a> {
             effort: variable("CHECK_EFFORT").map_or(1, |n| n.parse().expect("CHECK_EFFORT")),
             only: variable("CHECK_ONLY"),
             share: variable("CHECK_SHARE").map_or(1, |n| n.parse().expect("CHECK_SHARE")),
+            sample: variable("CHECK_SAMPLE").map(|n| n.parse().expect("CHECK_SAMPLE")),
             trace: variable("CHECK_TRACE").is_some(),
         }
     }

@@ -7,6 +7,7 @@ use roundonce_check::math::{Extent, Subject};
 use roundonce_check::vectors::{self, VectorFile};
 use roundonce_check::{BUFFER_LENGTH, Module, Part, Report, Suite};
 use std::fmt::Display;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -18,6 +19,9 @@ pub struct Args {
     /// Check only this back end (may be repeated); by default, each usable one
     #[arg(long = "backend", value_name = "NAME")]
     backends: Vec<Backend>,
+    /// Run at most N cases, always the same, of each file of a math function in f64
+    #[arg(long, value_name = "N", requires = "paths")]
+    sample: Option<NonZeroUsize>,
     /// Try every input of these math functions, such as sin or sin.f16; by default, of all
     #[arg(long, value_name = "FUNCTION", num_args = 0.., conflicts_with = "paths")]
     exhaustive: Option<Vec<String>>,
@@ -50,7 +54,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             Ok(()) if too_slow == Some(backend) => {
                 skip(&"it takes hours for each f32 function, so it runs only if named")?
             }
-            Ok(()) => verdicts.push(check(backend, &work)?),
+            Ok(()) => verdicts.push(check(backend, &work, args.sample)?),
             Err(reason) => skip(&reason)?,
         }
     }
@@ -91,13 +95,13 @@ fn read_vectors(paths: &[PathBuf]) -> Result<Vec<VectorFile>> {
     Ok(files)
 }
 
-fn check(backend: Backend, work: &Work) -> Result<bool> {
+fn check(backend: Backend, work: &Work, sample: Option<NonZeroUsize>) -> Result<bool> {
     let compile = |module: &Module, fused| {
         let fusion = if fused { Fusion::Always } else { Fusion::Never };
         roundonce::internal::compile(module, backend, fusion, BUFFER_LENGTH)
             .map_err(|error| error.to_string())
     };
-    let suite = Suite::new(&compile);
+    let suite = Suite::new(&compile).with_sample(sample.map(NonZeroUsize::get));
     match work {
         Work::SelfTest => self_test(backend, &suite),
         Work::Files(files) => {

@@ -11,7 +11,7 @@ mod parse;
 
 use crate::launch::{Layout, launch};
 use crate::matrix::Cell;
-use crate::{Failure, Report, Suite};
+use crate::{Failure, Random, Report, Suite};
 pub use find::{Found, Skip, find};
 use roundonce_ir::{DType, Op, Rounding};
 use std::path::PathBuf;
@@ -120,9 +120,10 @@ impl VectorFile {
     /// not compared. An operation that kernels lack gives an empty report.
     pub fn run(&self, suite: &Suite) -> Report {
         let mut report = Report::default();
+        let chosen = self.chosen(suite);
         for mode in Rounding::ALL {
             let cases: Vec<&Case> =
-                self.cases.iter().filter(|case| case.rounding == mode).collect();
+                chosen.iter().copied().filter(|case| case.rounding == mode).collect();
             let Some(op) = self.subject.op(mode).filter(|_| !cases.is_empty()) else { continue };
             report.kernels += 1;
             match self.results(suite, op, &cases) {
@@ -131,6 +132,18 @@ impl VectorFile {
             }
         }
         report
+    }
+
+    /// The cases that the suite's [sample](Suite::with_sample) leaves, in order.
+    fn chosen(&self, suite: &Suite) -> Vec<&Case> {
+        let mut cases: Vec<&Case> = self.cases.iter().collect();
+        let is_math = matches!(self.subject.op(Rounding::NearestEven), Some(Op::Math(_)));
+        if let Some(most) = suite.sample.filter(|_| is_math && self.subject.result == DType::F64) {
+            Random::named(&self.subject.operation).shuffle(&mut cases);
+            cases.truncate(most);
+            cases.sort_by_key(|case| case.line);
+        }
+        cases
     }
 
     fn results(&self, suite: &Suite, op: Op, cases: &[&Case]) -> Result<Vec<u64>, String> {

@@ -41,6 +41,22 @@ fn a_wrong_result_is_named_and_exits_1() {
 }
 
 #[test]
+fn a_sample_is_the_same_each_time_and_leaves_other_files_whole() {
+    let folder = Folder::new();
+    folder.put("add.f16.txt", ADD);
+    // Every case is wrong, so that the report names those that ran.
+    folder.put("exp.f64.txt", "rne 0000000000000000 0000000000000000\n".repeat(100));
+    let run = |most| folder.run(&["check", ".", "--backend", "reference", "--sample", most]);
+    let printed = run("2").stdout;
+    assert!(printed.ends_with("reference: 2 files, 5 cases, 2 WRONG\n"), "{printed}");
+    assert!(!printed.contains("exp.f64.txt:1:"), "{printed}");
+    assert_eq!(run("2").stdout, printed);
+    assert!(run("101").stdout.ends_with("103 cases, 100 WRONG\n"));
+    run("0").refused(&["--sample"]);
+    folder.run(&["check", "--sample", "2"]).refused(&["PATH"]);
+}
+
+#[test]
 fn bad_input_exits_2() {
     let folder = Folder::new();
     folder.run(&["check", "."]).refused(&["has no files named"]);

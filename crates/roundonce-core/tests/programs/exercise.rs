@@ -136,6 +136,10 @@ impl Run {
         run.in_a_mode::<f32>();
         run.in_a_mode::<F16>();
         run.in_a_mode::<Bf16>();
+        // These cost more than all the rest.
+        if run.next() % 16 == 0 {
+            math::<f64>(run);
+        }
         math::<f32>(run);
         math::<F16>(run);
         math::<Bf16>(run);

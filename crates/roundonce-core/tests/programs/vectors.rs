@@ -9,11 +9,14 @@ use std::process::ExitCode;
 
 macro_rules! by_name {
     ($($(#[$doc:meta])* $variant:ident $module:ident::$name:ident $c_name:ident($($arg:ident),*);)*) => {
-        /// The result of the f32 math function with this name, if there is one.
-        fn elementary(name: &str, operands: &[u64]) -> Option<u64> {
-            match (name, operands) {
-                $((stringify!($name), &[$($arg),*]) => {
+        /// The result of the math function with this name, if there is one in f32 or f64.
+        fn elementary(name: &str, ty: DType, operands: &[u64]) -> Option<u64> {
+            match (name, ty, operands) {
+                $((stringify!($name), DType::F32, &[$($arg),*]) => {
                     Some(roundonce_math::$c_name($(f32::from_bits($arg as u32)),*).to_bits().into())
+                })*
+                $((stringify!($name), DType::F64, &[$($arg),*]) => {
+                    Some(roundonce_math::$name($(f64::from_bits($arg)),*).to_bits())
                 })*
                 _ => None,
             }
@@ -34,10 +37,9 @@ fn main() -> Result<ExitCode, Error> {
             DType::Bf16 => paths::answers::<Bf16>,
             other => panic!("{}: no scalar path for {other}", path.display()),
         };
-        let is_single = file.subject().result == DType::F32;
         for case in file.cases() {
             let operation = &file.subject().operation;
-            let math = elementary(operation, &case.operands).filter(|_| is_single);
+            let math = elementary(operation, file.subject().result, &case.operands);
             let answers = match math {
                 Some(bits) => vec![("roundonce-math", bits, None)],
                 None => answers(operation, case.rounding, &case.operands),

@@ -25,7 +25,7 @@ roundonce_check::conformance_tests!(backend);
 #[ignore = "needs a folder of vector files in VECTORS"]
 fn vector_files() {
     let found = vectors::find(&[std::env::var_os("VECTORS").expect("VECTORS").into()]).unwrap();
-    let (suite, mut report) = (Suite::new(&backend), roundonce_check::Report::default());
+    let (suite, mut report) = (Suite::from_env(&backend), roundonce_check::Report::default());
     for path in &found.runnable {
         report.absorb(vectors::VectorFile::read(path).unwrap().run(&suite));
     }

@@ -10,6 +10,8 @@ use roundonce_llvm::Machine;
 /// Many whole groups and a partial one.
 const COUNT: usize = 1003;
 const FORMATS: [DType; 4] = [DType::F16, DType::Bf16, DType::F32, DType::F64];
+/// They are slow to compile, so a few stand for all.
+const IN_F64: [Math; 3] = [Math::Sin, Math::Pow, Math::Erf];
 
 /// Lanes leave the loop at different times, and disagree at its branch.
 const LOOP: &str = "version 1
@@ -68,6 +70,9 @@ fn workload() -> Vec<(String, Module, bool)> {
     }
     let subjects = Math::ALL.iter().map(|&function| Subject { function, ty: DType::F32 });
     kernels.extend(subjects.map(|subject| (subject.to_string(), subject.kernel(), true)));
+    kernels.extend(IN_F64.map(|function| {
+        (format!("{}.f64", function.name()), kernel(DType::F64, [Op::Math(function)]), true)
+    }));
     kernels
 }
 
@@ -129,7 +134,7 @@ fn host_backends() -> Vec<(&'static str, Box<Backend<'static>>)> {
 #[ignore = "needs the emulators and LLVM"]
 fn every_machine_gives_the_same_digest() {
     let workload = workload();
-    assert_eq!(workload.len(), 1 + 3 * FORMATS.len() + Math::ALL.len());
+    assert_eq!(workload.len(), 1 + 3 * FORMATS.len() + Math::ALL.len() + IN_F64.len());
     let expected: Vec<u64> = workload.iter().map(|each| run(&reference, each).unwrap()).collect();
     let total = |digests: &[u64]| digests.iter().fold(0, |sum: u64, &each| sum.wrapping_add(each));
     println!("{:016x} interpreter", total(&expected));

@@ -226,7 +226,9 @@ impl Generator {
             let op = self.pick(choices);
             let overrepresented = matches!(op, Op::Cast(..) | Op::Math(_))
                 || op.arithmetic_rounding().is_some_and(|mode| mode != Rounding::default());
-            if op.result_type(ty).is_some() && (!overrepresented || self.percent(10)) {
+            // Math in f64 is slow to compile.
+            let chance = if matches!(op, Op::Math(_)) && ty == DType::F64 { 1 } else { 10 };
+            if op.result_type(ty).is_some() && (!overrepresented || self.percent(chance)) {
                 break op;
             }
         };
