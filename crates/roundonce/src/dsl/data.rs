@@ -118,8 +118,6 @@ classes! {
     Signed: Numeric, "`{Self}` has no sign", F16, Bf16, f32, f64, i8, i16, i32, i64;
     /// The floats.
     Real: Signed, "`{Self}` is not a float", F16, Bf16, f32, f64;
-    /// The floats that have elementary functions, such as [`sin`](super::Value::sin).
-    Elementary: Real, "`{Self}` has no elementary functions", F16, Bf16, f32;
     /// The integers and `bool`.
     Bitwise: Element, "`{Self}` is neither an integer nor `bool`",
         bool, i8, i16, i32, i64, u8, u16, u32, u64;
@@ -133,14 +131,12 @@ classes! {
 
 #[cfg(feature = "half")]
 mod interop {
-    use super::{Elementary, Numeric, Real, Signed};
+    use super::{Numeric, Real, Signed};
 
     impl Numeric for half::f16 {}
     impl Signed for half::f16 {}
     impl Real for half::f16 {}
-    impl Elementary for half::f16 {}
     impl Numeric for half::bf16 {}
     impl Signed for half::bf16 {}
     impl Real for half::bf16 {}
-    impl Elementary for half::bf16 {}
 }

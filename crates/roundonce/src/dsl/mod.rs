@@ -102,9 +102,7 @@ pub use aliases::*;
 pub use artifact::Artifact;
 pub use builder::{Builder, Function, Return, Var};
 pub use bundle::Bundle;
-pub use data::{
-    AtomicInteger, Bitwise, Data, Elementary, Integer, Numeric, Real, Signed, Unsigned,
-};
+pub use data::{AtomicInteger, Bitwise, Data, Integer, Numeric, Real, Signed, Unsigned};
 pub use memory::{AtomicSlice, Slice, SliceMut, atomic};
 pub use program::Program;
 #[doc(inline)]

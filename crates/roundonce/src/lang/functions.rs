@@ -72,14 +72,6 @@ const fn math(function: Math) -> Rule {
     of_floats(Op::Math(function))
 }
 
-/// The error for a math function whose operands are f64, or all weak.
-pub(super) fn missing_in_f64(function: Math) -> Error {
-    let name = function.name();
-    Error::new(ErrorKind::Unsupported, format!("`{name}` in f64 is not built yet")).with_help(
-        "it takes f32, f16 and bf16: cast with `f32(...)`, numbers too if all are numbers",
-    )
-}
-
 #[rustfmt::skip]
 static FUNCTIONS: &[Function] = &[
     row(&["add"], Elementwise(Op::ADD, Same, Instead(Op::Or))),

@@ -3,16 +3,15 @@
 //! Floats go through the soft float, even to be compared, so the caller's floating-point state
 //! cannot show.
 
-use super::functions::{OnIntegers, Rule, missing_in_f64, rounded};
+use super::functions::{OnIntegers, Rule, rounded};
 use crate::error::Span;
 use crate::{DType, Error, ErrorKind, Number, Result, Warning};
 use roundonce_core::{Format, Rounding};
-use roundonce_ir::{Op, evaluate};
+use roundonce_ir::{Math, Op, evaluate};
 use smallvec::SmallVec;
 
 const ONE: u64 = Format::F64.one();
 const TWO: u64 = 2.0f64.to_bits();
-const HALF: u64 = 0.5f64.to_bits();
 
 fn in_f64(op: Op, operands: &[u64]) -> u64 {
     evaluate(op, DType::F64, operands)
@@ -159,7 +158,6 @@ pub(super) fn apply(rule: Rule, rounding: Option<Rounding>, operands: &[Number])
 
     Ok(match (rule, integers) {
         (Rule::Logical(op), _) => logical(op),
-        (Rule::Elementwise(Op::Math(function), ..), _) => return Err(missing_in_f64(function)),
         (Rule::Elementwise(op @ (Op::And | Op::Or | Op::Xor | Op::Not), ..), _)
             if all_bools(operands) =>
         {
@@ -186,14 +184,9 @@ pub(super) fn apply(rule: Rule, rounding: Option<Rounding>, operands: &[Number])
         (Rule::Power, Some(integers)) if integers[1] >= 0 => {
             Number::Int(exactly(Op::Pow, &integers)?)
         }
-        (Rule::Power, _) => {
-            power(f64_bits(operands[0]), f64_bits(operands[1])).map(float).ok_or_else(|| {
-                let message =
-                    format!("{} to the power {} needs `pow` in f64", operands[0], operands[1]);
-                Error::new(ErrorKind::Unsupported, message + ", which is not built yet")
-                    .with_help("write its value as a literal")
-            })?
-        }
+        // The same bits as `pow`, for far less work on each call.
+        (Rule::Power, _) if is_two(operands[1]) => apply(Rule::Square, None, &operands[..1])?,
+        (Rule::Power, _) => of_floats(Op::Math(Math::Pow)),
         (Rule::Where, _) => {
             let (choices, chosen) =
                 (&operands[1..], operands[2 - usize::from(is_nonzero(operands[0]))]);
@@ -240,36 +233,5 @@ fn of_integers(op: Op, operands: &[i128]) -> Option<i128> {
         Op::Shl => a.checked_shl(count).filter(|shifted| shifted >> count == a),
         Op::Shr => Some(a.unbounded_shr(count)),
         _ => unreachable!("no function applies {op:?} to integers"),
-    }
-}
-
-/// `base` to the power `exponent`, where exact steps and then one rounded step give it.
-fn power(base: u64, exponent: u64) -> Option<u64> {
-    if exponent == HALF && base & Format::F64.sign_mask() == 0 {
-        return Some(in_f64(Op::SQRT, &[base]));
-    }
-    let exact = |op: fn(Rounding) -> Op, a, b| {
-        let below = in_f64(op(Rounding::Down), &[a, b]);
-        (below == in_f64(op(Rounding::Up), &[a, b])).then_some(below)
-    };
-    let exact_power = |base, n: u64| {
-        (0..64 - n.leading_zeros()).rev().try_fold(ONE, |power, bit| {
-            exact(
-                Op::Mul,
-                exact(Op::Mul, power, power)?,
-                if n >> bit & 1 == 1 { base } else { ONE },
-            )
-        })
-    };
-    let whole = in_f64(Op::Cast(DType::I32, Rounding::TowardZero), &[exponent]);
-    if in_f64(Op::Ne, &[widen(DType::I32, whole).to_bits(), exponent]) != 0 {
-        return None;
-    }
-    let (inverted, n) = ((whole as i32) < 0, u64::from((whole as i32).unsigned_abs()));
-    match if inverted { exact(Op::Div, ONE, base) } else { Some(base) } {
-        Some(base) => {
-            Some(in_f64(Op::MUL, &[exact_power(base, n / 2)?, exact_power(base, n - n / 2)?]))
-        }
-        None => Some(in_f64(Op::DIV, &[ONE, exact_power(base, n)?])),
     }
 }

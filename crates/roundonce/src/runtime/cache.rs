@@ -59,6 +59,7 @@ impl<T> Variants<T> {
 fn work(module: &Module) -> usize {
     let kernel = &module.kernel;
     let of_operation = |op: Op, size: usize, is_float: bool| match op {
+        Op::Math(_) if size == 8 => 180,
         Op::Math(_) => 60,
         Op::Rem | Op::FloorDiv | Op::Mod | Op::Pow => 40,
         Op::Div(_) | Op::Sqrt(_) => 4 * size.max(4) - 4,

@@ -311,6 +311,12 @@ fn elementary_functions_match_the_scalar_library() {
         )*};
     }
     roundonce_math::functions!(each);
+    let pairs: Vec<_> = inputs.iter().map(|pair| pair.map(f64::from)).collect();
+    check(
+        &pairs,
+        |_, v| v.x().atan2(v.y().exp()),
+        |[x, y]| roundonce_math::atan2(x, roundonce_math::exp(y)),
+    );
     let pairs: Vec<_> = inputs.iter().map(|pair| pair.map(Bf16::from_f32)).collect();
     check(&pairs, |_, v| v.exp(), |v| v.map(|x| Bf16::from_f64(x.to_f64().exp())));
     let pairs: Vec<_> = inputs.iter().map(|pair| pair.map(F16::from_f32)).collect();

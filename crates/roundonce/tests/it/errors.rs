@@ -33,8 +33,6 @@ const MISTAKES: &[(&str, ErrorKind, &str, &str)] = &[
     ("bitcast(a, 'u32)", Syntax, "'u32)", "never closed"),
     ("sqr(a)", Name, "sqr", "did you mean `sqrt`?"),
     ("max(a, a)", Name, "max", "`maximum`"),
-    ("sin(f64(a))", Unsupported, "sin", "in f64 is not built yet"),
-    ("a/log(2)", Unsupported, "log(2)", "`f32(...)`"),
     ("a + wieght", Name, "wieght", "did you mean `weight`?"),
     ("delta = a; a + detla", Name, "detla", "did you mean `delta`?"),
     ("A + 1", Name, "A", "did you mean `a`?"),
@@ -58,8 +56,6 @@ const MISTAKES: &[(&str, ErrorKind, &str, &str)] = &[
     ("a*10**40", Range, "10**40", "128 bits"),
     ("u**-1", Range, "u**-1", "negative power"),
     ("2**-n", Range, "2**-n", "negative power"),
-    ("f64(a)**3", Unsupported, "**", "not built yet"),
-    ("0.9**10", Unsupported, "0.9**10", "not built yet"),
     ("a + weight", Shape, "weight", "`a` of shape (2,) and `weight` of shape (3,)"),
 ];
 

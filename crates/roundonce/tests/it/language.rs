@@ -163,7 +163,7 @@ fn weak_numbers_combine_first_and_are_rounded_once() {
 }
 
 #[test]
-fn powers_that_are_built() {
+fn exact_powers_and_those_of_integers() {
     for (text, value) in
         [("10**-3", 1e-3), ("10.0**22", 1e22), ("10.0**30", 1e30), ("0.1**2", 0.1 * 0.1)]
     {

@@ -13,6 +13,7 @@ mod float_state;
 mod language;
 mod layouts;
 mod literals;
+mod math;
 mod numpy;
 mod property;
 mod support;

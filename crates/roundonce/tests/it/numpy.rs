@@ -41,6 +41,7 @@ fn every_pair_of_types_gives_numpys_type_and_bits() {
             let column = a.view().reshape(&[a.view().shape()[0], 1]).unwrap();
             let outcome = match result_type(text, a.dtype, b.dtype) {
                 Err(error) if error.kind() == ErrorKind::Type => "-".to_owned(),
+                Ok(dtype) if !expected.contains(':') => dtype.to_string(),
                 _ => {
                     let result = eval(text, &[("a", column.into()), ("b", b.arg())]);
                     // NumPy's NaNs vary, so the record has them all canonical.
@@ -57,7 +58,7 @@ fn every_pair_of_types_gives_numpys_type_and_bits() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    assert_eq!(seen, 23 * 12 * 12 + 25 * 12);
+    assert_eq!(seen, 25 * 12 * 12 + 30 * 12);
 }
 
 #[test]

@@ -1,7 +1,8 @@
 """Writes numpy_oracle.txt: what NumPy 2 gives for each expression on each pair of operand types.
 
 A line is the expression, the type of `a`, and for each type of `b` the result's type and a hash of
-its bytes over all pairs of the sample values, or `-` where NumPy refuses.
+its bytes over all pairs of the sample values, or `-` where NumPy refuses. NumPy's math functions
+are not correctly rounded, so they have only the type.
 """
 
 import pathlib
@@ -67,6 +68,8 @@ UNARY += [
         "signbit",
     ]
 ]
+MATH_BINARY = ["a ** b", "arctan2(a, b)"]
+MATH_UNARY = ["sin(a)", "a ** 1.5", "2 ** a", "hypot(a, 3)", "hypot(a, 0.5)"]
 
 
 def samples(name):
@@ -83,6 +86,9 @@ def samples(name):
 
 def outcome(text, a, b):
     try:
+        if text in MATH_BINARY + MATH_UNARY:
+            operands = {"a": samples(a)[:0], "b": samples(b)[:0]}
+            return NAMES[eval(text, vars(np), operands).dtype]
         with np.errstate(all="ignore"):
             result = eval(text, vars(np), {"a": samples(a)[:, None], "b": samples(b)})
     except TypeError:
@@ -92,15 +98,16 @@ def outcome(text, a, b):
     return f"{NAMES[result.dtype]}:{zlib.adler32(result.tobytes()):x}"
 
 
+PAIRED = BINARY + MATH_BINARY
 lines = [
     "\t".join(
         [
             text,
             a,
-            *(outcome(text, a, b) for b in (TYPES if text in BINARY else ["bool"])),
+            *(outcome(text, a, b) for b in (TYPES if text in PAIRED else ["bool"])),
         ]
     )
-    for text in BINARY + UNARY
+    for text in BINARY + UNARY + MATH_BINARY + MATH_UNARY
     for a in TYPES
 ]
 pathlib.Path(__file__).with_suffix(".txt").write_text("\n".join(lines) + "\n")

@@ -42,13 +42,24 @@ fn operation(random: &mut Random, names: &[String]) -> String {
     }
 }
 
+fn is_math(operation: &str) -> bool {
+    let function = operation.split('(').next().unwrap_or_default();
+    operation.contains("**") || roundonce_ir::Math::from_name(function).is_some()
+}
+
 fn expression(random: &mut Random, types: &[(&str, ArgType)], options: &Options) -> Expr {
+    let computes_in_f64 = *options == options.clone().compute(DType::F64);
     let mut names: Vec<String> = NAMES.map(Into::into).into();
     let (mut text, statements) = (String::new(), random.pick(&[1, 2, 4, 8, 20]));
     while names.len() < NAMES.len() + statements {
         let name = format!("v{}", names.len());
-        let longer = format!("{text}{name} = {}; ", operation(random, &names));
-        if Expr::parse(&format!("{longer}{name}")).unwrap().compile(types, options).is_ok() {
+        let operation = operation(random, &names);
+        let longer = format!("{text}{name} = {operation}; ");
+        let kernel = Expr::parse(&format!("{longer}{name}")).unwrap().compile(types, options);
+        let Ok(kernel) = kernel else { continue };
+        // Math in f64 is slow to compile, so it is rare.
+        let in_f64 = computes_in_f64 || kernel.result_types() == [DType::F64];
+        if !(in_f64 && is_math(&operation)) || random.below(20) == 0 {
             text = longer;
             names.push(name);
         }

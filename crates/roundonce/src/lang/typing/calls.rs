@@ -37,7 +37,7 @@ impl Planner<'_> {
             }
             Rule::Identity => Ok(operands[0].0),
             Rule::Square => self.square(operands[0], bool_as_i8(common(operands))),
-            Rule::Power => self.power(call, operands),
+            Rule::Power => self.power(operands),
             Rule::Where => {
                 let (condition, dtype) = (self.truth(operands[0])?, common(&operands[1..]));
                 let (then, otherwise) =
@@ -108,11 +108,6 @@ impl Planner<'_> {
         };
         let float_op = functions::rounded(op, call.rounding);
         let as_float = || promote::smallest_float(operands.iter().map(Operand::ty));
-        if let Op::Math(function) = op
-            && (dtype == DType::F64 || !dtype.is_float() && as_float() == DType::F64)
-        {
-            return Err(functions::missing_in_f64(function).at(call.name));
-        }
         match on_integers {
             _ if dtype.is_float() => self.op(float_op, dtype, operands),
             OnIntegers::Same | OnIntegers::Only(_) => self.op(op, dtype, operands),
@@ -161,7 +156,7 @@ impl Planner<'_> {
         Ok(Value::Typed(self.map.op(Op::MUL, &[base, base]), dtype))
     }
 
-    fn power(&mut self, call: &Call, operands: &[Operand]) -> Result<Value> {
+    fn power(&mut self, operands: &[Operand]) -> Result<Value> {
         let dtype = bool_as_i8(common(operands));
         match operands[1].0 {
             Value::Weak(Weak::Constant(two)) if weak::is_two(two) => {
@@ -171,7 +166,6 @@ impl Planner<'_> {
                 Err(prologue::negative_power())
             }
             _ if dtype.is_integer() => self.op(Op::Pow, dtype, operands),
-            _ if dtype == DType::F64 => Err(functions::missing_in_f64(Math::Pow).at(call.name)),
             _ => self.op(Op::Math(Math::Pow), dtype, operands),
         }
     }
