@@ -20,14 +20,14 @@ use roundonce_math::entry_points::Value;
 use std::ffi::{c_int, c_uint};
 
 macro_rules! export {
-    ($doc:literal Plain $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
+    ($doc:expr, Plain $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
         #[doc = $doc]
         #[unsafe(no_mangle)]
         pub extern "C" fn $name($($arg: <$type as Value>::C),*) -> <$result as Value>::C {
             <$result>::to_c($function($(<$type>::from_c($arg)),*))
         }
     };
-    ($doc:literal Rounded $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
+    ($doc:expr, Rounded $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
         #[doc = $doc]
         ///
         /// # Safety
@@ -44,7 +44,7 @@ macro_rules! export {
             unsafe { rounded::call::<$result>(operation, rounding, flags) }.to_c()
         }
     };
-    ($doc:literal Array $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
+    ($doc:expr, Array $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
         #[doc = $doc]
         ///
         /// # Safety
@@ -64,13 +64,15 @@ macro_rules! export {
 
 macro_rules! export_all {
     ($(
-        #[doc = $doc:literal]
-        $form:ident $name:ident $parameters:tt -> $result:ident = $($function:ident)::+,
-            $expression:expr $(, libm $libm:ident $(or $($twin:ident)::+)?)?;
-    )*) => {$(
-        export!($doc $form $name $parameters -> $result = roundonce_math::$($function)::+);
+        #[doc = $doc:expr]
+        $form:ident $($name:ident)+($($arg:ident: $type:ident),*) -> $result:ident
+            = $($function:ident)::+, $expression:expr $(, libm $libm:ident $(or $($twin:ident)::+)?)?;
+    )*) => {$(pastey::paste! {
+        export!($doc, $form [<$($name)+>]($($arg: $type),*) -> $result = roundonce_math::$($function)::+);
         #[cfg(feature = "libm-names")]
-        libm::export!($name $parameters -> $result $(as $libm $(or roundonce_core::$($twin)::+)?)?);
-    )*};
+        libm::export!(
+            [<$($name)+>]($($arg: $type),*) -> $result $(as $libm $(or roundonce_core::$($twin)::+)?)?
+        );
+    })*};
 }
 roundonce_math::entry_points!(export_all);

@@ -69,20 +69,24 @@ pub fn in_default_mode<T>(operation: impl Fn() -> T) -> T {
     }
 }
 
-/// An optimising C compiler calls this in place of `sinf` and `cosf` of one argument.
-///
-/// # Safety
-///
-/// Both pointers are valid to write.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn sincosf(x: f32, sine: *mut f32, cosine: *mut f32) {
-    let both = in_default_mode(|| roundonce_math::sincosf(x));
-    // SAFETY: the caller vouches for the pointers.
-    unsafe {
-        sine.write(both.0);
-        cosine.write(both.1);
-    }
+/// An optimising C compiler calls one of these in place of the sine and cosine of one argument.
+macro_rules! sine_and_cosine {
+    ($($name:ident: $type:ty),*) => {$(
+        /// # Safety
+        ///
+        /// Both pointers are valid to write.
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(x: $type, sine: *mut $type, cosine: *mut $type) {
+            let both = in_default_mode(|| roundonce_math::$name(x));
+            // SAFETY: the caller vouches for the pointers.
+            unsafe {
+                sine.write(both.0);
+                cosine.write(both.1);
+            }
+        }
+    )*};
 }
+sine_and_cosine!(sincos: f64, sincosf: f32);
 
 /// Exports a row under its libm name, if it has one.
 macro_rules! export {

@@ -40,6 +40,12 @@ int main(void) {
         CHECK(samef(sine, 0x1.d18f6ep-1f) && samef(cosine, -0x1.aa2266p-2f));
         CHECK(samef(sinf(2), sine) && samef(cosf(2), cosine));
         CHECK(samef(expf(1), 0x1.5bf0a8p1f) && samef(logf(10), 0x1.26bb1cp1f));
+
+        double wide_sine, wide_cosine;
+        sincos(1e22, &wide_sine, &wide_cosine);
+        CHECK(same(wide_sine, -0x1.b453ab76bf397p-1) && same(wide_cosine, 0x1.0be2cef01c8f4p-1));
+        CHECK(same(sin(1e22), wide_sine) && same(cos(1e22), wide_cosine));
+        CHECK(same(exp(1), 0x1.5bf0a8b145769p1) && same(pow(0.9, 10), 0x1.650bf60432fd9p-2));
         CHECK(fegetround() == mode);
     }
     return failures != 0;

@@ -42,14 +42,15 @@ macro_rules! call {
 
 macro_rules! callers {
     ($(
-        #[doc = $doc:literal]
-        $form:ident $name:ident($($arg:ident: $type:ident),*) -> $result:ident
+        #[doc = $doc:expr]
+        $form:ident $($name:ident)+($($arg:ident: $type:ident),*) -> $result:ident
             = $function:path, $expression:expr $(, libm $libm:ident $(or $twin:path)?)?;
     )*) => {
         const CALLERS: &[Caller] = &[$(|columns, _mode| {
             let mut columns = columns.iter();
             $(let $arg = next(&mut columns);)*
-            bytes(call!($form roundonce_capi::$name, _mode, $($arg)*))
+            let function = pastey::paste!(roundonce_capi::[<$($name)+>]);
+            bytes(call!($form function, _mode, $($arg)*))
         }),*];
     };
 }
