@@ -42,6 +42,10 @@ impl Caller {
         is_on_bf16(row).then_some(Self { row, overload, elements })
     }
 
+    pub fn is_f64_math(&self) -> bool {
+        roundonce_ir::Math::from_name(&self.row.name["roundonce_".len()..]).is_some()
+    }
+
     pub fn entry(&self) -> String {
         format!("call_{}_{}", self.row.name, self.overload.as_deref().unwrap_or(""))
     }

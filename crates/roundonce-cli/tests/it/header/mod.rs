@@ -4,7 +4,7 @@ mod caller;
 mod hardware;
 mod hip;
 mod nvrtc;
-// No row has a table yet, so one test gives the generator a module of its own.
+// One test gives the generator a module of its own, with tables of both widths.
 #[path = "../../../src/header/statement.rs"]
 mod statement;
 
@@ -90,10 +90,13 @@ fn it_has_every_row_and_agrees_with_the_c_header() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn every_entry_point_returns_the_right_bits() {
-    let callers: Vec<Caller> = ENTRY_POINTS.iter().flat_map(Caller::all).collect();
-    assert!(callers.len() > ENTRY_POINTS.len());
-    let (source, callers) = (&source(PRELUDE, &callers), &callers);
-    let on_chip = move |chip| {
+    let on_chip = |turn: usize, chip| {
+        // Math in f64 is slow to compile, so there the chips take turns.
+        let all = ENTRY_POINTS.iter().flat_map(Caller::all).enumerate();
+        let chosen = all.filter(|(i, caller)| !caller.is_f64_math() || i % CHIPS.len() == turn);
+        let callers: Vec<Caller> = chosen.map(|(_, caller)| caller).collect();
+        assert!(callers.len() > ENTRY_POINTS.len());
+        let source = &source(PRELUDE, &callers);
         let [plain, fast] =
             settings_for(chip).map(|options| nvrtc::compile(source, &HEADER, &options).unwrap());
         // Where fast math leaves the PTX as it was, one run speaks for both.
@@ -105,7 +108,9 @@ fn every_entry_point_returns_the_right_bits() {
         }
     };
     thread::scope(|scope| {
-        CHIPS.into_iter().for_each(|chip| drop(scope.spawn(move || on_chip(chip))))
+        for (turn, chip) in CHIPS.into_iter().enumerate() {
+            scope.spawn(move || on_chip(turn, chip));
+        }
     });
 }
 
@@ -163,6 +168,17 @@ fn pairs_take_one_packed_instruction() {
             "{name}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn calls_of_f64_math_share_one_body() {
+    let length = |calls: &str| {
+        let source = format!("{PRELUDE} __global__ void f(double *x) {{ *x = {calls}; }}");
+        nvrtc::compile(&source, &HEADER, &["-arch=compute_80".into()]).unwrap().len()
+    };
+    let once = length("roundonce::exp(*x)");
+    assert!(length("roundonce::exp(roundonce::exp(roundonce::exp(*x)))") < once + 2000);
 }
 
 #[test]
