@@ -72,192 +72,6 @@ float roundonce_fmaximumf(float a, float b);
 double roundonce_fmod(double x, double y);
 /* The remainder of x/y rounded toward zero. */
 float roundonce_fmodf(float x, float y);
-/* The sine. */
-float roundonce_sinf(float x);
-/* roundonce_sinf in f16. */
-uint16_t roundonce_sin_f16(uint16_t x);
-/* roundonce_sinf in bf16. */
-uint16_t roundonce_sin_bf16(uint16_t x);
-/* The cosine. */
-float roundonce_cosf(float x);
-/* roundonce_cosf in f16. */
-uint16_t roundonce_cos_f16(uint16_t x);
-/* roundonce_cosf in bf16. */
-uint16_t roundonce_cos_bf16(uint16_t x);
-/* The tangent. */
-float roundonce_tanf(float x);
-/* roundonce_tanf in f16. */
-uint16_t roundonce_tan_f16(uint16_t x);
-/* roundonce_tanf in bf16. */
-uint16_t roundonce_tan_bf16(uint16_t x);
-/* The inverse sine. */
-float roundonce_asinf(float x);
-/* roundonce_asinf in f16. */
-uint16_t roundonce_asin_f16(uint16_t x);
-/* roundonce_asinf in bf16. */
-uint16_t roundonce_asin_bf16(uint16_t x);
-/* The inverse cosine. */
-float roundonce_acosf(float x);
-/* roundonce_acosf in f16. */
-uint16_t roundonce_acos_f16(uint16_t x);
-/* roundonce_acosf in bf16. */
-uint16_t roundonce_acos_bf16(uint16_t x);
-/* The inverse tangent. */
-float roundonce_atanf(float x);
-/* roundonce_atanf in f16. */
-uint16_t roundonce_atan_f16(uint16_t x);
-/* roundonce_atanf in bf16. */
-uint16_t roundonce_atan_bf16(uint16_t x);
-/* The angle of the point (x, y), from -pi to pi. */
-float roundonce_atan2f(float y, float x);
-/* roundonce_atan2f in f16. */
-uint16_t roundonce_atan2_f16(uint16_t y, uint16_t x);
-/* roundonce_atan2f in bf16. */
-uint16_t roundonce_atan2_bf16(uint16_t y, uint16_t x);
-/* The hyperbolic sine. */
-float roundonce_sinhf(float x);
-/* roundonce_sinhf in f16. */
-uint16_t roundonce_sinh_f16(uint16_t x);
-/* roundonce_sinhf in bf16. */
-uint16_t roundonce_sinh_bf16(uint16_t x);
-/* The hyperbolic cosine. */
-float roundonce_coshf(float x);
-/* roundonce_coshf in f16. */
-uint16_t roundonce_cosh_f16(uint16_t x);
-/* roundonce_coshf in bf16. */
-uint16_t roundonce_cosh_bf16(uint16_t x);
-/* The hyperbolic tangent. */
-float roundonce_tanhf(float x);
-/* roundonce_tanhf in f16. */
-uint16_t roundonce_tanh_f16(uint16_t x);
-/* roundonce_tanhf in bf16. */
-uint16_t roundonce_tanh_bf16(uint16_t x);
-/* The inverse hyperbolic sine. */
-float roundonce_asinhf(float x);
-/* roundonce_asinhf in f16. */
-uint16_t roundonce_asinh_f16(uint16_t x);
-/* roundonce_asinhf in bf16. */
-uint16_t roundonce_asinh_bf16(uint16_t x);
-/* The inverse hyperbolic cosine. */
-float roundonce_acoshf(float x);
-/* roundonce_acoshf in f16. */
-uint16_t roundonce_acosh_f16(uint16_t x);
-/* roundonce_acoshf in bf16. */
-uint16_t roundonce_acosh_bf16(uint16_t x);
-/* The inverse hyperbolic tangent. */
-float roundonce_atanhf(float x);
-/* roundonce_atanhf in f16. */
-uint16_t roundonce_atanh_f16(uint16_t x);
-/* roundonce_atanhf in bf16. */
-uint16_t roundonce_atanh_bf16(uint16_t x);
-/* e to the power x. */
-float roundonce_expf(float x);
-/* roundonce_expf in f16. */
-uint16_t roundonce_exp_f16(uint16_t x);
-/* roundonce_expf in bf16. */
-uint16_t roundonce_exp_bf16(uint16_t x);
-/* 2 to the power x. */
-float roundonce_exp2f(float x);
-/* roundonce_exp2f in f16. */
-uint16_t roundonce_exp2_f16(uint16_t x);
-/* roundonce_exp2f in bf16. */
-uint16_t roundonce_exp2_bf16(uint16_t x);
-/* 10 to the power x. */
-float roundonce_exp10f(float x);
-/* roundonce_exp10f in f16. */
-uint16_t roundonce_exp10_f16(uint16_t x);
-/* roundonce_exp10f in bf16. */
-uint16_t roundonce_exp10_bf16(uint16_t x);
-/* exp(x) - 1. */
-float roundonce_expm1f(float x);
-/* roundonce_expm1f in f16. */
-uint16_t roundonce_expm1_f16(uint16_t x);
-/* roundonce_expm1f in bf16. */
-uint16_t roundonce_expm1_bf16(uint16_t x);
-/* The natural logarithm. */
-float roundonce_logf(float x);
-/* roundonce_logf in f16. */
-uint16_t roundonce_log_f16(uint16_t x);
-/* roundonce_logf in bf16. */
-uint16_t roundonce_log_bf16(uint16_t x);
-/* The logarithm to base 2. */
-float roundonce_log2f(float x);
-/* roundonce_log2f in f16. */
-uint16_t roundonce_log2_f16(uint16_t x);
-/* roundonce_log2f in bf16. */
-uint16_t roundonce_log2_bf16(uint16_t x);
-/* The logarithm to base 10. */
-float roundonce_log10f(float x);
-/* roundonce_log10f in f16. */
-uint16_t roundonce_log10_f16(uint16_t x);
-/* roundonce_log10f in bf16. */
-uint16_t roundonce_log10_bf16(uint16_t x);
-/* log(1 + x). */
-float roundonce_log1pf(float x);
-/* roundonce_log1pf in f16. */
-uint16_t roundonce_log1p_f16(uint16_t x);
-/* roundonce_log1pf in bf16. */
-uint16_t roundonce_log1p_bf16(uint16_t x);
-/* x to the power y. */
-float roundonce_powf(float x, float y);
-/* roundonce_powf in f16. */
-uint16_t roundonce_pow_f16(uint16_t x, uint16_t y);
-/* roundonce_powf in bf16. */
-uint16_t roundonce_pow_bf16(uint16_t x, uint16_t y);
-/* The cube root. */
-float roundonce_cbrtf(float x);
-/* roundonce_cbrtf in f16. */
-uint16_t roundonce_cbrt_f16(uint16_t x);
-/* roundonce_cbrtf in bf16. */
-uint16_t roundonce_cbrt_bf16(uint16_t x);
-/* The length of the vector (x, y). */
-float roundonce_hypotf(float x, float y);
-/* roundonce_hypotf in f16. */
-uint16_t roundonce_hypot_f16(uint16_t x, uint16_t y);
-/* roundonce_hypotf in bf16. */
-uint16_t roundonce_hypot_bf16(uint16_t x, uint16_t y);
-/* 1/sqrt(x). */
-float roundonce_rsqrtf(float x);
-/* roundonce_rsqrtf in f16. */
-uint16_t roundonce_rsqrt_f16(uint16_t x);
-/* roundonce_rsqrtf in bf16. */
-uint16_t roundonce_rsqrt_bf16(uint16_t x);
-/* The error function. */
-float roundonce_erff(float x);
-/* roundonce_erff in f16. */
-uint16_t roundonce_erf_f16(uint16_t x);
-/* roundonce_erff in bf16. */
-uint16_t roundonce_erf_bf16(uint16_t x);
-/* 1 - erf(x). */
-float roundonce_erfcf(float x);
-/* roundonce_erfcf in f16. */
-uint16_t roundonce_erfc_f16(uint16_t x);
-/* roundonce_erfcf in bf16. */
-uint16_t roundonce_erfc_bf16(uint16_t x);
-/* 1/(1 + exp(-x)). */
-float roundonce_sigmoidf(float x);
-/* roundonce_sigmoidf in f16. */
-uint16_t roundonce_sigmoid_f16(uint16_t x);
-/* roundonce_sigmoidf in bf16. */
-uint16_t roundonce_sigmoid_bf16(uint16_t x);
-/* x/(1 + exp(-x)). */
-float roundonce_siluf(float x);
-/* roundonce_siluf in f16. */
-uint16_t roundonce_silu_f16(uint16_t x);
-/* roundonce_siluf in bf16. */
-uint16_t roundonce_silu_bf16(uint16_t x);
-/* x(1 + erf(x/sqrt(2)))/2. */
-float roundonce_geluf(float x);
-/* roundonce_geluf in f16. */
-uint16_t roundonce_gelu_f16(uint16_t x);
-/* roundonce_geluf in bf16. */
-uint16_t roundonce_gelu_bf16(uint16_t x);
-/* log(1 + exp(x)). */
-float roundonce_softplusf(float x);
-/* roundonce_softplusf in f16. */
-uint16_t roundonce_softplus_f16(uint16_t x);
-/* roundonce_softplusf in bf16. */
-uint16_t roundonce_softplus_bf16(uint16_t x);
 /* Clears the sign bit, even of a NaN. */
 uint16_t roundonce_bf16_fabs(uint16_t x);
 /* roundonce_bf16_fabs on each half. */
@@ -274,6 +88,254 @@ uint32_t roundonce_bf16x2_fmax(uint32_t a, uint32_t b);
 uint16_t roundonce_bf16_fma(uint16_t a, uint16_t b, uint16_t c);
 /* roundonce_bf16_fma on each half. */
 uint32_t roundonce_bf16x2_fma(uint32_t a, uint32_t b, uint32_t c);
+/* The sine. */
+double roundonce_sin(double x);
+/* The sine. */
+float roundonce_sinf(float x);
+/* roundonce_sin in f16. */
+uint16_t roundonce_sin_f16(uint16_t x);
+/* roundonce_sin in bf16. */
+uint16_t roundonce_sin_bf16(uint16_t x);
+/* The cosine. */
+double roundonce_cos(double x);
+/* The cosine. */
+float roundonce_cosf(float x);
+/* roundonce_cos in f16. */
+uint16_t roundonce_cos_f16(uint16_t x);
+/* roundonce_cos in bf16. */
+uint16_t roundonce_cos_bf16(uint16_t x);
+/* The tangent. */
+double roundonce_tan(double x);
+/* The tangent. */
+float roundonce_tanf(float x);
+/* roundonce_tan in f16. */
+uint16_t roundonce_tan_f16(uint16_t x);
+/* roundonce_tan in bf16. */
+uint16_t roundonce_tan_bf16(uint16_t x);
+/* The inverse sine. */
+double roundonce_asin(double x);
+/* The inverse sine. */
+float roundonce_asinf(float x);
+/* roundonce_asin in f16. */
+uint16_t roundonce_asin_f16(uint16_t x);
+/* roundonce_asin in bf16. */
+uint16_t roundonce_asin_bf16(uint16_t x);
+/* The inverse cosine. */
+double roundonce_acos(double x);
+/* The inverse cosine. */
+float roundonce_acosf(float x);
+/* roundonce_acos in f16. */
+uint16_t roundonce_acos_f16(uint16_t x);
+/* roundonce_acos in bf16. */
+uint16_t roundonce_acos_bf16(uint16_t x);
+/* The inverse tangent. */
+double roundonce_atan(double x);
+/* The inverse tangent. */
+float roundonce_atanf(float x);
+/* roundonce_atan in f16. */
+uint16_t roundonce_atan_f16(uint16_t x);
+/* roundonce_atan in bf16. */
+uint16_t roundonce_atan_bf16(uint16_t x);
+/* The angle of the point (x, y), from -pi to pi. */
+double roundonce_atan2(double y, double x);
+/* The angle of the point (x, y), from -pi to pi. */
+float roundonce_atan2f(float y, float x);
+/* roundonce_atan2 in f16. */
+uint16_t roundonce_atan2_f16(uint16_t y, uint16_t x);
+/* roundonce_atan2 in bf16. */
+uint16_t roundonce_atan2_bf16(uint16_t y, uint16_t x);
+/* The hyperbolic sine. */
+double roundonce_sinh(double x);
+/* The hyperbolic sine. */
+float roundonce_sinhf(float x);
+/* roundonce_sinh in f16. */
+uint16_t roundonce_sinh_f16(uint16_t x);
+/* roundonce_sinh in bf16. */
+uint16_t roundonce_sinh_bf16(uint16_t x);
+/* The hyperbolic cosine. */
+double roundonce_cosh(double x);
+/* The hyperbolic cosine. */
+float roundonce_coshf(float x);
+/* roundonce_cosh in f16. */
+uint16_t roundonce_cosh_f16(uint16_t x);
+/* roundonce_cosh in bf16. */
+uint16_t roundonce_cosh_bf16(uint16_t x);
+/* The hyperbolic tangent. */
+double roundonce_tanh(double x);
+/* The hyperbolic tangent. */
+float roundonce_tanhf(float x);
+/* roundonce_tanh in f16. */
+uint16_t roundonce_tanh_f16(uint16_t x);
+/* roundonce_tanh in bf16. */
+uint16_t roundonce_tanh_bf16(uint16_t x);
+/* The inverse hyperbolic sine. */
+double roundonce_asinh(double x);
+/* The inverse hyperbolic sine. */
+float roundonce_asinhf(float x);
+/* roundonce_asinh in f16. */
+uint16_t roundonce_asinh_f16(uint16_t x);
+/* roundonce_asinh in bf16. */
+uint16_t roundonce_asinh_bf16(uint16_t x);
+/* The inverse hyperbolic cosine. */
+double roundonce_acosh(double x);
+/* The inverse hyperbolic cosine. */
+float roundonce_acoshf(float x);
+/* roundonce_acosh in f16. */
+uint16_t roundonce_acosh_f16(uint16_t x);
+/* roundonce_acosh in bf16. */
+uint16_t roundonce_acosh_bf16(uint16_t x);
+/* The inverse hyperbolic tangent. */
+double roundonce_atanh(double x);
+/* The inverse hyperbolic tangent. */
+float roundonce_atanhf(float x);
+/* roundonce_atanh in f16. */
+uint16_t roundonce_atanh_f16(uint16_t x);
+/* roundonce_atanh in bf16. */
+uint16_t roundonce_atanh_bf16(uint16_t x);
+/* e to the power x. */
+double roundonce_exp(double x);
+/* e to the power x. */
+float roundonce_expf(float x);
+/* roundonce_exp in f16. */
+uint16_t roundonce_exp_f16(uint16_t x);
+/* roundonce_exp in bf16. */
+uint16_t roundonce_exp_bf16(uint16_t x);
+/* 2 to the power x. */
+double roundonce_exp2(double x);
+/* 2 to the power x. */
+float roundonce_exp2f(float x);
+/* roundonce_exp2 in f16. */
+uint16_t roundonce_exp2_f16(uint16_t x);
+/* roundonce_exp2 in bf16. */
+uint16_t roundonce_exp2_bf16(uint16_t x);
+/* 10 to the power x. */
+double roundonce_exp10(double x);
+/* 10 to the power x. */
+float roundonce_exp10f(float x);
+/* roundonce_exp10 in f16. */
+uint16_t roundonce_exp10_f16(uint16_t x);
+/* roundonce_exp10 in bf16. */
+uint16_t roundonce_exp10_bf16(uint16_t x);
+/* exp(x) - 1. */
+double roundonce_expm1(double x);
+/* exp(x) - 1. */
+float roundonce_expm1f(float x);
+/* roundonce_expm1 in f16. */
+uint16_t roundonce_expm1_f16(uint16_t x);
+/* roundonce_expm1 in bf16. */
+uint16_t roundonce_expm1_bf16(uint16_t x);
+/* The natural logarithm. */
+double roundonce_log(double x);
+/* The natural logarithm. */
+float roundonce_logf(float x);
+/* roundonce_log in f16. */
+uint16_t roundonce_log_f16(uint16_t x);
+/* roundonce_log in bf16. */
+uint16_t roundonce_log_bf16(uint16_t x);
+/* The logarithm to base 2. */
+double roundonce_log2(double x);
+/* The logarithm to base 2. */
+float roundonce_log2f(float x);
+/* roundonce_log2 in f16. */
+uint16_t roundonce_log2_f16(uint16_t x);
+/* roundonce_log2 in bf16. */
+uint16_t roundonce_log2_bf16(uint16_t x);
+/* The logarithm to base 10. */
+double roundonce_log10(double x);
+/* The logarithm to base 10. */
+float roundonce_log10f(float x);
+/* roundonce_log10 in f16. */
+uint16_t roundonce_log10_f16(uint16_t x);
+/* roundonce_log10 in bf16. */
+uint16_t roundonce_log10_bf16(uint16_t x);
+/* log(1 + x). */
+double roundonce_log1p(double x);
+/* log(1 + x). */
+float roundonce_log1pf(float x);
+/* roundonce_log1p in f16. */
+uint16_t roundonce_log1p_f16(uint16_t x);
+/* roundonce_log1p in bf16. */
+uint16_t roundonce_log1p_bf16(uint16_t x);
+/* x to the power y. */
+double roundonce_pow(double x, double y);
+/* x to the power y. */
+float roundonce_powf(float x, float y);
+/* roundonce_pow in f16. */
+uint16_t roundonce_pow_f16(uint16_t x, uint16_t y);
+/* roundonce_pow in bf16. */
+uint16_t roundonce_pow_bf16(uint16_t x, uint16_t y);
+/* The cube root. */
+double roundonce_cbrt(double x);
+/* The cube root. */
+float roundonce_cbrtf(float x);
+/* roundonce_cbrt in f16. */
+uint16_t roundonce_cbrt_f16(uint16_t x);
+/* roundonce_cbrt in bf16. */
+uint16_t roundonce_cbrt_bf16(uint16_t x);
+/* The length of the vector (x, y). */
+double roundonce_hypot(double x, double y);
+/* The length of the vector (x, y). */
+float roundonce_hypotf(float x, float y);
+/* roundonce_hypot in f16. */
+uint16_t roundonce_hypot_f16(uint16_t x, uint16_t y);
+/* roundonce_hypot in bf16. */
+uint16_t roundonce_hypot_bf16(uint16_t x, uint16_t y);
+/* 1/sqrt(x). */
+double roundonce_rsqrt(double x);
+/* 1/sqrt(x). */
+float roundonce_rsqrtf(float x);
+/* roundonce_rsqrt in f16. */
+uint16_t roundonce_rsqrt_f16(uint16_t x);
+/* roundonce_rsqrt in bf16. */
+uint16_t roundonce_rsqrt_bf16(uint16_t x);
+/* The error function. */
+double roundonce_erf(double x);
+/* The error function. */
+float roundonce_erff(float x);
+/* roundonce_erf in f16. */
+uint16_t roundonce_erf_f16(uint16_t x);
+/* roundonce_erf in bf16. */
+uint16_t roundonce_erf_bf16(uint16_t x);
+/* 1 - erf(x). */
+double roundonce_erfc(double x);
+/* 1 - erf(x). */
+float roundonce_erfcf(float x);
+/* roundonce_erfc in f16. */
+uint16_t roundonce_erfc_f16(uint16_t x);
+/* roundonce_erfc in bf16. */
+uint16_t roundonce_erfc_bf16(uint16_t x);
+/* 1/(1 + exp(-x)). */
+double roundonce_sigmoid(double x);
+/* 1/(1 + exp(-x)). */
+float roundonce_sigmoidf(float x);
+/* roundonce_sigmoid in f16. */
+uint16_t roundonce_sigmoid_f16(uint16_t x);
+/* roundonce_sigmoid in bf16. */
+uint16_t roundonce_sigmoid_bf16(uint16_t x);
+/* x/(1 + exp(-x)). */
+double roundonce_silu(double x);
+/* x/(1 + exp(-x)). */
+float roundonce_siluf(float x);
+/* roundonce_silu in f16. */
+uint16_t roundonce_silu_f16(uint16_t x);
+/* roundonce_silu in bf16. */
+uint16_t roundonce_silu_bf16(uint16_t x);
+/* x(1 + erf(x/sqrt(2)))/2. */
+double roundonce_gelu(double x);
+/* x(1 + erf(x/sqrt(2)))/2. */
+float roundonce_geluf(float x);
+/* roundonce_gelu in f16. */
+uint16_t roundonce_gelu_f16(uint16_t x);
+/* roundonce_gelu in bf16. */
+uint16_t roundonce_gelu_bf16(uint16_t x);
+/* log(1 + exp(x)). */
+double roundonce_softplus(double x);
+/* log(1 + exp(x)). */
+float roundonce_softplusf(float x);
+/* roundonce_softplus in f16. */
+uint16_t roundonce_softplus_f16(uint16_t x);
+/* roundonce_softplus in bf16. */
+uint16_t roundonce_softplus_bf16(uint16_t x);
 
 /* ---- Explicit rounding ----
  *
