@@ -37,6 +37,8 @@ def parse() -> argparse.Namespace:
     add("--size", type=positive, default=24, metavar="N", help="2^N elements (default: 24)")
     add("--rounds", type=positive, default=7, metavar="N", help="turns for each (default: 7)")
     add("--models", nargs=2, metavar=("A", "B"), help="checkpoints to merge (default: SmolLM2)")
+    add("--functions", nargs="+", default=[], metavar="NAME", help="for math (default: all)")
+    add("--vectors", default="", metavar="FOLDER", help="vector files with hard cases, for math")
     return parser.parse_args()
 
 

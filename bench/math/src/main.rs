@@ -1,81 +1,84 @@
-//! Times each f32 function in the cache, beside SLEEF and the correctly rounded scalar libraries.
+//! Times the math functions in the cache, beside SLEEF and the correctly rounded scalar libraries.
 //!
-//! It prints a line of tab-separated ns an element for each: the JIT, SLEEF, our scalar function,
-//! `core-math` and `pxfm`, with NaN where a library lacks it. Arguments narrow it to those functions.
+//! The arguments are `f32` or `f64`, a folder of vector files or an empty one, and any functions to
+//! narrow it to. It prints a line of tab-separated ns an element for each: the JIT, SLEEF, our
+//! scalar function, `core-math` and `pxfm`, with NaN where a library lacks it. In f64 there follow
+//! the share of cold inputs, and the times of the JIT and of `core-math` on two arrays of hard cases.
 
-use roundonce::{Arg, DType, Expr, Options, ViewMut};
-use std::arch::x86_64::__m256;
+mod contenders;
+mod hard;
+
+use contenders::{Real, Run, jit, scalar, sleef};
+use roundonce_math::function::Function;
 use std::hint::black_box;
+use std::path::PathBuf;
 use std::time::Instant;
 
 /// Enough inputs to hold a fair share of hard cases, in the second-level cache.
-const COUNT: usize = 1 << 15;
+const BYTES: usize = 1 << 17;
 const ROUNDS: usize = 60;
 
-type Run<'a> = Box<dyn FnMut(&[f32], &[f32], &mut [f32]) + 'a>;
-
-fn scalar(function: impl Fn(f32, f32) -> f32 + 'static) -> Option<Run<'static>> {
-    Some(Box::new(move |x, y, out| {
-        out.iter_mut().zip(x.iter().zip(y)).for_each(|(out, (&x, &y))| *out = function(x, y));
-    }))
-}
-
-fn jit(name: &str, arity: usize) -> Option<Run<'static>> {
-    let text = format!("{name}({})", ["x", "y"][..arity].join(", "));
-    let types = [("x", DType::F32.into()), ("y", DType::F32.into())];
-    let kernel = Expr::parse(&text)
-        .and_then(|expr| expr.compile(&types[..arity], &Options::new().threads(1)))
-        .unwrap();
-    Some(Box::new(move |x, y, out| {
-        kernel.run(&[Arg::from(x), Arg::from(y)][..arity], &mut [ViewMut::from(out)]).unwrap();
-    }))
-}
-
-/// The 1-ulp function, or where there is none, the nearest in accuracy.
-fn sleef<'a>(library: &'a libloading::Library, name: &str) -> Option<Run<'a>> {
-    #[expect(improper_ctypes_definitions, reason = "both sides are built with AVX")]
-    type Function = unsafe extern "C" fn(__m256, __m256) -> __m256;
-    // SAFETY: the symbols take one or two vectors in registers, and ignore a spare one.
-    let find = |ulps| unsafe {
-        library.get::<Function>(format!("Sleef_{name}f8_u{ulps}avx2").as_bytes()).ok()
-    };
-    let function = ["10", "15", "05"].into_iter().find_map(find)?;
-    Some(Box::new(move |x, y, out| {
-        let inputs = x.as_chunks::<8>().0.iter().zip(y.as_chunks::<8>().0);
-        for (out, (&x, &y)) in out.as_chunks_mut::<8>().0.iter_mut().zip(inputs) {
-            // SAFETY: a vector is eight floats, and the benchmark needs AVX2.
-            unsafe {
-                let [x, y] = std::mem::transmute::<[[f32; 8]; 2], [__m256; 2]>([x, y]);
-                *out = std::mem::transmute::<__m256, [f32; 8]>(function(x, y));
-            }
-        }
-    }))
-}
-
-fn measure(name: &str, (low, high): (f32, f32), mut contenders: [Option<Run>; 5]) {
-    let mut random = fastrand::Rng::with_seed(1);
-    let x: Vec<f32> = (0..COUNT).map(|_| low + (high - low) * random.f64() as f32).collect();
-    let y: Vec<f32> = (0..COUNT).map(|_| (6.0 * random.f64() - 3.0) as f32).collect();
-    let (mut ours, mut out) = (Vec::new(), vec![0.0; COUNT]);
-    let mut least = [f64::NAN; 5];
-    for _ in 0..ROUNDS {
+/// The least ns an element of each contender, in turns.
+fn measure<T: Real, const N: usize>(
+    name: &str,
+    inputs: &[[f64; 2]],
+    rounds: usize,
+    mut contenders: [&mut Option<Run<T>>; N],
+) -> [f64; N] {
+    let [x, y] = [0, 1].map(|i| inputs.iter().map(|args| T::nearest(args[i])).collect::<Vec<_>>());
+    let (mut ours, mut out) = (Vec::new(), vec![T::nearest(0.0); inputs.len()]);
+    let mut least = [f64::NAN; N];
+    for _ in 0..if inputs.is_empty() { 0 } else { rounds } {
         for (position, run) in contenders.iter_mut().enumerate() {
             let Some(run) = run else { continue };
             let start = Instant::now();
             run(black_box(&x), black_box(&y), black_box(&mut out));
             least[position] =
-                least[position].min(start.elapsed().as_secs_f64() * 1e9 / COUNT as f64);
+                least[position].min(start.elapsed().as_secs_f64() * 1e9 / inputs.len() as f64);
             if position == 0 {
                 ours.clone_from(&out);
             }
-            let near = |(a, b): (&f32, &f32)| a.to_bits().abs_diff(b.to_bits()) <= 4;
+            let near = |(a, b): (&T, &T)| a.bits().abs_diff(b.bits()) <= 4;
             assert!(
                 ours.iter().zip(&out).all(near),
                 "contender {position} computes another {name}"
             );
         }
     }
-    println!("{name}\t{}", least.map(|time| format!("{time:.3}")).join("\t"));
+    least
+}
+
+struct Bench {
+    sleef: libloading::Library,
+    vectors: Option<PathBuf>,
+}
+
+impl Bench {
+    fn row<T: Real>(
+        &self,
+        name: &str,
+        (low, high): (f64, f64),
+        scalars: [Option<Run<'static, T>>; 3],
+    ) {
+        let function = Function::from_name(name).expect("a math function");
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut ordinary = std::iter::repeat_with(|| {
+            [low + (high - low) * random.f64(), 6.0 * random.f64() - 3.0]
+        });
+        let inputs: Vec<_> = ordinary.by_ref().take(BYTES / size_of::<T>()).collect();
+        let (jit, sleef) = (&mut jit(name, function.arity()), &mut sleef(&self.sleef, name));
+        let [ours, core, pxfm] = &mut { scalars };
+        let mut cells = measure(name, &inputs, ROUNDS, [jit, sleef, ours, core, pxfm]).to_vec();
+        if T::TYPE == roundonce::DType::F64 {
+            let (share, cold) = hard::cold(function, ordinary);
+            let hardest = self.vectors.as_ref().map(|folder| hard::hardest(function, folder));
+            cells.push(share);
+            for inputs in [cold, hardest.unwrap_or_default()] {
+                cells.extend(measure(name, &inputs, ROUNDS / 10, [jit, core]));
+            }
+        }
+        println!("{name}{}", cells.iter().map(|cell| format!("\t{cell}")).collect::<String>());
+    }
 }
 
 macro_rules! scalar {
@@ -90,59 +93,72 @@ macro_rules! scalar {
     };
 }
 
+/// A row has the function, its arity, the span of its first argument, and the names in f32 and f64
+/// of `core-math` and `pxfm`.
 macro_rules! rows {
-    ($($name:literal $arity:tt $span:expr, $ours:ident $(, $core:ident, $pxfm:ident)?;)*) => {
+    ($($name:ident $arity:tt $span:expr $(, $core32:ident $core64:ident $pxfm32:ident $pxfm64:ident)?;)*) => {
         fn main() {
+            let args: Vec<String> = std::env::args().skip(1).collect();
+            let [format, vectors, only @ ..] = &args[..] else { panic!("a format and a folder come first") };
             // SAFETY: loading SLEEF runs nothing harmful.
-            let library = unsafe { libloading::Library::new("libsleef.so.3") }.expect("SLEEF is installed");
-            let only: Vec<String> = std::env::args().skip(1).collect();
-            $(if only.is_empty() || only.iter().any(|name| name == $name) {
-                measure($name, $span, [
-                    jit($name, $arity),
-                    sleef(&library, $name),
-                    scalar!($arity, roundonce_math::$ours),
-                    scalar!($arity $(, core_math::$core)?),
-                    scalar!($arity $(, pxfm::$pxfm)?),
-                ]);
+            let sleef = unsafe { libloading::Library::new("libsleef.so.3") }.expect("SLEEF is installed");
+            let bench = Bench { sleef, vectors: (!vectors.is_empty()).then(|| vectors.into()) };
+            for name in only {
+                assert!(Function::from_name(name).is_some(), "no math function is named {name}");
+            }
+            $(if only.is_empty() || only.iter().any(|name| name == stringify!($name)) {
+                match format.as_str() {
+                    "f32" => bench.row::<f32>(stringify!($name), $span, [
+                        scalar!($arity, roundonce_math::Elementary::$name),
+                        scalar!($arity $(, core_math::$core32)?),
+                        scalar!($arity $(, pxfm::$pxfm32)?),
+                    ]),
+                    "f64" => bench.row::<f64>(stringify!($name), $span, [
+                        scalar!($arity, roundonce_math::Elementary::$name),
+                        scalar!($arity $(, core_math::$core64)?),
+                        scalar!($arity $(, pxfm::$pxfm64)?),
+                    ]),
+                    _ => panic!("the format is f32 or f64"),
+                }
             })*
         }
     };
 }
 
-const USUAL: (f32, f32) = (-3.0, 3.0);
-const UNIT: (f32, f32) = (-0.999, 0.999);
-const POSITIVE: (f32, f32) = (0.01, 100.0);
+const USUAL: (f64, f64) = (-3.0, 3.0);
+const UNIT: (f64, f64) = (-0.999, 0.999);
+const POSITIVE: (f64, f64) = (0.01, 100.0);
 
 rows! {
-    "sin" 1 USUAL, sinf, sinf, f_sinf;
-    "cos" 1 USUAL, cosf, cosf, f_cosf;
-    "tan" 1 USUAL, tanf, tanf, f_tanf;
-    "asin" 1 UNIT, asinf, asinf, f_asinf;
-    "acos" 1 UNIT, acosf, acosf, f_acosf;
-    "atan" 1 USUAL, atanf, atanf, f_atanf;
-    "atan2" 2 USUAL, atan2f, atan2f, f_atan2f;
-    "sinh" 1 USUAL, sinhf, sinhf, f_sinhf;
-    "cosh" 1 USUAL, coshf, coshf, f_coshf;
-    "tanh" 1 USUAL, tanhf, tanhf, f_tanhf;
-    "asinh" 1 USUAL, asinhf, asinhf, f_asinhf;
-    "acosh" 1 (1.0, 100.0), acoshf, acoshf, f_acoshf;
-    "atanh" 1 UNIT, atanhf, atanhf, f_atanhf;
-    "exp" 1 USUAL, expf, expf, f_expf;
-    "exp2" 1 USUAL, exp2f, exp2f, f_exp2f;
-    "exp10" 1 USUAL, exp10f, exp10f, f_exp10f;
-    "expm1" 1 USUAL, expm1f, expm1f, f_expm1f;
-    "log" 1 POSITIVE, logf, logf, f_logf;
-    "log2" 1 POSITIVE, log2f, log2f, f_log2f;
-    "log10" 1 POSITIVE, log10f, log10f, f_log10f;
-    "log1p" 1 POSITIVE, log1pf, log1pf, f_log1pf;
-    "pow" 2 POSITIVE, powf, powf, f_powf;
-    "cbrt" 1 USUAL, cbrtf, cbrtf, f_cbrtf;
-    "hypot" 2 USUAL, hypotf, hypotf, f_hypotf;
-    "rsqrt" 1 POSITIVE, rsqrtf, rsqrtf, f_rsqrtf;
-    "erf" 1 USUAL, erff, erff, f_erff;
-    "erfc" 1 USUAL, erfcf, erfcf, f_erfcf;
-    "sigmoid" 1 USUAL, sigmoidf;
-    "silu" 1 USUAL, siluf;
-    "gelu" 1 USUAL, geluf;
-    "softplus" 1 USUAL, softplusf;
+    sin 1 USUAL, sinf sin f_sinf f_sin;
+    cos 1 USUAL, cosf cos f_cosf f_cos;
+    tan 1 USUAL, tanf tan f_tanf f_tan;
+    asin 1 UNIT, asinf asin f_asinf f_asin;
+    acos 1 UNIT, acosf acos f_acosf f_acos;
+    atan 1 USUAL, atanf atan f_atanf f_atan;
+    atan2 2 USUAL, atan2f atan2 f_atan2f f_atan2;
+    sinh 1 USUAL, sinhf sinh f_sinhf f_sinh;
+    cosh 1 USUAL, coshf cosh f_coshf f_cosh;
+    tanh 1 USUAL, tanhf tanh f_tanhf f_tanh;
+    asinh 1 USUAL, asinhf asinh f_asinhf f_asinh;
+    acosh 1 (1.0, 100.0), acoshf acosh f_acoshf f_acosh;
+    atanh 1 UNIT, atanhf atanh f_atanhf f_atanh;
+    exp 1 USUAL, expf exp f_expf f_exp;
+    exp2 1 USUAL, exp2f exp2 f_exp2f f_exp2;
+    exp10 1 USUAL, exp10f exp10 f_exp10f f_exp10;
+    expm1 1 USUAL, expm1f expm1 f_expm1f f_expm1;
+    log 1 POSITIVE, logf log f_logf f_log;
+    log2 1 POSITIVE, log2f log2 f_log2f f_log2;
+    log10 1 POSITIVE, log10f log10 f_log10f f_log10;
+    log1p 1 POSITIVE, log1pf log1p f_log1pf f_log1p;
+    pow 2 POSITIVE, powf pow f_powf f_pow;
+    cbrt 1 USUAL, cbrtf cbrt f_cbrtf f_cbrt;
+    hypot 2 USUAL, hypotf hypot f_hypotf f_hypot;
+    rsqrt 1 POSITIVE, rsqrtf rsqrt f_rsqrtf f_rsqrt;
+    erf 1 USUAL, erff erf f_erff f_erf;
+    erfc 1 USUAL, erfcf erfc f_erfcf f_erfc;
+    sigmoid 1 USUAL;
+    silu 1 USUAL;
+    gelu 1 USUAL;
+    softplus 1 USUAL;
 }
