@@ -1,7 +1,7 @@
 //! The two paths under test.
 
 use roundonce_check::math::{Operands, Subject, scalar};
-use roundonce_cpu::{Code, Routine};
+use roundonce_cpu::{Code, Processor, Routine};
 use std::fmt;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,7 +30,11 @@ pub struct Tested {
 
 impl Tested {
     pub fn new(subject: Subject, path: Path) -> Self {
-        let compile = || Code::compile(&subject.kernel(), true, Processor::Avx2).load().expect("the JIT runs here");
+        let compile = || {
+            Code::compile(&subject.kernel(), true, Processor::Avx2)
+                .load()
+                .expect("the JIT runs here")
+        };
         Self { subject, path, routine: (path == Path::Jit).then(compile) }
     }
 
@@ -48,8 +52,11 @@ impl Tested {
         if results == expected {
             return 0;
         }
+        let [first, second, expected, results] =
+            [&operands[0], &operands[1], expected, results].map(|words| self.subject.unpack(words));
         let wrong: Vec<_> = (0..results.len()).filter(|&i| results[i] != expected[i]).collect();
-        let args: Vec<_> = operands.iter().filter_map(|column| column.get(wrong[0])).collect();
+        let args: Vec<_> =
+            [&first, &second].iter().filter_map(|column| column.get(wrong[0])).collect();
         let (Self { subject, path, .. }, actual, right) =
             (self, results[wrong[0]], expected[wrong[0]]);
         eprintln!(

@@ -1,5 +1,6 @@
 //! Checks roundonce's math functions against CORE-MATH and MPFR. See the README beside this crate.
 
+mod double;
 mod format;
 mod hardest;
 mod journal;
@@ -17,7 +18,7 @@ use library::{Path, Tested};
 use roundonce_check::math::Subject;
 use std::process::ExitCode;
 
-const USAGE: &str = "usage: roundonce-oracle check JOURNAL [FUNCTION[.FORMAT]]...
+const USAGE: &str = "usage: roundonce-oracle check JOURNAL [FUNCTION[.FORMAT] | FORMAT]...
        roundonce-oracle record JOURNAL";
 
 fn main() -> ExitCode {
@@ -56,7 +57,9 @@ fn run(args: &[String]) -> Result<bool, String> {
 fn subjects(names: &[String]) -> Result<Vec<Subject>, String> {
     let mut subjects = Vec::new();
     for name in names {
-        let named: Vec<_> = Subject::all().filter(|subject| subject.is_named(name)).collect();
+        let is_meant =
+            |subject: &Subject| subject.is_named(name) || subject.ty.to_string() == *name;
+        let named: Vec<_> = Subject::all().filter(is_meant).collect();
         if named.is_empty() {
             return Err(format!("no function is named {name}"));
         }

@@ -2,7 +2,7 @@
 //! estimate that leaves each close call to MPFR.
 
 use crate::format::{Format, power_of_two};
-use crate::precise;
+use crate::{double, precise};
 use roundonce_check::math::{Operands, Subject};
 use roundonce_ir::{DType, Math};
 use std::f64::consts::FRAC_1_SQRT_2;
@@ -120,7 +120,14 @@ fn row(subject: Subject, first: &[u32], second: &[u32], results: &mut [u32]) {
 }
 
 /// The right results for any operands.
-pub fn each(Subject { function, ty }: Subject, operands: [&[u32]; 2], results: &mut [u32]) {
+pub fn each(
+    subject @ Subject { function, ty }: Subject,
+    operands: [&[u32]; 2],
+    results: &mut [u32],
+) {
+    if ty == DType::F64 {
+        return double::fill(subject, operands, results, double::quick);
+    }
     let format = Format::of(ty);
     let rows = operands[0].iter().zip(operands[function.arity() - 1]).zip(results);
     match single(function) {

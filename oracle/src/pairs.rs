@@ -5,9 +5,6 @@ use roundonce_check::Random;
 use roundonce_check::math::{BLOCK, Operands};
 use roundonce_ir::Math;
 
-/// Just over 10^9 pairs.
-pub const RANDOM_BLOCKS: u32 = 15 << 10;
-
 /// Appends random pairs. In one block of four the bits are uniform, and in the others the result
 /// is finite and depends on both arguments.
 pub fn append_random(function: Math, block: u32, [first, second]: &mut Operands) {

@@ -9,10 +9,15 @@ use std::cmp::Ordering;
 
 const PRECISION: u32 = 256;
 
+pub fn is_activation(function: Math) -> bool {
+    matches!(function, Math::Sigmoid | Math::Silu | Math::Gelu | Math::Softplus)
+}
+
 /// The value, and whether that is exact. MPFR's own functions are rounded toward zero. The four
-/// activations are formulas without cancellation, which lose under 16 bits for |x| < 128.
-fn evaluate(function: Math, [x, y]: [f64; 2]) -> (Float, bool) {
-    let number = |value: f64| Float::with_val(PRECISION, value);
+/// activations are formulas without cancellation, which lose under 16 bits. Far out in their
+/// tails they are their limits.
+pub fn evaluate(function: Math, [x, y]: [f64; 2], precision: u32) -> (Float, bool) {
+    let number = |value: f64| Float::with_val(precision, value);
     let mut value = number(x);
     let direction = match function {
         Math::Sin => value.sin_round(Zero),
@@ -44,11 +49,12 @@ fn evaluate(function: Math, [x, y]: [f64; 2]) -> (Float, bool) {
         Math::Rsqrt => value.recip_sqrt_round(Zero),
         Math::Erf => value.erf_round(Zero),
         Math::Erfc => value.erfc_round(Zero),
-        Math::Silu | Math::Gelu if x < -128.0 => return (number(-0.0), false),
-        Math::Softplus if x > 128.0 => return (value, false),
+        Math::Silu if x < -4096.0 => return (number(-0.0), false),
+        Math::Gelu if x < -128.0 => return (number(-0.0), false),
+        Math::Softplus if x > 4096.0 => return (value, false),
         Math::Sigmoid => return (((-value).exp() + 1_u32).recip(), false),
         Math::Silu => return (value / (number(-x).exp() + 1_u32), false),
-        Math::Gelu => return ((-value / number(2.0).sqrt()).erfc() * (x / 2.0), false),
+        Math::Gelu => return ((-value / number(2.0).sqrt()).erfc() * x / 2_u32, false),
         Math::Softplus => return (value.exp().ln_1p(), false),
     };
     (value, direction == Ordering::Equal)
@@ -61,17 +67,17 @@ fn gap(format: Format, value: &Float) -> f64 {
 
 /// How far a finite result is from the nearest tie, relatively.
 pub fn distance_to_tie(function: Math, format: Format, args: [f64; 2]) -> f64 {
-    gap(format, &evaluate(function, args).0)
+    gap(format, &evaluate(function, args, PRECISION).0)
 }
 
 /// The bits of the correctly rounded result.
 pub fn rounded(function: Math, format: Format, args: [f64; 2]) -> u32 {
-    let (value, exact) = evaluate(function, args);
+    let (value, exact) = evaluate(function, args, PRECISION);
     let truncated = value.to_f64_round(Zero);
     if !truncated.is_finite() {
         return format.round(truncated);
     }
-    if matches!(function, Math::Sigmoid | Math::Silu | Math::Gelu | Math::Softplus) {
+    if is_activation(function) {
         let error = power_of_two(16 - PRECISION as i32);
         assert!(gap(format, &value) > error, "{function:?} of {args:?} needs more precision");
     }

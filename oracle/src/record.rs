@@ -2,7 +2,8 @@
 
 use crate::format::Format;
 use crate::journal::Journal;
-use crate::{hardest, oracle, pairs, precise, sweep};
+use crate::library::Path;
+use crate::{double, hardest, oracle, pairs, precise, sweep};
 use roundonce_check::Random;
 use roundonce_check::math::{BLOCK, Subject, digest};
 use roundonce_ir::DType;
@@ -26,18 +27,28 @@ version 1
 pub fn write(journal: &Journal) -> io::Result<()> {
     let (mut digests, mut cases) = (DIGESTS.to_owned(), CASES.to_owned());
     for subject in Subject::all() {
-        let total = subject
-            .blocks()
-            .and_then(|_| sweep::total(subject, |chunk| journal.known.get(&(subject, chunk))));
+        let total = subject.blocks().and_then(|_| {
+            sweep::total(subject, Path::Jit, |chunk| journal.known.get(&(subject, chunk)))
+        });
         let all = total.as_ref().map(|total| total.digest).or_else(|| subject.recorded()?.all);
         let all = all.map(|all| format!(" {all:016x}")).unwrap_or_default();
         digests += &format!("{subject} {:016x}{all}\n", sample_digest(subject));
 
+        if subject.ty == DType::F64 {
+            cases.extend(
+                double::hard::cases(subject.function)
+                    .into_iter()
+                    .map(|args| double_line(subject, args)),
+            );
+            continue;
+        }
         let hard = match (subject.ty, subject.function.arity(), total) {
             (DType::F32, 1, Some(total)) => {
                 hardest::select(total.hardest, 16).iter().map(|hard| vec![hard.input]).collect()
             }
-            (DType::F32, 1, None) => subject.hard_cases().map(|case| case.args.clone()).collect(),
+            (DType::F32, 1, None) => {
+                subject.hard_cases().map(|case| subject.pack(&case.args)).collect()
+            }
             (DType::F32, ..) => hard_pairs(subject),
             _ => hardest_in_16_bits(subject),
         };
@@ -48,7 +59,7 @@ pub fn write(journal: &Journal) -> io::Result<()> {
 }
 
 pub fn sample_digest(subject: Subject) -> u64 {
-    let mut results = vec![0; BLOCK];
+    let mut results = vec![0; subject.sample_size() * subject.words()];
     let [first, second] = subject.sample();
     oracle::each(subject, [&first, &second], &mut results);
     digest(0, &results)
@@ -61,10 +72,21 @@ pub fn decode(subject: Subject, args: &[u32]) -> [f64; 2] {
 fn line(subject @ Subject { function, ty }: Subject, args: &[u32]) -> String {
     let (format, values) = (Format::of(ty), decode(subject, args));
     let result = precise::rounded(function, format, values);
-    let words: String =
-        args.iter().chain([&result]).map(|bits| format!(" {bits:00$x}", 2 * ty.size())).collect();
     let distance = precise::distance_to_tie(function, format, values);
-    let remark = match distance.log2() {
+    written(subject, &subject.unpack(args), result.into(), distance.log2())
+}
+
+fn double_line(subject @ Subject { function, .. }: Subject, args: [f64; 2]) -> String {
+    let (result, closeness) =
+        (double::by_mpfr(function, args), double::hard::closeness(function, args));
+    written(subject, &args.map(f64::to_bits)[..function.arity()], result, closeness)
+}
+
+fn written(subject: Subject, args: &[u64], result: u64, closeness: f64) -> String {
+    let digits = 2 * subject.ty.size();
+    let words: String =
+        args.iter().chain([&result]).map(|bits| format!(" {bits:0digits$x}")).collect();
+    let remark = match closeness {
         f64::NEG_INFINITY => "a tie".into(),
         ..-240.0 => "under 2^-240".into(),
         closeness => format!("2^{closeness:.1}"),

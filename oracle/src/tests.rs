@@ -2,11 +2,19 @@
 
 use crate::format::Format;
 use crate::library::{Path, Tested};
-use crate::{oracle, precise, record, sweep};
+use crate::{double, oracle, precise, record, sweep};
 use roundonce_check::math::{BLOCK, Operands, Subject};
+use roundonce_ir::DType;
 
-fn by_mpfr(subject: Subject, args: &[u32]) -> u32 {
-    precise::rounded(subject.function, Format::of(subject.ty), record::decode(subject, args))
+fn by_mpfr(subject: Subject, args: &[u64]) -> u64 {
+    if subject.ty == DType::F64 {
+        return double::by_mpfr(
+            subject.function,
+            [args[0], args[args.len() - 1]].map(f64::from_bits),
+        );
+    }
+    let values = record::decode(subject, &subject.pack(args));
+    precise::rounded(subject.function, Format::of(subject.ty), values).into()
 }
 
 #[test]
@@ -25,8 +33,9 @@ fn the_recorded_cases_are_those_of_mpfr_and_of_the_quick_oracle() {
     let cases: Vec<_> = Subject::all().flat_map(Subject::hard_cases).collect();
     assert!(cases.len() > 300);
     for case in cases {
-        let mut quick = [0];
-        oracle::each(case.subject, [&case.args[..1], &case.args[1..]], &mut quick);
+        let (args, mut quick) = (case.subject.pack(&case.args), vec![0; case.subject.words()]);
+        oracle::each(case.subject, args.split_at(quick.len()).into(), &mut quick);
+        let quick = case.subject.unpack(&quick);
         assert_eq!([by_mpfr(case.subject, &case.args), quick[0]], [case.result; 2], "{case:x?}");
     }
 }
@@ -35,16 +44,19 @@ fn the_recorded_cases_are_those_of_mpfr_and_of_the_quick_oracle() {
 fn the_quick_oracle_agrees_with_mpfr() {
     let mut compared = 0;
     for subject in Subject::all() {
-        let (operands, mut results) = (subject.sample(), vec![0; BLOCK]);
+        let operands = subject.sample();
+        let mut results = vec![0; operands[0].len()];
         oracle::each(subject, [&operands[0], &operands[1]], &mut results);
-        for i in (0..BLOCK).step_by(31) {
-            let args: Vec<u32> =
+        let operands = operands.map(|column| subject.unpack(&column));
+        let results = subject.unpack(&results);
+        for i in (0..results.len()).step_by(31) {
+            let args: Vec<u64> =
                 operands.iter().filter_map(|column| column.get(i).copied()).collect();
             assert_eq!(results[i], by_mpfr(subject, &args), "{subject}{args:x?}");
             compared += 1;
         }
     }
-    assert_eq!(compared, Subject::all().count() * 2115);
+    assert_eq!(compared, 31 * (3 * 2115 + 529));
 }
 
 #[test]
@@ -67,7 +79,9 @@ fn monotonicity_changes_no_result() {
 
 #[test]
 fn the_library_is_right_on_exact_and_halfway_pairs() {
-    for subject in Subject::all().filter(|subject| subject.blocks().is_none()) {
+    for subject in
+        Subject::all().filter(|subject| subject.ty == DType::F32 && subject.blocks().is_none())
+    {
         for path in Path::ALL {
             let tally = sweep::constructed(&Tested::new(subject, path));
             assert!(tally.inputs > 50_000 && tally.wrong == 0, "{subject}, {path}");

@@ -67,7 +67,7 @@ fn subjects(names: &[String]) -> Result<Vec<Subject>> {
     for name in names {
         ensure!(
             Subject::all().any(|subject| subject.is_named(name)),
-            "`{}` is not a math function, such as sin, or one in f32, f16 or bf16, such as sin.f16",
+            "`{}` is not a math function, such as sin, or one in a format, such as sin.f16",
             printable(name)
         );
     }
@@ -75,7 +75,11 @@ fn subjects(names: &[String]) -> Result<Vec<Subject>> {
         .filter(|&subject| names.is_empty() || names.iter().any(|name| subject.is_named(name)))
         .partition(|subject| subject.recorded().is_some_and(|digests| digests.all.is_some()));
     for subject in rest {
-        let reason = subject.blocks().map_or("it has 2^64 inputs", |_| "no digest is recorded");
+        let bits = subject.ty.bits() * subject.function.arity() as u32;
+        let reason = match subject.blocks() {
+            Some(_) => "no digest is recorded".into(),
+            None => format!("it has 2^{bits} inputs"),
+        };
         report::print(format!("skipped function {subject}: {reason}\n"))?;
     }
     ensure!(!complete.is_empty(), "nothing to check: every function was skipped");

@@ -70,10 +70,12 @@ fn failed(subject: Subject, problem: String) -> Report {
 
 fn hard_cases(subject: Subject, implementation: &Implementation) -> Result<(), Fault> {
     let cases: Vec<&Case> = subject.hard_cases().collect();
-    let column = |i: usize| cases.iter().filter_map(|case| case.args.get(i).copied()).collect();
-    let mut results = vec![0; cases.len()];
+    let column = |i: usize| {
+        subject.pack(&cases.iter().filter_map(|case| case.args.get(i).copied()).collect::<Vec<_>>())
+    };
+    let mut results = vec![0; cases.len() * subject.words()];
     implementation(&[column(0), column(1)], &mut results)?;
-    match cases.iter().zip(results).find(|(case, actual)| case.result != *actual) {
+    match cases.iter().zip(subject.unpack(&results)).find(|(case, actual)| case.result != *actual) {
         Some((Case { args, result, .. }, actual)) => {
             Err(format!("{args:x?} gives {actual:x}, not {result:x}").into())
         }
@@ -85,9 +87,9 @@ fn hard_cases(subject: Subject, implementation: &Implementation) -> Result<(), F
 type Sum = (u64, u64);
 
 fn sample(subject: Subject, implementation: &Implementation) -> Result<Sum, Fault> {
-    let mut results = vec![0; BLOCK];
+    let mut results = vec![0; subject.sample_size() * subject.words()];
     implementation(&subject.sample(), &mut results)?;
-    Ok((digest(0, &results), results.len() as u64))
+    Ok((digest(0, &results), subject.sample_size() as u64))
 }
 
 fn sweep(

@@ -18,9 +18,9 @@ pub struct Case {
     /// The function and its format.
     pub subject: Subject,
     /// The arguments.
-    pub args: Vec<u32>,
+    pub args: Vec<u64>,
     /// The oracle's result.
-    pub result: u32,
+    pub result: u64,
 }
 
 /// Each line's subject and hexadecimal numbers.
@@ -40,9 +40,10 @@ static DIGESTS: LazyLock<Vec<(Subject, Vec<u64>)>> =
     LazyLock::new(|| rows(include_str!("../../cases/math/digests.txt")));
 
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
-    let case = |(subject, numbers): (Subject, Vec<u64>)| {
-        let mut args: Vec<u32> = numbers.into_iter().map(|bits| bits as u32).collect();
-        Case { subject, result: args.pop().expect("a result"), args }
+    let case = |(subject, mut args): (Subject, Vec<u64>)| Case {
+        subject,
+        result: args.pop().expect("a result"),
+        args,
     };
     rows(include_str!("../../cases/math/hard.txt")).into_iter().map(case).collect()
 });

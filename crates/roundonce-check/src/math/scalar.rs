@@ -1,22 +1,23 @@
 //! The scalar library over arrays of bit patterns.
 
+use super::subject::{halves, joined};
 use super::{Operands, Subject};
 use roundonce_ir::{DType, Math};
 use roundonce_math::{Bf16, Elementary, F16};
 
 macro_rules! define {
     ($($(#[$doc:meta])* $variant:ident $module:ident::$name:ident $c_name:ident($($arg:ident),*);)*) => {
-        fn apply<T: Elementary>(
+        fn apply<T: Elementary, const WORDS: usize>(
             function: Math,
             operands: &Operands,
             results: &mut [u32],
-            decode: impl Fn(u32) -> T,
-            encode: impl Fn(T) -> u32,
+            decode: impl Fn([u32; WORDS]) -> T,
+            encode: impl Fn(T) -> [u32; WORDS],
         ) {
             match function {$(
                 Math::$variant => {
-                    let [$($arg,)* ..] = operands;
-                    for (i, result) in results.iter_mut().enumerate() {
+                    let [$($arg,)* ..] = operands.each_ref().map(|column| column.as_chunks().0);
+                    for (i, result) in results.as_chunks_mut().0.iter_mut().enumerate() {
                         *result = encode(<T as Elementary>::$name($(decode($arg[i])),*));
                     }
                 }
@@ -30,20 +31,29 @@ roundonce_math::functions!(define);
 #[inline]
 pub fn scalar(Subject { function, ty }: Subject, operands: &Operands, results: &mut [u32]) {
     match ty {
-        DType::F32 => apply(function, operands, results, f32::from_bits, f32::to_bits),
+        DType::F32 => {
+            apply(function, operands, results, |[bits]| f32::from_bits(bits), |x| [x.to_bits()])
+        }
+        DType::F64 => apply(
+            function,
+            operands,
+            results,
+            |pair| f64::from_bits(joined(pair)),
+            |x| halves(x.to_bits()),
+        ),
         DType::F16 => apply(
             function,
             operands,
             results,
-            |bits| F16::from_bits(bits as u16),
-            |x| x.to_bits().into(),
+            |[bits]| F16::from_bits(bits as u16),
+            |x| [x.to_bits().into()],
         ),
         _ => apply(
             function,
             operands,
             results,
-            |bits| Bf16::from_bits(bits as u16),
-            |x| x.to_bits().into(),
+            |[bits]| Bf16::from_bits(bits as u16),
+            |x| [x.to_bits().into()],
         ),
     }
 }

@@ -9,6 +9,8 @@ use twox_hash::XxHash3_64;
 pub const BLOCK: usize = 1 << 16;
 
 /// Bit patterns for the first and the second argument. A function of one leaves the second empty.
+///
+/// Here and in results an f64 takes two words, as [`Subject::pack`] lays them out.
 pub type Operands = [Vec<u32>; 2];
 
 /// The digest of one block of results. That of several blocks is the wrapping sum of theirs.
@@ -40,9 +42,8 @@ pub struct Subject {
 impl Subject {
     /// Every function in every format that it has.
     pub fn all() -> impl Iterator<Item = Self> {
-        let formats =
-            |&function| [DType::F32, DType::F16, DType::Bf16].map(|ty| Self { function, ty });
-        Math::ALL.iter().flat_map(formats)
+        let types = [DType::F32, DType::F16, DType::Bf16, DType::F64];
+        Math::ALL.iter().flat_map(move |&function| types.map(|ty| Self { function, ty }))
     }
 
     /// The subject that displays as `name`.
@@ -62,7 +63,32 @@ impl Subject {
         self.ty.format().expect("a float type")
     }
 
-    /// How many blocks hold all its inputs. Pairs of f32 are too many.
+    /// How many words hold one value.
+    #[inline]
+    pub fn words(self) -> usize {
+        self.ty.size().div_ceil(4)
+    }
+
+    /// The words of some bit patterns. Those of an f64 are its low half and then its high half.
+    #[inline]
+    pub fn pack(self, values: &[u64]) -> Vec<u32> {
+        if self.words() == 1 {
+            return values.iter().map(|&bits| bits as u32).collect();
+        }
+        let halves: Vec<_> = values.iter().map(|&bits| halves(bits)).collect();
+        halves.into_flattened()
+    }
+
+    /// The reverse of [`pack`](Self::pack).
+    #[inline]
+    pub fn unpack(self, words: &[u32]) -> Vec<u64> {
+        if self.words() == 1 {
+            return words.iter().map(|&bits| bits.into()).collect();
+        }
+        words.as_chunks().0.iter().map(|&pair| joined(pair)).collect()
+    }
+
+    /// How many blocks hold all its inputs. Those of f64, and pairs of f32, are too many.
     pub fn blocks(self) -> Option<u32> {
         let bits = self.ty.bits() * self.function.arity() as u32;
         (bits <= 32).then(|| 1 << (bits - BLOCK.ilog2()))
@@ -79,16 +105,29 @@ impl Subject {
         }
     }
 
-    /// One block for a quick check: all inputs if they fit, or else some from every binade.
+    /// The inputs in its [sample](Self::sample): a block, but fewer of f64, which cost more.
+    pub fn sample_size(self) -> usize {
+        if self.ty == DType::F64 { BLOCK / 4 } else { BLOCK }
+    }
+
+    /// Operands for a quick check: all inputs if they fit, or else some from every binade.
     /// For two arguments, it has every pair of the values that C treats specially.
     pub fn sample(self) -> Operands {
         let (format, mut random) = (self.format(), Random::named(&self.to_string()));
-        if self.function.arity() == 1 {
-            let low_bits = format.bits() - BLOCK.ilog2();
-            let input = |high| high << low_bits | random.below(1 << low_bits) as u32;
-            return [(0..BLOCK as u32).map(input).collect(), Vec::new()];
-        }
         let (one, binade, infinity) = (format.one(), format.fraction_mask() + 1, format.infinity());
+        let size = self.sample_size();
+        if self.function.arity() == 1 {
+            // In most binades of f64 a function is trivial, so half go to those from 2^-12 to 2^10.
+            let spread = if self.ty == DType::F64 { size / 2 } else { size };
+            let low_bits = format.bits() - spread.ilog2();
+            let input = |high| high << low_bits | (random.bits() % (1 << low_bits));
+            let mut inputs: Vec<u64> = (0..spread as u64).map(input).collect();
+            inputs.resize_with(size, || {
+                let magnitude = one - 12 * binade + random.bits() % (22 * binade);
+                magnitude | random.bits() & format.sign_mask()
+            });
+            return [self.pack(&inputs), Vec::new()];
+        }
         let (two, last_odd) =
             (one + binade, one + binade * u64::from(format.fraction_bits() + 1) - 1);
         let special = [
@@ -107,14 +146,15 @@ impl Subject {
         ];
         let signed =
             special.as_flattened().iter().flat_map(|&bits| [bits, bits | format.sign_mask()]);
-        let mut values: Vec<u32> = signed.map(|bits| bits as u32).collect();
-        while values.len() < BLOCK.isqrt() {
+        let mut values: Vec<u64> = signed.collect();
+        while values.len() < size.isqrt() {
             let moderate = one - 4 * binade + random.bits() % (8 * binade);
             let any = random.bits() >> (64 - format.bits());
-            values.extend([moderate as u32, any as u32]);
+            values.extend([moderate, any]);
         }
         let pairs = values.iter().flat_map(|&x| values.iter().map(move |&y| (x, y)));
-        pairs.unzip::<_, _, Vec<_>, Vec<_>>().into()
+        let (first, second): (Vec<_>, Vec<_>) = pairs.unzip();
+        [self.pack(&first), self.pack(&second)]
     }
 
     /// The kernel that applies it to arrays.
@@ -137,15 +177,22 @@ impl Subject {
         operands: &Operands,
         results: &mut [u32],
     ) -> Result<(), Fault> {
-        let (columns, count) = (&operands[..self.function.arity()], results.len());
-        assert!(columns.iter().all(|column| column.len() == count));
+        let (columns, count) = (&operands[..self.function.arity()], results.len() / self.words());
+        assert!(columns.iter().all(|column| column.len() == results.len()));
         let launch = |mut args: Vec<*mut u8>, output: *mut u8| {
             args.push(output);
-            // SAFETY: both callers pass `count` elements of the type for each parameter.
+            // SAFETY: each caller passes `count` elements of the type for each parameter.
             unsafe { compiled.run(&args, count, false) }
         };
         if self.ty == DType::F32 {
             return launch(addresses(columns), results.as_mut_ptr().cast());
+        }
+        if self.ty == DType::F64 {
+            let columns: Vec<_> = columns.iter().map(|column| self.unpack(column)).collect();
+            let mut output = self.unpack(results);
+            launch(addresses(&columns), output.as_mut_ptr().cast())?;
+            results.copy_from_slice(&self.pack(&output));
+            return Ok(());
         }
         let narrow = |column: &Vec<u32>| column.iter().map(|&bits| bits as u16).collect();
         let columns: Vec<Vec<u16>> = columns.iter().map(narrow).collect();
@@ -154,6 +201,16 @@ impl Subject {
         results.iter_mut().zip(output).for_each(|(result, bits)| *result = bits.into());
         Ok(())
     }
+}
+
+#[inline]
+pub(super) fn halves(bits: u64) -> [u32; 2] {
+    [bits as u32, (bits >> 32) as u32]
+}
+
+#[inline]
+pub(super) fn joined([low, high]: [u32; 2]) -> u64 {
+    u64::from(low) | u64::from(high) << 32
 }
 
 fn addresses<T>(columns: &[Vec<T>]) -> Vec<*mut u8> {

@@ -17,8 +17,7 @@ pub fn traps(op: Op, ty: DType) -> Vec<Vec<u64>> {
         }
         (Op::Cast(..), _) if ty.is_integer() && ty.bits() >= 32 => vec![vec![0x0101_0001]],
         (Op::Math(function), _) => {
-            let cases = Subject { function, ty }.hard_cases();
-            cases.map(|case| case.args.iter().map(|&bits| bits.into()).collect()).collect()
+            Subject { function, ty }.hard_cases().map(|case| case.args.clone()).collect()
         }
         _ => Vec::new(),
     }

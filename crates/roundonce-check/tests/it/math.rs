@@ -9,16 +9,15 @@ fn the_interpreter_gives_the_oracles_hard_cases() {
     let cases: Vec<_> = Subject::all().flat_map(Subject::hard_cases).collect();
     assert!(cases.len() > 300);
     for case in cases {
-        let args: Vec<u64> = case.args.iter().map(|&bits| bits.into()).collect();
-        let actual = evaluate(Op::Math(case.subject.function), case.subject.ty, &args);
-        assert_eq!(actual, case.result.into(), "{case:x?}");
+        let actual = evaluate(Op::Math(case.subject.function), case.subject.ty, &case.args);
+        assert_eq!(actual, case.result, "{case:x?}");
     }
 }
 
 #[test]
 fn one_wrong_bit_is_noticed() {
     let subject = Subject::from_name("sin.f16").unwrap();
-    let hard = subject.hard_cases().next().unwrap().args[0];
+    let hard = subject.hard_cases().next().unwrap().args[0] as u32;
     for extent in [Extent::Sample, Extent::All(&|_| ())] {
         for (input, symptom) in [(0, "digest"), (0xffff, "digest"), (hard, "gives")] {
             let report = check(subject, extent, &|operands, results| {
@@ -30,6 +29,24 @@ fn one_wrong_bit_is_noticed() {
             });
             assert!(!report.passed() && report.to_string().contains(symptom), "{report}");
         }
+    }
+}
+
+#[test]
+fn a_wrong_bit_is_noticed_in_either_half_of_an_f64() {
+    let subject = Subject::from_name("exp.f64").unwrap();
+    let words = 2 * subject.sample_size();
+    for (position, symptom) in
+        [(0, "gives"), (1, "gives"), (words - 2, "digest"), (words - 1, "digest")]
+    {
+        let report = check(subject, Extent::Sample, &|operands, results| {
+            scalar(subject, operands, results);
+            if let Some(word) = results.get_mut(position) {
+                *word ^= 1;
+            }
+            Ok(())
+        });
+        assert!(!report.passed() && report.to_string().contains(symptom), "{report}");
     }
 }
 

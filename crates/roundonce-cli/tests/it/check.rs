@@ -99,9 +99,13 @@ fn exhaustive_runs_the_interpreter_if_named() {
 #[test]
 fn exhaustive_refuses_what_it_cannot_check() {
     let folder = Folder::new();
-    for name in ["sine", "sin.f64", "sqrt", ""] {
+    for name in ["sine", "sin.i32", "sqrt", ""] {
         folder.run(&["check", "--exhaustive", name]).refused(&["is not a math function"]);
     }
-    assert_eq!(folder.run(&["check", "--exhaustive", "pow.f32"]).status, Some(2));
+    for (name, bits) in [("pow.f32", 64), ("sin.f64", 64), ("pow.f64", 128)] {
+        let outcome = folder.run(&["check", "--exhaustive", name]);
+        assert_eq!(outcome.status, Some(2));
+        assert_eq!(outcome.stdout, format!("skipped function {name}: it has 2^{bits} inputs\n"));
+    }
     assert_eq!(folder.run(&["check", ".", "--exhaustive"]).status, Some(2));
 }

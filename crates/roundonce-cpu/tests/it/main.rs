@@ -37,6 +37,6 @@ fn math_functions_match_the_oracle() {
         let suite = Suite::new(&backend);
         let report: Report = Subject::all().map(|each| suite.math(each, Extent::Sample)).sum();
         report.assert_passed();
-        assert_eq!(report.results, 31 * 3 * 65_536);
+        assert_eq!(report.results, 31 * (3 * 65_536 + 16_384));
     }
 }

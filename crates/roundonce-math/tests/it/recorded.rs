@@ -13,7 +13,7 @@ fn run(subject: Subject, extent: Extent) -> Report {
 fn hard_cases_and_samples() {
     let report: Report = Subject::all().map(|subject| run(subject, Extent::Sample)).sum();
     report.assert_passed();
-    assert_eq!(report.results, 31 * 3 * 65_536);
+    assert_eq!(report.results, 31 * (3 * 65_536 + 16_384));
 }
 
 /// `CHECK_ONLY='sin.f32 pow'` chooses functions.

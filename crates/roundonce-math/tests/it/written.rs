@@ -1,23 +1,70 @@
 //! Results that follow from Annex F of the C standard, or from arithmetic on small integers.
 
 use roundonce_math::*;
-use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 
-const INF: f32 = f32::INFINITY;
-const NAN: f32 = f32::from_bits(0x7fc0_0000);
+const INF: f64 = f64::INFINITY;
+const NAN: f64 = f64::from_bits(0x7ff8 << 48);
 
-/// Asserts a result in all three formats. No multiple of π here is near a tie of the narrow ones.
+/// A cast leaves the bits of a NaN open.
+fn single(value: f64) -> f32 {
+    if value.is_nan() {
+        f32::from_bits(0x7fc0_0000).copysign(1_f64.copysign(value) as f32)
+    } else {
+        value as f32
+    }
+}
+
+/// Asserts a result in all four formats. No multiple of π here is near a tie of the narrow ones.
 macro_rules! gives {
     ($name:ident($($arg:expr),*), $expected:expr) => {{
-        let call = format!("{}{:?}", stringify!($name), [$($arg as f32),*]);
-        assert_eq!(<f32 as Elementary>::$name($($arg),*).to_bits(), f32::to_bits($expected), "{call}");
-        gives!(F16, $name($($arg),*), $expected, call);
-        gives!(Bf16, $name($($arg),*), $expected, call);
+        let call = format!("{}{:?}", stringify!($name), [$($arg as f64),*]);
+        gives!(f64, f64::from, $name($($arg),*), $expected, call);
+        gives!(f32, single, $name($($arg),*), $expected, call);
+        gives!(F16, F16::from_f64, $name($($arg),*), $expected, call);
+        gives!(Bf16, Bf16::from_f64, $name($($arg),*), $expected, call);
     }};
-    ($type:ident, $name:ident($($arg:expr),*), $expected:expr, $call:ident) => {
-        let actual = <$type as Elementary>::$name($($type::from_f32($arg)),*);
-        assert_eq!(actual.to_bits(), $type::from_f32($expected).to_bits(), "{} in {}", $call, stringify!($type));
+    ($type:ident, $round:expr, $name:ident($($arg:expr),*), $expected:expr, $call:ident) => {
+        let round: fn(f64) -> $type = $round;
+        let actual = <$type as Elementary>::$name($(round($arg)),*);
+        assert_eq!(actual.to_bits(), round($expected).to_bits(), "{} in {}", $call, stringify!($type));
     };
+}
+
+#[test]
+fn special_values_of_one_argument() {
+    macro_rules! rows {
+        ($($($name:ident)*: $rows:expr;)*) => {$(
+            let rows = $rows;
+            $(for (x, expected) in rows.into_iter().chain([(NAN, NAN), (-NAN, NAN)]) {
+                gives!($name(x), expected);
+            })*
+        )*};
+    }
+    rows! {
+        sin tan asin atan sinh tanh asinh atanh expm1 log1p cbrt erf: [(0.0, 0.0), (-0.0, -0.0)];
+        cos cosh exp exp2 exp10 erfc: [(0.0, 1.0), (-0.0, 1.0)];
+        sin cos tan asin acos atanh: [(INF, NAN), (-INF, NAN)];
+        asin acos atanh: [(1.5, NAN), (-1.5, NAN)];
+        asin: [(1.0, FRAC_PI_2), (-1.0, -FRAC_PI_2)];
+        acos: [(1.0, 0.0), (0.0, FRAC_PI_2), (-1.0, PI)];
+        atan: [(1.0, FRAC_PI_4), (INF, FRAC_PI_2), (-INF, -FRAC_PI_2)];
+        sinh asinh cbrt: [(INF, INF), (-INF, -INF)];
+        cosh: [(INF, INF), (-INF, INF)];
+        tanh erf: [(INF, 1.0), (-INF, -1.0)];
+        erfc: [(INF, 0.0), (-INF, 2.0)];
+        atanh: [(1.0, INF), (-1.0, -INF)];
+        exp exp2 exp10: [(INF, INF), (-INF, 0.0), (2048.0, INF), (-2048.0, 0.0)];
+        expm1: [(INF, INF), (-INF, -1.0)];
+        acosh log log2 log10: [(1.0, 0.0), (INF, INF), (-1.0, NAN), (-INF, NAN)];
+        acosh: [(0.5, NAN), (0.0, NAN)];
+        log log2 log10: [(0.0, -INF), (-0.0, -INF)];
+        log1p: [(-1.0, -INF), (-2.0, NAN), (INF, INF), (-INF, NAN)];
+        rsqrt: [(0.0, INF), (-0.0, -INF), (INF, 0.0), (-1.0, NAN), (-INF, NAN), (4.0, 0.5)];
+        sigmoid: [(0.0, 0.5), (-0.0, 0.5)];
+        softplus: [(0.0, std::f64::consts::LN_2)];
+        silu gelu: [(2048.0, 2048.0), (-2048.0, -0.0)];
+    }
 }
 
 #[test]
@@ -47,11 +94,12 @@ fn special_powers() {
     gives!(pow(-4.0, 0.5), NAN);
     gives!(pow(-2.0, 3.0), -8.0);
     assert_eq!([16_777_215.0, 16_777_216.0].map(|y| powf(-1.0, y)), [-1.0, 1.0]);
+    assert_eq!([(1_u64 << 53) - 1, 1 << 53].map(|y| pow(-1.0, y as f64)), [-1.0, 1.0]);
 }
 
 #[test]
 fn special_angles() {
-    let three_eighths = (0.75 * std::f64::consts::PI) as f32;
+    let three_eighths = 0.75 * PI;
     let rows = [
         (0.0, 0.0, 0.0),
         (0.0, -0.0, PI),
