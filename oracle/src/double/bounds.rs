@@ -36,11 +36,14 @@ fn magnitude(words: &[f64]) -> Float {
     words.iter().fold(Float::new(PRECISION), |sum, &word| sum + word).abs()
 }
 
-/// Where the cold levels give only the first term of a series and the sign of the next.
-fn is_settled_by_sign(function: Math, [x, y]: Args) -> bool {
+/// Where the cold levels claim no bound: they give only the first term of a series and the sign of
+/// the next, or a power that is far outside the range.
+fn is_exempt(function: Math, [x, y]: Args) -> bool {
     match function {
         Math::Silu | Math::Gelu => x.abs() < scaled(1.0, -69),
-        Math::Atan2 => y > 0.0 && x.abs() / y < scaled(1.0, -69),
+        Math::Atan => x.abs() > scaled(1.0, 69),
+        Math::Atan2 => (x / y).abs().min((y / x).abs()) < scaled(1.0, -69),
+        Math::Pow => (y * core_math::log2(x.abs())).abs() > 1100.0,
         _ => false,
     }
 }
@@ -58,10 +61,12 @@ fn measure(function: Math, count: usize) -> [Worst; 3] {
         let exact = |precision| precise::evaluate(function, args, precision).0.abs();
         if let Some(claim) = probe::fast(function, given) {
             let error = magnitude(&claim.words) * claim.scale.abs() - exact(128);
-            fast.add(args, error, Float::with_val(53, claim.error) * claim.scale);
+            // The bound of a tiny result can underflow. One word alone is 2^-1075 or more from a tie.
+            let floor = Float::with_val(53, u32::from(claim.words[1] == 0.0)) >> 1100_u32;
+            fast.add(args, error, floor.max(&Float::with_val(53, claim.error)) * claim.scale);
         }
         if i % 8 == 0
-            && !is_settled_by_sign(function, args)
+            && !is_exempt(function, args)
             && let Some(claim) = probe::accurate(function, given)
         {
             let exact = exact(PRECISION);

@@ -49,6 +49,8 @@ pub fn particular(function: Math) -> Vec<Args> {
                     [in_binades(-1074, -1020, random), in_binades(-72, -26, random)]
                 })),
         ),
+        // Just under half the first node of a table, the distance to that node is inexact.
+        Math::Erf | Math::Erfc => signed((6..10).flat_map(|n| beside(scaled(1.0, -n), 40))),
         _ => Vec::new(),
     }
 }
