@@ -2,8 +2,8 @@
 //!
 //! **`erf`.** With a = node + h and |h| ≤ 2^-8, erf a = E + D·h·g, where E and D are the value and the
 //! slope at the node, and g is the mean of exp(-2·node·t - t²) for t from 0 to h. E + D·h is kept in two
-//! words. The rest is below 2^-15 of the result and takes six roundings (2^-65.4 at the second node,
-//! and at most half of that at any other), and the series is cut at 2^-69.
+//! words. The rest is below 2^-15.6 of the result and takes six roundings, or at the node 2^-7 below
+//! 2^-15.2 and takes five (2^-65.9). The series is cut at 2^-69: 2^-65.8.
 //!
 //! **`erfc`.** erfc a = exp(-a²)·R(a), with 128 nodes for R in each binade of a + 1. Since
 //! R' = 2a·R - 2/√π, two coefficients give the one below without cancellation, so the table has only
@@ -46,7 +46,7 @@ pub fn erf<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 
     let Pair::<L> { hi, lo } = two_fma(slope, h, value);
     let lo = (slope * h).fma(excess, slope_rest.fma(h, value_rest) + lo);
-    Estimate::relative(Pair::<L> { hi, lo }, 1.5 * two_to(-65))
+    Estimate::relative(Pair::<L> { hi, lo }, 1.6 * two_to(-66))
         .signed_as(x)
         .unless(is_minute::<L>(a))
 }
@@ -55,7 +55,8 @@ pub fn erf<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 #[inline(always)]
 fn scaled_complement<L: Lanes>(cx: L, a: L::F64, rest: Option<L::F64>) -> Pair<L> {
     const ONE: u64 = Format::F64.one();
-    let index = ((a + 1.0_f64).to_bits() - (ONE - (1 << 44))) >> 45_u64;
+    // A tie goes down, so that a is at least half its node although a + 1 is rounded, and h is exact.
+    let index = ((a + 1.0_f64).to_bits() - (ONE - (1 << 44) + 1)) >> 45_u64;
     let node = L::F64::from_bits((index << 45_u64) + ONE) - 1.0_f64;
     let [value, value_rest, slope, slope_rest, mut lower, mut upper] =
         row(cx, &SCALED_ERFC_NODES, index);

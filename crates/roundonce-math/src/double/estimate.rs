@@ -60,6 +60,7 @@ impl<L: Lanes> Estimate<L> {
         if let Some(unusual) = self.unusual {
             doubtful = doubtful | unusual;
         }
-        (result, doubtful)
+        // A NaN is always in doubt, so these bits need not be made canonical.
+        (L::F64::from_bits(result.to_bits()), doubtful)
     }
 }
