@@ -81,9 +81,13 @@ pub(crate) trait Isa {
     /// The entries of a table at indices that are in range.
     fn lookup(code: &mut Listing<Self::Op>, table: &Table, index: VReg) -> VReg;
 
-    /// The first `count` 64-bit entries of the rows that lie `offsets` bytes past `start` in the
-    /// pool. It may read one entry more, and export at position 0.
-    fn columns(code: &mut Listing<Self::Op>, start: u32, offsets: VReg, count: usize) -> Parts;
+    /// The low words of both halves of a slice, in the order that [`columns`](Self::columns) takes.
+    fn pack_indices(code: &mut Listing<Self::Op>, halves: [VReg; 2]) -> VReg;
+
+    /// For each half of a slice, the first `count` 64-bit entries of the rows that lie `offsets`
+    /// bytes past `start` in the pool. It may read one entry more.
+    fn columns(code: &mut Listing<Self::Op>, start: u32, offsets: VReg, count: usize)
+    -> [Parts; 2];
 
     /// The `u32` numbers of the current group's invocations.
     fn invocations(code: &mut Listing<Self::Op>, slices: usize) -> Parts;

@@ -160,7 +160,7 @@ impl Emitter<'_> {
                 self.load_copies(result, pointer, size);
             }
             Arm::Lookup(table) => self.lookup(result, table, source(0)),
-            Arm::Rows(start) => self.rows(start, source(0)),
+            Arm::Rows { start, upper } => self.rows(start, source(0), upper),
             Arm::Pair { lane, offset } => {
                 let row = SCRATCH[usize::from(lane)];
                 self.asm.transfer(Direction::Load, vector(result, SLOT), row, offset.into());

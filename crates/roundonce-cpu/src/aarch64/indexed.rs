@@ -47,16 +47,11 @@ impl Emitter<'_> {
         self.unless_zero(SCRATCH[0], body);
     }
 
-    /// Sets `POINTER` to a table, and the first two scratch registers to the halves of `index`.
-    fn table_and_halves(&mut self, table: u32, index: u8) {
-        self.asm.add(POINTER, POOL, table as usize);
-        self.asm.put(FMOV_DOUBLEWORD, &[SCRATCH[0], index]);
-        self.asm.put(MOV_UPPER_DOUBLEWORD, &[SCRATCH[1], index]);
-    }
-
     pub(super) fn lookup(&mut self, result: u8, table: u32, index: u8) {
         let [low, high, second, fourth] = SCRATCH;
-        self.table_and_halves(table, index);
+        self.asm.add(POINTER, POOL, table as usize);
+        self.asm.put(FMOV_DOUBLEWORD, &[low, index]);
+        self.asm.put(MOV_UPPER_DOUBLEWORD, &[high, index]);
         self.asm.access(TRANSFER_ELEMENT, Direction::Load, vector(result, 4), [POINTER, low]);
         self.asm.put(UPPER_WORD, &[second, low]);
         self.asm.put(UPPER_WORD, &[fourth, high]);
@@ -66,8 +61,13 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn rows(&mut self, start: u32, offsets: u8) {
-        self.table_and_halves(start, offsets);
+    pub(super) fn rows(&mut self, start: u32, offsets: u8, upper: bool) {
+        self.asm.add(POINTER, POOL, start as usize);
+        self.asm.put(
+            if upper { MOV_UPPER_DOUBLEWORD } else { FMOV_DOUBLEWORD },
+            &[SCRATCH[0], offsets],
+        );
+        self.asm.put(UPPER_WORD, &[SCRATCH[1], SCRATCH[0]]);
         SCRATCH[..2].iter().for_each(|&row| self.asm.element(row, POINTER, row, 1));
     }
 

@@ -91,8 +91,12 @@ pub(crate) enum Arm {
     LoadScalar(ParamId, u8),
     /// Reads 32-bit entries from the table at this offset in the pool.
     Lookup(u32),
-    /// Points the first two scratch registers at the rows that lie past this offset in the pool.
-    Rows(u32),
+    /// Points the first two scratch registers at two rows past `start` in the pool, by the
+    /// offsets in one half of the source.
+    Rows {
+        start: u32,
+        upper: bool,
+    },
     /// Reads 16 bytes of one of those rows.
     Pair {
         lane: u8,

@@ -152,13 +152,19 @@ impl<const FP16: bool> Isa for Neon<FP16> {
         code.emit(Arm::Lookup(table), &[index])
     }
 
-    fn columns(code: &mut Listing<Arm>, start: u32, offsets: VReg, count: usize) -> Parts {
-        code.effect(Arm::Rows(start), &[offsets]);
-        let [first, second] = [0, 1].map(|lane| -> Parts {
-            let offsets = (0..8 * count as u8).step_by(16);
-            offsets.map(|offset| code.emit(Arm::Pair { lane, offset }, &[])).collect()
-        });
-        (0..count).map(|i| Code(code).zip(8, first[i / 2], second[i / 2], i % 2 == 1)).collect()
+    fn pack_indices(code: &mut Listing<Arm>, halves: [VReg; 2]) -> VReg {
+        Self::narrow(code, DType::U64, DType::U32, halves)
+    }
+
+    fn columns(code: &mut Listing<Arm>, start: u32, offsets: VReg, count: usize) -> [Parts; 2] {
+        [false, true].map(|upper| {
+            code.effect(Arm::Rows { start, upper }, &[offsets]);
+            let [first, second] = [0, 1].map(|lane| -> Parts {
+                let offsets = (0..8 * count as u8).step_by(16);
+                offsets.map(|offset| code.emit(Arm::Pair { lane, offset }, &[])).collect()
+            });
+            (0..count).map(|i| Code(code).zip(8, first[i / 2], second[i / 2], i % 2 == 1)).collect()
+        })
     }
 
     fn invocations(code: &mut Listing<Arm>, slices: usize) -> Parts {

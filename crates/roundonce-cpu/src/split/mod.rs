@@ -21,7 +21,7 @@ pub(crate) fn kernel<'p, I: Isa>(
     pool: &'p mut Pool,
 ) -> (Listing<'p, I::Op>, usize, u32) {
     let mut splitter = Splitter::<I>::new(module, &module.kernel, pool);
-    let group = width::group::<I>(&module.kernel, &splitter.shapes);
+    let group = width::group::<I>(module, &splitter.shapes);
     splitter.slices = group.slices;
     let local_slots = splitter.place_locals(exchange_size(module));
     let mut per_group = Vec::new();
@@ -73,8 +73,7 @@ pub(crate) fn function<'p, I: Isa>(
 
 /// The most registers that pass through memory at once.
 fn exchange_size(module: &Module) -> u32 {
-    // The offsets of rows take one.
-    let mut most = usize::from(!module.tables.is_empty());
+    let mut most = 0;
     for function in &module.functions {
         let size = |values: &[Value]| -> usize {
             values.iter().map(|&value| Shape::varying(function.ty(value)).registers(1)).sum()

@@ -3,6 +3,7 @@
 //! Gathers are slow on many processors. The 64-bit tables that a block reads at one index are
 //! therefore interleaved into rows, and plain loads fetch two columns of a row at a time.
 
+use super::shape::Shape;
 use super::{Splitter, Vector};
 use crate::isa::Isa;
 use crate::machine::{Parts, Pool};
@@ -70,24 +71,32 @@ impl<I: Isa> Splitter<'_, '_, I> {
         if row.as_ref().is_some_and(|row| row.results[0] != inst.results[0]) {
             return;
         }
-        let (ty, index) = (table.ty.unsigned(), self.vector(inst.args[0]));
-        let index = self.with_constant(Op::And, ty, &index, table.entries.len() as u64 - 1);
-        let shape = index.shape;
+        let (index, last) = (self.vector(inst.args[0]), table.entries.len() as u64 - 1);
         let Some(row) = row else {
-            let parts = index.parts.iter().map(|&part| I::lookup(&mut self.code, table, part));
-            let parts = parts.collect();
+            let Vector { shape, parts } =
+                self.with_constant(Op::And, table.ty.unsigned(), &index, last);
+            let parts = parts.iter().map(|&part| I::lookup(&mut self.code, table, part)).collect();
             return self.define(&inst.results, [Vector { shape, parts }]);
         };
+        // A whole slice of offsets fits in one register.
+        let pack =
+            |halves: &[_]| I::pack_indices(&mut self.code, [halves[0], halves[halves.len() - 1]]);
+        let parts = index.parts.chunks(2).map(pack).collect();
+        let shape = if index.shape == Shape::Wide { Shape::Narrow } else { index.shape };
+        let rows = self.with_constant(Op::And, DType::U32, &Vector { shape, parts }, last);
         let offsets = match 8 * row.results.len() as u64 {
             size if size.is_power_of_two() => {
-                self.with_constant(Op::Shl, ty, &index, size.ilog2().into())
+                self.with_constant(Op::Shl, DType::U32, &rows, size.ilog2().into())
             }
-            size => self.with_constant(Op::MulHalves, ty, &index, size),
+            size => self.with_constant(Op::MUL, DType::U32, &rows, size),
         };
-        let mut columns = vec![Vector { shape, parts: Parts::new() }; row.results.len()];
+        let mut columns =
+            vec![Vector { shape: index.shape, parts: Parts::new() }; row.results.len()];
         for offsets in offsets.parts {
-            let parts = I::columns(&mut self.code, row.start, offsets, columns.len());
-            columns.iter_mut().zip(parts).for_each(|(column, part)| column.parts.push(part));
+            let halves = I::columns(&mut self.code, row.start, offsets, columns.len());
+            for parts in halves.into_iter().take(index.shape.registers(1)) {
+                columns.iter_mut().zip(parts).for_each(|(column, part)| column.parts.push(part));
+            }
         }
         self.define(&row.results, columns);
     }

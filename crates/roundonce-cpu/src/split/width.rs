@@ -6,20 +6,23 @@
 use super::shape::{Shape, Shapes};
 use crate::isa::Isa;
 use crate::machine::{Class, PerClass};
-use roundonce_ir::{Block, DType, Function, Inst, Kind, Likelihood};
+use roundonce_ir::{Block, DType, Function, Inst, Kind, Likelihood, Module};
 
 /// Beyond this many vector operations in the loop, a wider group only costs instruction cache.
 const LARGEST_BODY: usize = 4096;
 
 /// With fewer vector operations for a slice, the processor overlaps the groups by itself.
 const SHORTEST_STAGED: usize = 32;
+/// The same with 64-bit arrays, which take twice the registers, unless there are tables to wait for.
+const SHORTEST_STAGED_WIDE: usize = 128;
 
 pub(super) struct Group {
     pub slices: usize,
     pub staged: bool,
 }
 
-pub(super) fn group<I: Isa>(function: &Function, shapes: &Shapes) -> Group {
+pub(super) fn group<I: Isa>(module: &Module, shapes: &Shapes) -> Group {
+    let function = &module.kernel;
     let mut scan = Scan {
         function,
         shapes,
@@ -36,12 +39,16 @@ pub(super) fn group<I: Isa>(function: &Function, shapes: &Shapes) -> Group {
             && slices * masks <= 2 * I::MASK_REGISTERS
             && slices * size <= LARGEST_BODY
     };
+    let wide = module.params.iter().any(|param| param.role.is_stream() && param.ty.bits() == 64);
+    let shortest =
+        if wide && module.tables.is_empty() { SHORTEST_STAGED_WIDE } else { SHORTEST_STAGED };
+    let slices = if wide { 2 } else { 4 };
     if I::RUNS_IN_STAGES
         && !fits(4, scan.most)
-        && (SHORTEST_STAGED..=LARGEST_BODY / 4).contains(&size)
+        && (shortest..=LARGEST_BODY / slices).contains(&size)
         && is_straight(&function.body)
     {
-        return Group { slices: 4, staged: true };
+        return Group { slices, staged: true };
     }
     if let Some(slices) = [4, 2].into_iter().find(|&slices| fits(slices, scan.most)) {
         return Group { slices, staged: false };

@@ -7,6 +7,7 @@
 //! | `rbp` | the frame |
 //! | `r8`–`r15`, `rbx` | the first arrays |
 //! | `rax`, `rcx` | scratch |
+//! | `r11` | scratch instead, in code that reads rows of tables |
 
 use super::assembler::*;
 use super::forms::register;
@@ -21,6 +22,7 @@ pub(super) const ARGS: u8 = RDI;
 pub(super) const INDEX: u8 = RSI;
 pub(super) const END: u8 = RDX;
 pub(super) const FRAME: u8 = RBP;
+pub(super) const ROWS: [u8; 2] = [RCX, 11];
 const FIRST_MASK: u8 = 32;
 pub(super) const ARRAY_REGISTERS: [u8; 9] = [8, 9, 10, 11, RBX, 12, 13, 14, 15];
 
@@ -181,8 +183,8 @@ impl<'a> Emitter<'a> {
                 self.gather(VPGATHERDD, result, spare, entries);
             }
             X86::Table(start) => self.asm.lea(RAX, Operand::Pool(start)),
-            X86::Row(lane) => self.asm.load(RCX, at(FRAME, 8 * usize::from(lane))),
-            X86::Pair { part, offset } => self.pair(result, a, part, offset),
+            X86::Rows { upper } => self.rows(register(a), upper),
+            X86::Pair { row, part, offset } => self.pair(result, a, row, part, offset),
             X86::SetControl(offset) => load_control(self.asm, Operand::Pool(offset)),
             X86::Remaining(most) => {
                 const CMOVA: [u8; 2] = [0x0f, 0x47];

@@ -2,14 +2,15 @@
 
 use super::assembler::*;
 use super::emit::{
-    ARGS, ARRAY_REGISTERS, END, Emitter, FRAME, INDEX, Shared, gains_from_prefetch, load_control,
-    store_control,
+    ARGS, ARRAY_REGISTERS, END, Emitter, FRAME, INDEX, ROWS, Shared, gains_from_prefetch,
+    load_control, store_control,
 };
 use super::opcodes::*;
 use super::select::DEFAULT_CONTROL;
 use super::{Convention, Width, X86};
 use crate::frame::{Frame, PAGE, array_registers};
 use crate::program::{Image, Program};
+use crate::regalloc::Step;
 use roundonce_ir::{Param, Role};
 
 /// A longer loop is not bound by memory, and gains nothing from a streaming copy.
@@ -41,7 +42,11 @@ pub(super) fn encode(
     let mut asm = Assembler::new(width);
     let [plain, streaming, copy] = [(); 3].map(|()| asm.label());
     let functions: Vec<Label> = program.functions.iter().map(|_| asm.label()).collect();
-    let arrays = array_registers(params, &ARRAY_REGISTERS);
+    let mut steps = program.functions.iter().flatten().chain(&program.kernel);
+    let reads_rows = steps.any(|step| matches!(step, Step::Op { op: X86::Rows { .. }, .. }));
+    let mut free = ARRAY_REGISTERS.to_vec();
+    free.retain(|register| !(reads_rows && ROWS.contains(register)));
+    let arrays = array_registers(params, &free);
     let frame =
         Frame::new(&program, params, width.bytes(), 16 * convention.preserved_vectors().len());
     let streams = program.kernel.len() <= LONGEST_STREAMING_LOOP;

@@ -1,7 +1,7 @@
 //! Encodes the operations that go through general registers, a lane at a time or for all alike.
 
 use super::assembler::*;
-use super::emit::{ARGS, Emitter, FRAME};
+use super::emit::{ARGS, Emitter, FRAME, ROWS};
 use super::forms::register;
 use super::opcodes::*;
 use crate::isa::{Access, Base};
@@ -81,8 +81,17 @@ impl Emitter<'_> {
         self.asm.integer(true, &CMOVZ, RAX, Operand::Register(RCX), &[]);
     }
 
-    pub(super) fn pair(&mut self, result: u8, earlier: Operand, part: u8, offset: u8) {
-        let pair = Operand::Memory { base: RAX, index: Some((RCX, 1)), offset: offset.into() };
+    pub(super) fn rows(&mut self, offsets: u8, upper: bool) {
+        const SHR: ([u8; 1], u8) = ([0xc1], 5);
+        let both = Operand::Register(ROWS[1]);
+        self.asm.vector(if upper { VPEXTRQ } else { VMOVD_STORE.w(true) }, offsets, 0, both, 1);
+        self.asm.integer(false, &LOAD, ROWS[0], both, &[]);
+        self.asm.integer(true, &SHR.0, SHR.1, both, &[32]);
+    }
+
+    pub(super) fn pair(&mut self, result: u8, earlier: Operand, row: u8, part: u8, offset: u8) {
+        let index = Some((ROWS[usize::from(row)], 1));
+        let pair = Operand::Memory { base: RAX, index, offset: offset.into() };
         match part {
             0 => self.asm.vector(VMOVUPS.xmm(), result, 0, pair, 0),
             1 => self.asm.vector(VINSERTF128.ymm(), result, register(earlier), pair, part),

@@ -94,11 +94,14 @@ pub(crate) enum X86 {
     Gather(u32),
     /// Points `rax` at this offset in the pool.
     Table(u32),
-    /// Sets `rcx` to this 64-bit lane of the first slot.
-    Row(u8),
-    /// Reads the 16 bytes at `rax + rcx + offset` into one part of a register. The source has the
-    /// parts before it.
+    /// Sets `rcx` and `r11` to the two words in the lower or upper half of 16 bytes.
+    Rows {
+        upper: bool,
+    },
+    /// Reads 16 bytes of one of those rows of the table into one part of a register. The source
+    /// has the parts before it.
     Pair {
+        row: u8,
         part: u8,
         offset: u8,
     },

@@ -235,12 +235,12 @@ pub const VPMOVZXDQ: Opcode = op(P66, M38, 0x35, Unary).whole().widens(2);
 pub const VPACKSSDW: Opcode = op(P66, M0F, 0x6b, Binary);
 pub const VPACKUSDW: Opcode = op(P66, M38, 0x2b, Binary);
 pub const VPSHUFB: Opcode = op(P66, M38, 0x00, Binary);
-pub const VSHUFPS: Opcode = op(NP, M0F, 0xc6, Binary).imm();
+pub const VSHUFPS: Opcode = op(NP, M0F, 0xc6, Binary).imm().whole();
 pub const VPERMD: Opcode = op(P66, M38, 0x36, Binary);
 pub const VPERMQ: Opcode = op(P66, M3A, 0x00, Unary).w(true);
 pub const VUNPCKLPD: Opcode = op(P66, M0F, 0x14, Binary).quad();
 pub const VUNPCKHPD: Opcode = op(P66, M0F, 0x15, Binary).quad();
-/// With EVEX it is `vinsertf32x4`.
+/// With EVEX these two move a quarter of a register.
 pub const VINSERTF128: Opcode = op(P66, M3A, 0x18, Binary).element(16);
 pub const VEXTRACTF128: Opcode = op(P66, M3A, 0x19, Extract);
 pub const VPBROADCASTB: Opcode = op(P66, M38, 0x78, Unary).element(1);
@@ -251,6 +251,7 @@ pub const VBROADCASTI128: Opcode = op(P66, M38, 0x5a, Unary);
 pub const VPGATHERDD: Opcode = op(P66, M38, 0x90, Binary).element(4);
 pub const VPGATHERDQ: Opcode = VPGATHERDD.w(true).element(8);
 pub const VMOVD_STORE: Opcode = op(P66, M0F, 0x7e, Extract).xmm();
+pub const VPEXTRQ: Opcode = op(P66, M3A, 0x16, Extract).w(true).xmm();
 pub const VMOVMSKPS: Opcode = op(NP, M0F, 0x50, Unary);
 pub const VZEROUPPER: [u8; 3] = [0xc5, 0xf8, 0x77];
 

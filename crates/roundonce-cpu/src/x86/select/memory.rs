@@ -4,7 +4,7 @@ use super::super::opcodes::*;
 use super::super::{Elements, X86};
 use super::Code;
 use crate::lanes::table_bytes;
-use crate::machine::{Inst, Parts, VReg};
+use crate::machine::{Parts, VReg};
 use roundonce_ir::{DType, ParamId, Table};
 
 /// In a `vpshufb` pattern, a zero byte.
@@ -142,22 +142,28 @@ pub(super) fn lookup(code: &mut Code, table: &Table, index: VReg) -> VReg {
     permute(code, ty, &bytes, index)
 }
 
-/// The offsets reach general registers through memory, which takes one vector instruction.
-pub(super) fn columns(code: &mut Code, start: u32, offsets: VReg, count: usize) -> Parts {
-    code.insts.push(Inst::Export { position: 0, source: offsets });
+/// Each 16 bytes of `offsets` have two for either half of the slice. Extracting them is faster
+/// than a store and loads.
+pub(super) fn columns(code: &mut Code, start: u32, offsets: VReg, count: usize) -> [Parts; 2] {
+    let mut parts = Parts::from_elem(offsets, 1);
+    parts.extend(
+        (1..code.width.bytes() as u8 / 16).map(|i| code.op_imm(VEXTRACTF128, &[offsets], i)),
+    );
     code.effect(X86::Table(start), &[]);
-    // For each pair of columns, the rows of the even lanes and those of the odd ones.
-    let mut pairs = vec![[offsets; 2]; count.div_ceil(2)];
-    for lane in 0..per_register(code, DType::U64) as u8 {
-        code.effect(X86::Row(lane), &[]);
-        for (offset, rows) in (0..).step_by(16).zip(&mut pairs) {
-            let (part, rows) = (lane / 2, &mut rows[usize::from(lane % 2)]);
-            *rows = code.emit(X86::Pair { part, offset }, &[*rows][..usize::from(part > 0)]);
+    [false, true].map(|upper| {
+        // For each pair of columns, the rows of the even lanes and those of the odd ones.
+        let mut pairs = vec![[offsets; 2]; count.div_ceil(2)];
+        for (part, &offsets) in (0..).zip(&parts) {
+            code.effect(X86::Rows { upper }, &[offsets]);
+            for (offset, rows) in (0..).step_by(16).zip(&mut pairs) {
+                for (row, entries) in (0..).zip(rows) {
+                    let earlier = &[*entries][..usize::from(part > 0)];
+                    *entries = code.emit(X86::Pair { row, part, offset }, earlier);
+                }
+            }
         }
-    }
-    (0..count)
-        .map(|column| code.op([VUNPCKLPD, VUNPCKHPD][column % 2], &pairs[column / 2]))
-        .collect()
+        (0..count).map(|i| code.op([VUNPCKLPD, VUNPCKHPD][i % 2], &pairs[i / 2])).collect()
+    })
 }
 
 fn permute(code: &mut Code, ty: DType, bytes: &[u8], index: VReg) -> VReg {

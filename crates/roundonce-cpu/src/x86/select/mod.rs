@@ -203,7 +203,11 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
         memory::lookup(&mut Self::code(code), table, index)
     }
 
-    fn columns(code: &mut Listing<X86>, start: u32, offsets: VReg, count: usize) -> Parts {
+    fn pack_indices(code: &mut Listing<X86>, halves: [VReg; 2]) -> VReg {
+        Self::code(code).op_imm(VSHUFPS, &halves, 0x88)
+    }
+
+    fn columns(code: &mut Listing<X86>, start: u32, offsets: VReg, count: usize) -> [Parts; 2] {
         memory::columns(&mut Self::code(code), start, offsets, count)
     }
 
