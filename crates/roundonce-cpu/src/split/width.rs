@@ -40,9 +40,11 @@ pub(super) fn group<I: Isa>(module: &Module, shapes: &Shapes) -> Group {
             && slices * size <= LARGEST_BODY
     };
     let wide = module.params.iter().any(|param| param.role.is_stream() && param.ty.bits() == 64);
-    let shortest =
-        if wide && module.tables.is_empty() { SHORTEST_STAGED_WIDE } else { SHORTEST_STAGED };
-    let slices = if wide { 2 } else { 4 };
+    let (shortest, most) = match wide && module.tables.is_empty() {
+        true => (SHORTEST_STAGED_WIDE, 2),
+        false => (SHORTEST_STAGED, 4),
+    };
+    let slices = if most * size <= LARGEST_BODY { most } else { 2 };
     if I::RUNS_IN_STAGES
         && !fits(4, scan.most)
         && (shortest..=LARGEST_BODY / slices).contains(&size)

@@ -5,6 +5,7 @@ use super::Code;
 use super::float::{GREATER_OR_EQUAL, ORDERED};
 use crate::machine::{Class, VReg};
 use roundonce_ir::DType::{self, *};
+use roundonce_ir::Op;
 
 /// The bits of a power of two.
 fn two_to(ty: DType, exponent: u32) -> u64 {
@@ -38,6 +39,11 @@ impl Code<'_, '_> {
             let halves = [lower, upper].map(|half| self.convert(from, to, half));
             self.op_imm(if self.is_512() { VINSERTF64X4 } else { VINSERTF128 }, &halves, 1)
         } else if !self.is_512() {
+            // Only a cold block may need this mask, and then the hot code need not negate it.
+            if let (Some(lower), Some(upper)) = (self.inverse(lower), self.inverse(upper)) {
+                let inverse = self.narrow(from, to, [lower, upper]);
+                return self.logic(Op::Not, inverse, inverse);
+            }
             let interleaved = self.op_imm(VSHUFPS, &[lower, upper], 0x88);
             self.op_imm(VPERMQ, &[interleaved], 0xd8)
         } else if from == Bool {

@@ -8,7 +8,7 @@ use roundonce_ir::{DType, Op};
 use smallvec::SmallVec;
 
 impl Code<'_, '_> {
-    fn inverse(&self, register: VReg) -> Option<VReg> {
+    pub(super) fn inverse(&self, register: VReg) -> Option<VReg> {
         match self.definition(register)? {
             (X86::Vector(KNOTW, _), sources) => Some(sources[0]),
             _ => self.undo(VXORPS, register, DType::Bool, 1),
