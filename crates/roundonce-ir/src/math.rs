@@ -8,7 +8,7 @@ pub(crate) fn expand<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
     let (builder, ty) = (args[0].builder, args[0].ty());
     if ty == DType::F64 {
         let args: Vec<_> = args.iter().map(|arg| arg.typed()).collect();
-        return function.apply_f64(builder, &args).val().unary(Op::Canonicalize);
+        return function.apply_f64(builder, &args).val();
     }
     let single = |arg: &Val<'b>| if ty == DType::F32 { *arg } else { arg.cast(DType::F32) }.typed();
     let singles: Vec<_> = args.iter().map(single).collect();

@@ -120,7 +120,7 @@ macro_rules! define {
                 }
             }
 
-            /// The function in f64. A NaN result may be any NaN.
+            /// The function in f64.
             ///
             /// # Panics
             /// With a wrong number of arguments.

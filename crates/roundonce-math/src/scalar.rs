@@ -1,6 +1,6 @@
 //! The functions on plain numbers.
 
-use crate::exact::{canonical_f32, canonical_f64};
+use crate::exact::canonical_f32;
 use crate::single::Target;
 use roundonce_core::lanes::Lanes;
 use roundonce_core::{Bf16, F16, Float, Format, dispatch};
@@ -27,7 +27,7 @@ macro_rules! define {
 
             $(#[$doc])*
             pub fn $name($($arg: f64),*) -> f64 {
-                dispatch!(|cx| canonical_f64(crate::function::$name(cx, $(cx.f64($arg)),*).0))
+                dispatch!(|cx| crate::function::$name(cx, $(cx.f64($arg)),*).0)
             }
         )*
 

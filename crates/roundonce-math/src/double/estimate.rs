@@ -55,7 +55,7 @@ impl<L: Lanes> Estimate<L> {
             result = result * power;
         }
         if let Some(x) = self.sign {
-            result = result.copysign(x);
+            result = result.copysign(L::F64::from_bits(x.to_bits()));
         }
         if let Some(unusual) = self.unusual {
             doubtful = doubtful | unusual;

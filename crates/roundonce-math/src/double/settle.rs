@@ -8,7 +8,7 @@ use crate::accurate::{DOUBLE_BITS, QUAD_BITS, Quad, Scaled, Wide};
 use crate::kit::{clamp, nearest_whole, power_of_two, two_to};
 use roundonce_core::lanes::exact::fast_two_sum;
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
-use roundonce_core::odd;
+use roundonce_core::{Format, odd};
 
 pub fn settle<L: Lanes>(
     cx: L,
@@ -22,7 +22,10 @@ pub fn settle<L: Lanes>(
             [-1.0, 1.0].map(|side| round(cx, [hi, hi.fma(side * two_to(-DOUBLE_BITS), lo), k]));
         cx.patch(below, below.ne(above), || round_quad(cx, quad()))
     };
-    cx.branch(edge.found, || edge.value, accurate)
+    // Only an edge case is a NaN, so the fast path need not look for one.
+    let canonical =
+        edge.value.ne(edge.value).select(cx.u64(Format::F64.nan()), edge.value.to_bits());
+    cx.branch(edge.found, || L::F64::from_bits(canonical), accurate)
 }
 
 /// A result that is within its error of a tie is taken to be that tie. So `pow`, `exp2`, `exp10` and
