@@ -1,6 +1,6 @@
 //! Measures the real error of each level of the f64 functions against the bound that it claims.
 
-use super::{Args, families, inputs, scaled};
+use super::{Args, families, inputs, midpoints, scaled};
 use crate::library::{Path, Tested};
 use crate::{precise, sweep};
 use roundonce_check::Random;
@@ -56,6 +56,7 @@ fn measure(function: Math, count: usize) -> [Worst; 3] {
     random.shuffle(&mut rows);
     rows.truncate(count / 8);
     rows.resize_with(count, || inputs::any(function, random));
+    rows.extend(midpoints::all(function));
     for (i, args) in rows.into_iter().enumerate() {
         let given = &args[..function.arity()];
         let exact = |precision| precise::evaluate(function, args, precision).0.abs();
@@ -87,7 +88,7 @@ fn no_error_comes_near_its_bound() {
     for &function in Math::ALL {
         // MPFR's error functions are slow.
         let is_slow = matches!(function, Math::Erf | Math::Erfc | Math::Gelu);
-        let count = effort * if is_slow { 12_000 } else { 32_000 };
+        let count = effort * if is_slow { 8_000 } else { 32_000 };
         let levels = ["fast", "double", "quad"].into_iter().zip(measure(function, count));
         print!("{:8}", function.name());
         for (level, Worst { ratio, args, count: measured }) in levels {

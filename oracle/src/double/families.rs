@@ -1,7 +1,7 @@
 //! f64 inputs that chance never finds: exact results, ties, and values very near to either.
 
 use super::inputs::in_binades;
-use super::{Args, hard, scaled, stepped};
+use super::{Args, hard, midpoints, scaled, stepped};
 use roundonce_check::Random;
 use roundonce_ir::Math;
 use rug::Float;
@@ -10,6 +10,7 @@ use rug::float::Constant;
 /// Every family of a function.
 pub fn all(function: Math) -> Vec<Args> {
     let mut rows = particular(function);
+    rows.extend(midpoints::all(function));
     rows.extend(hard::near_ties(function, 1000));
     if function.arity() == 2 {
         let values: Vec<f64> = [-1074, -1073, -1022, -537, -53, -1, 0, 1, 52, 53, 512, 1023, 1024]
@@ -49,17 +50,15 @@ pub fn particular(function: Math) -> Vec<Args> {
                     [in_binades(-1074, -1020, random), in_binades(-72, -26, random)]
                 })),
         ),
-        // Just under half the first node of a table, the distance to that node is inexact.
-        Math::Erf | Math::Erfc => signed((6..10).flat_map(|n| beside(scaled(1.0, -n), 40))),
         _ => Vec::new(),
     }
 }
 
-fn beside(x: f64, reach: i64) -> impl Iterator<Item = f64> {
+pub fn beside(x: f64, reach: i64) -> impl Iterator<Item = f64> {
     (-reach..=reach).map(move |steps| stepped(x, steps))
 }
 
-fn signed(values: impl IntoIterator<Item = f64>) -> Vec<Args> {
+pub fn signed(values: impl IntoIterator<Item = f64>) -> Vec<Args> {
     values.into_iter().flat_map(|x| [[x, 0.0], [-x, 0.0]]).collect()
 }
 

@@ -1,6 +1,6 @@
 //! Finds f64 inputs whose results lie near a tie.
 
-use super::{Args, families, inputs, stepped};
+use super::{Args, families, inputs, midpoints, stepped};
 use crate::precise;
 use roundonce_check::Random;
 use roundonce_ir::Math;
@@ -71,5 +71,6 @@ pub fn cases(function: Math) -> Vec<Args> {
     let mut particular = families::particular(function);
     random.shuffle(&mut particular);
     cases.extend(particular.iter().take(2 * function.arity()));
+    cases.extend(midpoints::inexact(function));
     cases
 }

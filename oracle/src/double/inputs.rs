@@ -122,13 +122,14 @@ fn landmark(function: Math, random: &mut Random) -> f64 {
 fn boundary(function: Math, random: &mut Random) -> f64 {
     let bits = random.between(1, 11);
     let fraction = f64::from(random.between(1, 1 << bits)) * power_of_two(-bits);
+    let significand = random.pick(&[1.0 + fraction, 2.0 / (1.0 + fraction)]);
     let multiple = fraction * random.pick(&[1.0, -1.0, 1.0 / 64.0, -1.0 / 64.0, 8.0, -8.0]);
     match function {
         Sin | Cos | Tan => multiple * PI,
         Exp | Expm1 | Sinh | Cosh | Tanh | Sigmoid | Silu | Softplus => multiple * LN_2,
         Exp10 => multiple * LOG10_2,
-        Log | Log2 | Log10 | Pow | Cbrt | Rsqrt => (1.0 + fraction) * random.pick(&[0.5, 1.0, 4.0]),
-        Log1p => (1.0 + fraction) * random.pick(&[0.5, 1.0, 4.0]) - 1.0,
+        Log | Log2 | Log10 | Pow | Cbrt | Rsqrt => significand * random.pick(&[0.5, 1.0, 4.0]),
+        Log1p => significand * random.pick(&[0.5, 1.0, 4.0]) - 1.0,
         Acosh => 1.0 + multiple.abs(),
         Asin | Acos | Atanh => fraction.copysign(multiple),
         Atan if random.below(2) == 0 => multiple.recip(),

@@ -5,6 +5,7 @@ mod bounds;
 pub mod families;
 pub mod hard;
 pub mod inputs;
+mod midpoints;
 
 use crate::{oracle, precise};
 use roundonce_check::math::{Operands, Subject};
