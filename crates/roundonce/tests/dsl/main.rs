@@ -1,5 +1,7 @@
 //! Kernels in the embedded language, on every usable back end, against plain Rust.
 
+#[path = "../common/backends.rs"]
+mod backends;
 #[path = "../common/counting.rs"]
 mod counting;
 

@@ -9,7 +9,7 @@ use std::fmt::Debug;
 /// Each usable back end, with the interpreter first. Each on a CPU also splits short launches.
 pub fn everywhere() -> Vec<Options> {
     let mut all = Vec::new();
-    for &backend in Backend::ALL.iter().filter(|backend| backend.usable().is_ok()) {
+    for backend in crate::backends::usable_backends() {
         let options = Options::new().backend(backend);
         all.push(options.clone().threads(1));
         if backend != Backend::Cuda {

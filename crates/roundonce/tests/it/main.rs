@@ -1,5 +1,7 @@
 //! The crate's tests, through its public interface.
 
+#[path = "../common/backends.rs"]
+mod backends;
 #[path = "../common/counting.rs"]
 mod counting;
 

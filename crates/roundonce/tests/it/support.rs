@@ -1,11 +1,8 @@
 //! Arrays as bit patterns, and random ones.
 
+pub use crate::backends::usable_backends;
 use roundonce::{Arg, Array, Backend, DType, Error, Expr, Options, View};
 pub use roundonce_check::Random;
-
-pub fn usable_backends() -> impl Iterator<Item = Backend> {
-    Backend::ALL.iter().copied().filter(|backend| backend.usable().is_ok())
-}
 
 /// Elements of a type, held as bytes.
 pub struct Data {
