@@ -60,6 +60,8 @@ pub(crate) struct Image {
     pub streaming_entry: Option<usize>,
     /// The size of the `scratch` argument.
     pub scratch_bytes: usize,
+    /// The invocations in a group.
+    pub lanes: usize,
 }
 
 impl Image {

@@ -12,6 +12,7 @@ pub struct Routine {
     code: Pages,
     streaming_entry: Option<usize>,
     scratch_bytes: usize,
+    lanes: usize,
     /// The position and the element size of each output.
     outputs: Vec<(usize, usize)>,
 }
@@ -24,6 +25,7 @@ impl Routine {
             code: Pages::new(&image.bytes)?,
             streaming_entry: image.streaming_entry,
             scratch_bytes: image.scratch_bytes,
+            lanes: image.lanes,
             outputs: outputs.map(|(position, param)| (position, param.ty.size())).collect(),
         })
     }
@@ -60,5 +62,9 @@ impl Executable for Routine {
             _ => call(0, 0, count),
         }
         Ok(())
+    }
+
+    fn lanes(&self) -> usize {
+        self.lanes
     }
 }

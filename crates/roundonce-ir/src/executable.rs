@@ -24,6 +24,11 @@ pub trait Executable: Send + Sync {
     /// nothing, or is exactly an input with elements of the same size. A buffer is aligned to its
     /// elements, and holds each one that the kernel indexes; a [`HostFunction`] is valid.
     unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) -> Result<(), Fault>;
+
+    /// The invocations in one group, which run side by side. Whole groups are the fastest.
+    fn lanes(&self) -> usize {
+        1
+    }
 }
 
 /// Takes the function itself, and the bit pattern of argument `k` at `args[k * stride]`. Only the

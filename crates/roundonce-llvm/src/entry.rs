@@ -31,8 +31,9 @@ pub(crate) fn module(module: &Module, machine: &Machine, name: &str) -> String {
     out.finish()
 }
 
-pub(crate) fn scratch_bytes(module: &Module, machine: &Machine) -> usize {
-    Entry::new(module, machine).scratch_bytes
+pub(crate) fn scratch_bytes_and_lanes(module: &Module, machine: &Machine) -> (usize, usize) {
+    let entry = Entry::new(module, machine);
+    (entry.scratch_bytes, entry.style.lanes as usize)
 }
 
 struct Entry<'a> {

@@ -96,6 +96,7 @@ impl Code {
         const NAME: &str = "roundonce_kernel";
         self.machine.check_runs_here()?;
         let linked = self.machine.target().link(&self.object(NAME)?, NAME)?;
-        Ok(Routine::new(linked, entry::scratch_bytes(&self.lowered, &self.machine)))
+        let (scratch_bytes, lanes) = entry::scratch_bytes_and_lanes(&self.lowered, &self.machine);
+        Ok(Routine::new(linked, scratch_bytes, lanes))
     }
 }

@@ -13,12 +13,13 @@ type Entry = unsafe extern "C" fn(*const *mut u8, usize, usize, *mut u8);
 pub struct Routine {
     code: Linked,
     scratch_bytes: usize,
+    lanes: usize,
 }
 
 impl Routine {
     /// `code` is an entry for this processor.
-    pub(crate) fn new(code: Linked, scratch_bytes: usize) -> Self {
-        Self { code, scratch_bytes }
+    pub(crate) fn new(code: Linked, scratch_bytes: usize, lanes: usize) -> Self {
+        Self { code, scratch_bytes, lanes }
     }
 }
 
@@ -32,5 +33,9 @@ impl Executable for Routine {
             entry(args.as_ptr(), 0, count, scratch.as_mut_ptr());
         }
         Ok(())
+    }
+
+    fn lanes(&self) -> usize {
+        self.lanes
     }
 }

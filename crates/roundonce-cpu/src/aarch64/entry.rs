@@ -35,6 +35,7 @@ pub(super) fn encode(program: &Program<Arm>, params: &[Param]) -> Image {
         pool_start,
         streaming_entry: None,
         scratch_bytes: frame.scratch_bytes(),
+        lanes: program.lanes,
     }
 }
 

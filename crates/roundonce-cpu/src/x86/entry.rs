@@ -86,8 +86,8 @@ pub(super) fn encode(
     let pool_start = asm.bytes.len();
     asm.link(pool_start);
     asm.raw(&program.pool.bytes);
-    let scratch_bytes = frame.scratch_bytes();
-    Image { bytes: asm.bytes, code_size, pool_start, streaming_entry, scratch_bytes }
+    let (scratch_bytes, lanes) = (frame.scratch_bytes(), program.lanes);
+    Image { bytes: asm.bytes, code_size, pool_start, streaming_entry, scratch_bytes, lanes }
 }
 
 struct Entry<'a> {
