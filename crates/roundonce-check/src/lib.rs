@@ -6,6 +6,7 @@
 //!
 //! This crate is internal to `roundonce`, and its interface may change in any version.
 
+mod consecutive;
 mod files;
 mod launch;
 mod layouts;

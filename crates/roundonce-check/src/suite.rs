@@ -1,7 +1,7 @@
 //! Compiles kernels with a back end and compares what they give.
 
 use crate::launch::{Columns, Layout, launch};
-use crate::{Failure, Random, Report, files, layouts, matrix, programs};
+use crate::{Failure, Random, Report, consecutive, files, layouts, matrix, programs};
 use roundonce_ir::{Executable, Interpreter, Module, Role};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -113,7 +113,7 @@ impl<'a> Suite<'a> {
             Part::Constants => matrix::constants(self),
             Part::Layouts => layouts::run(self),
             Part::Programs => programs::run(self, false),
-            Part::Memory => programs::run(self, true),
+            Part::Memory => [programs::run(self, true), consecutive::run(self)].into_iter().sum(),
         }
     }
 

@@ -104,6 +104,16 @@ pub(crate) trait Isa {
         index: VReg,
     ) -> VReg;
 
+    /// A group of consecutive elements of a buffer, from the first invocation's number plus a
+    /// uniform `u32`. If the last test holds they are zeros, and the buffer is not touched.
+    fn load_unless(
+        code: &mut Listing<Self::Op>,
+        buffer: ParamId,
+        ty: DType,
+        offset: VReg,
+        slices: usize,
+    ) -> Parts;
+
     /// The 32- or 64-bit elements at a slice of indices, and zero outside the narrow mask.
     fn gather(
         code: &mut Listing<Self::Op>,
@@ -144,6 +154,9 @@ pub(crate) trait Isa {
 
     /// The narrow masks of the current group's lanes that lie before the end of the launch.
     fn lanes_in_range(code: &mut Listing<Self::Op>, slices: usize) -> Parts;
+
+    /// Tests whether the launch ends before the current group does.
+    fn test_partial(code: &mut Listing<Self::Op>, lanes: usize);
 
     /// Tests whether any lane of a mask is set.
     fn test_any(code: &mut Listing<Self::Op>, mask: VReg);

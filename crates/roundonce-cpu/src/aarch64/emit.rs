@@ -94,7 +94,7 @@ impl Emitter<'_> {
         for &step in steps {
             match step {
                 Step::Op { op, result, sources, .. } => {
-                    holds = self.operation(op, result, &sources).unwrap_or(holds);
+                    holds = self.operation(op, result, &sources, holds).unwrap_or(holds);
                 }
                 Step::Load { register, from } => self.fetch(register, from),
                 Step::Spill { slot, register } => {
@@ -135,7 +135,13 @@ impl Emitter<'_> {
     }
 
     /// Returns the condition that means "holds", if the operation is a test.
-    fn operation(&mut self, op: Arm, result: u8, sources: &[Place]) -> Option<Condition> {
+    fn operation(
+        &mut self,
+        op: Arm,
+        result: u8,
+        sources: &[Place],
+        holds: Condition,
+    ) -> Option<Condition> {
         let source = |position: usize| register(sources[position]);
         let [first, second, ..] = SCRATCH;
         match op {
@@ -171,6 +177,17 @@ impl Emitter<'_> {
             Arm::ReadUniform { buffer, size, masked } => {
                 self.read_uniform(result, buffer, size, source(0), masked.then(|| source(1)));
             }
+            Arm::Locate { buffer, size, zeros } => {
+                self.locate(buffer, size, source(0), zeros, holds)
+            }
+            Arm::LoadLocated { offset, size } => {
+                self.asm.transfer(
+                    Direction::Load,
+                    vector(result, size.into()),
+                    first,
+                    offset.into(),
+                );
+            }
             Arm::EachLane { access, base, ty } => self.each_lane(access, base, ty, source(0)),
             Arm::LoadIndexed(slot) => self.indexed_slot(Direction::Load, result, slot, source(0)),
             Arm::StoreIndexed(slot) => {
@@ -192,6 +209,11 @@ impl Emitter<'_> {
                 self.asm.put(UMAXP.lanes(4), &[SPARE_VECTOR, source(0), source(0)]);
                 self.asm.put(FCMP_ZERO, &[0, SPARE_VECTOR]);
                 return Some(Condition::NotEqual);
+            }
+            Arm::TestPartial(lanes) => {
+                self.asm.add(first, INDEX, lanes.into());
+                self.asm.put(CMP.with(WIDE), &[0, END, first]);
+                return Some(Condition::Below);
             }
             Arm::NextGroup(lanes) => {
                 for (param, &register) in self.params.iter().zip(self.arrays) {

@@ -1,7 +1,9 @@
 //! Encodes the operations that go through general registers, a lane at a time or for all alike.
 
 use super::assembler::*;
-use super::emit::{ARGS, Emitter, FRAME, POINTER, POOL, SCRATCH, SLOT, SPARE_VECTOR, set_rounding};
+use super::emit::{
+    ARGS, Emitter, FRAME, INDEX, POINTER, POOL, SCRATCH, SLOT, SPARE_VECTOR, set_rounding,
+};
 use super::opcodes::*;
 use crate::isa::{Access, Base};
 use roundonce_ir::{DType, ParamId, Rounding, Update};
@@ -106,6 +108,25 @@ impl Emitter<'_> {
         self.read_lane(enabled, mask, 0);
         self.asm.put(ZERO, &[result]);
         self.unless_zero(enabled, |this| this.load_copies(result, address, size));
+    }
+
+    /// Leaves the flags as they are.
+    pub(super) fn locate(
+        &mut self,
+        buffer: ParamId,
+        size: u8,
+        offset: u8,
+        zeros: u32,
+        holds: Condition,
+    ) {
+        let [address, instead, ..] = SCRATCH;
+        let start = self.pointer(buffer);
+        self.read_lane(address, offset, 0);
+        // In 32 bits, where the sum wraps as the kernel's does.
+        self.asm.put(ADD, &[address, address, INDEX]);
+        self.asm.element(address, start, address, size.into());
+        self.asm.add(instead, POOL, zeros as usize);
+        self.asm.choose(WIDE, holds, [address, instead, address]);
     }
 
     pub(super) fn indexed_slot(

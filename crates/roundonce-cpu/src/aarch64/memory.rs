@@ -15,8 +15,34 @@ fn pieces(param: ParamId, bytes: usize, most: usize) -> impl Iterator<Item = Ele
 }
 
 pub(super) fn load(code: &mut Code, param: ParamId, ty: DType, slices: usize) -> Parts {
+    unpack(code, param, ty, slices, Arm::Load)
+}
+
+pub(super) fn load_unless(
+    code: &mut Code,
+    buffer: ParamId,
+    ty: DType,
+    offset: VReg,
+    slices: usize,
+) -> Parts {
+    let zeros = code.0.pool.intern(&vec![0; 4 * slices * ty.size()]);
+    code.0.effect(Arm::Locate { buffer, size: ty.size() as u8, zeros }, &[offset]);
+    unpack(code, buffer, ty, slices, |Elements { offset, size, .. }| Arm::LoadLocated {
+        offset,
+        size,
+    })
+}
+
+/// A group's elements in their lanes, from the pieces that `load` reads.
+fn unpack(
+    code: &mut Code,
+    param: ParamId,
+    ty: DType,
+    slices: usize,
+    load: fn(Elements) -> Arm,
+) -> Parts {
     let pieces = pieces(param, 4 * slices * ty.size(), if ty == DType::F16 { 8 } else { 16 });
-    let mut parts: Parts = pieces.map(|piece| code.0.emit(Arm::Load(piece), &[])).collect();
+    let mut parts: Parts = pieces.map(|piece| code.0.emit(load(piece), &[])).collect();
     if ty == DType::Bool {
         parts[0] = code.op(CMTST.lanes(1), &[parts[0], parts[0]]);
     }

@@ -114,6 +114,18 @@ pub(crate) enum Arm {
         size: u8,
         masked: bool,
     },
+    /// Points the first scratch register at the group's consecutive elements of a buffer, past a uniform offset; or, if
+    /// the last test holds, at the zeros at this offset in the pool.
+    Locate {
+        buffer: ParamId,
+        size: u8,
+        zeros: u32,
+    },
+    /// Loads `size` bytes from `offset` past that.
+    LoadLocated {
+        offset: u16,
+        size: u8,
+    },
     EachLane {
         access: Access,
         base: Base,
@@ -133,6 +145,8 @@ pub(crate) enum Arm {
     /// The invocations from the start of this group to the end, up to this many, in every lane.
     Remaining(u8),
     TestAny,
+    /// Tests whether fewer invocations than this are left.
+    TestPartial(u8),
     NextGroup(u8),
 }
 

@@ -189,6 +189,16 @@ impl<const FP16: bool> Isa for Neon<FP16> {
         into_lanes::<Self>(code, ty, repeated)
     }
 
+    fn load_unless(
+        code: &mut Listing<Arm>,
+        buffer: ParamId,
+        ty: DType,
+        offset: VReg,
+        slices: usize,
+    ) -> Parts {
+        memory::load_unless(&mut Code(code), buffer, ty, offset, slices)
+    }
+
     fn gather(code: &mut Listing<Arm>, base: Base, ty: DType, mask: VReg, index: VReg) -> Parts {
         let size = ty.size() as u8;
         let part = |first| code.emit(Arm::Gather { base, size, first }, &[mask, index]);
@@ -218,6 +228,10 @@ impl<const FP16: bool> Isa for Neon<FP16> {
     fn lanes_in_range(code: &mut Listing<Arm>, slices: usize) -> Parts {
         let remaining = code.emit(Arm::Remaining((slices * Self::SLICE) as u8), &[]);
         with_lane_numbers::<Self>(code, Op::Lt, remaining, slices)
+    }
+
+    fn test_partial(code: &mut Listing<Arm>, lanes: usize) {
+        code.effect(Arm::TestPartial(lanes as u8), &[]);
     }
 
     fn test_any(code: &mut Listing<Arm>, mask: VReg) {

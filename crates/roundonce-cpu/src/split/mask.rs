@@ -21,6 +21,11 @@ impl Active {
     pub fn exactly(mask: Vector) -> Self {
         Self { mask: Some(mask), exact: true }
     }
+
+    /// Whether every invocation of the group is here.
+    pub fn is_unrestricted(&self) -> bool {
+        self.mask.is_none()
+    }
 }
 
 /// Masks that were already made in the other width, as far as they are in scope.

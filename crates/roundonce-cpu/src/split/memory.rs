@@ -11,9 +11,9 @@ use roundonce_ir::{Array, DType, LocalId, Op, ParamId, Rounding, Value};
 use std::ops::Range;
 
 /// The integer type as which an element lies in a buffer, or in a local array.
-fn stored_type(array: Array, ty: DType) -> DType {
-    match array {
-        Array::Local(_) if ty.bits() < 32 => DType::U32,
+fn stored_type(is_local: bool, ty: DType) -> DType {
+    match ty {
+        _ if is_local && ty.bits() < 32 => DType::U32,
         _ if ty.is_integer() => ty,
         _ => ty.unsigned(),
     }
@@ -66,7 +66,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
     }
 
     /// The narrow mask of the active lanes that are `enabled`.
-    fn lanes(&mut self, enabled: Value) -> Vector {
+    pub(super) fn lanes(&mut self, enabled: Value) -> Vector {
         let enabled = self.vector(enabled);
         let active = self.restricted(&enabled);
         let mask = self.exact_mask(&active);
@@ -114,43 +114,51 @@ impl<I: Isa> Splitter<'_, '_, I> {
 
     pub(super) fn read(&mut self, array: Array, args: &[Value]) -> Vector {
         let ty = self.module.element_type(array);
-        let (stored, shape) = (stored_type(array, ty), Shape::varying(ty));
-        let word = match array {
+        match array {
             Array::Buffer(buffer) if self.agree(args) => {
                 let [enabled, index] = [0, 1].map(|position| self.vector(args[position]).parts[0]);
-                return Vector::uniform(I::read_uniform(
-                    &mut self.code,
-                    buffer,
-                    ty,
-                    enabled,
-                    index,
-                ));
+                Vector::uniform(I::read_uniform(&mut self.code, buffer, ty, enabled, index))
+            }
+            Array::Buffer(buffer) if self.offsets.contains_key(&args[1]) => {
+                self.read_consecutive(buffer, args)
             }
             Array::Local(local) if self.agree(args) => {
                 let (row, enabled) = (self.row(local, args).0, self.vector(args[0]));
-                self.only_where(&enabled, stored, &row, shape)
+                let word = self.only_where(&enabled, stored_type(true, ty), &row, row.shape);
+                self.element(ty, word)
             }
             _ => {
                 let (mask, (base, index)) = (self.lanes(args[0]), self.elements(array, args[1]));
-                let zero = self.splat(DType::U32, 0).parts[0];
-                let mut parts = Parts::new();
-                for (&mask, &index) in mask.parts.iter().zip(&index.parts) {
-                    if stored.bits() >= 32 {
-                        parts.extend(I::gather(&mut self.code, base, stored, mask, index));
-                    } else {
-                        self.export([index, zero]);
-                        I::each_lane(&mut self.code, Access::Read, base, stored, mask);
-                        parts.push(self.import([DType::U32; 2].into_iter())[1].parts[0]);
-                    }
-                }
-                Vector { shape, parts }
+                self.gather(base, ty, &mask, &index)
             }
-        };
-        self.element(ty, word)
+        }
+    }
+
+    /// Each lane's own element, and zero outside the narrow mask.
+    pub(super) fn gather(
+        &mut self,
+        base: Base,
+        ty: DType,
+        mask: &Vector,
+        index: &Vector,
+    ) -> Vector {
+        let stored = stored_type(matches!(base, Base::Slot(_)), ty);
+        let zero = self.splat(DType::U32, 0).parts[0];
+        let mut parts = Parts::new();
+        for (&mask, &index) in mask.parts.iter().zip(&index.parts) {
+            if stored.bits() >= 32 {
+                parts.extend(I::gather(&mut self.code, base, stored, mask, index));
+            } else {
+                self.export([index, zero]);
+                I::each_lane(&mut self.code, Access::Read, base, stored, mask);
+                parts.push(self.import([DType::U32; 2].into_iter())[1].parts[0]);
+            }
+        }
+        self.element(ty, Vector { shape: Shape::varying(ty), parts })
     }
 
     pub(super) fn change(&mut self, access: Access, array: Array, args: &[Value]) {
-        let stored = stored_type(array, self.module.element_type(array));
+        let stored = stored_type(matches!(array, Array::Local(_)), self.module.element_type(array));
         let (mask, word) = (self.lanes(args[0]), self.word(args[2]));
         if let (Array::Local(local), true) = (array, self.agree(args)) {
             let (old, offset) = self.row(local, args);

@@ -1,5 +1,6 @@
 //! Turns the IR of one invocation into vector code for a group of them.
 
+mod consecutive;
 mod control;
 mod mask;
 mod memory;
@@ -122,6 +123,7 @@ struct Splitter<'a, 'p, I: Isa> {
     active: Active,
     masks: mask::Cache,
     rows: tables::Rows,
+    offsets: consecutive::Offsets,
     /// The first slot of each local array.
     locals: Vec<u32>,
 }
@@ -140,6 +142,7 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
         rows.add::<I>(module, &function.body, pool);
         Self {
             rows,
+            offsets: consecutive::Offsets::default(),
             only_slice: None,
             module,
             function,
@@ -198,6 +201,7 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
     }
 
     fn inst(&mut self, inst: &Inst) {
+        self.note_offset(inst);
         let params = &self.module.params;
         let result = match inst.kind {
             Kind::Op(op) => self.operation(op, &inst.args, inst.results[0]),

@@ -83,8 +83,9 @@ impl<'a> Emitter<'a> {
             match step {
                 Step::Op { op, result, spare, sources } => {
                     let sources = sources.map(|place| self.operand(place));
-                    holds =
-                        self.operation(op, number(result), number(spare), sources).unwrap_or(holds);
+                    holds = self
+                        .operation(op, number(result), number(spare), sources, holds)
+                        .unwrap_or(holds);
                 }
                 Step::Load { register, from } if register >= FIRST_MASK => {
                     self.load_mask(number(register), self.operand(from))
@@ -130,6 +131,7 @@ impl<'a> Emitter<'a> {
         result: u8,
         spare: u8,
         sources: [Operand; 3],
+        holds: Condition,
     ) -> Option<Condition> {
         let ([a, b, c], in_rcx) = (sources, self.in_rcx.take());
         match op {
@@ -224,6 +226,12 @@ impl<'a> Emitter<'a> {
                 };
                 self.asm.vector(broadcast, result, 0, element, 0);
             }
+            X86::Locate { buffer, size, zeros } => {
+                self.locate(buffer, size, register(a), zeros, holds)
+            }
+            X86::LoadLocated(opcode, offset) => {
+                self.asm.vector(opcode, result, 0, at(RAX, offset.into()), 0);
+            }
             X86::EachLane { access, base, ty } => self.each_lane(access, base, ty, register(a)),
             X86::LoadIndexed(slot) => {
                 let address = self.indexed_slot(slot, register(a));
@@ -242,6 +250,11 @@ impl<'a> Emitter<'a> {
             X86::TestLacks => {
                 self.asm.vector(VTESTPS, register(a), 0, b, 0);
                 return Some(Condition::AboveOrEqual);
+            }
+            X86::TestPartial(lanes) => {
+                self.asm.lea(RAX, at(INDEX, lanes.into()));
+                self.asm.alu(Alu::Cmp, END, Operand::Register(RAX));
+                return Some(Condition::Below);
             }
             X86::NextGroup(lanes) => {
                 self.asm.alu_immediate(Alu::Add, INDEX, lanes.into());

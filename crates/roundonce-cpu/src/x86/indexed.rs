@@ -1,7 +1,7 @@
 //! Encodes the operations that go through general registers, a lane at a time or for all alike.
 
 use super::assembler::*;
-use super::emit::{ARGS, Emitter, FRAME, ROWS};
+use super::emit::{ARGS, Emitter, FRAME, INDEX, ROWS};
 use super::forms::register;
 use super::opcodes::*;
 use crate::isa::{Access, Base};
@@ -79,6 +79,27 @@ impl Emitter<'_> {
             0,
         );
         self.asm.integer(true, &CMOVZ, RAX, Operand::Register(RCX), &[]);
+    }
+
+    /// Leaves the flags as they are.
+    pub(super) fn locate(
+        &mut self,
+        buffer: ParamId,
+        size: u8,
+        offset: u8,
+        zeros: u32,
+        holds: Condition,
+    ) {
+        const LEA: [u8; 1] = [0x8d];
+        const CMOV: u8 = 0x40;
+        self.first_lane(RCX, offset);
+        // In 32 bits, where the sum wraps as the kernel's does.
+        let first = Operand::Memory { base: RCX, index: Some((INDEX, 1)), offset: 0 };
+        self.asm.integer(false, &LEA, RCX, first, &[]);
+        let element = self.element(Base::Param(buffer), RCX, size);
+        self.asm.lea(RAX, element);
+        self.asm.lea(RCX, Operand::Pool(zeros));
+        self.asm.integer(true, &[0x0f, CMOV | holds as u8], RAX, Operand::Register(RCX), &[]);
     }
 
     pub(super) fn rows(&mut self, offsets: u8, upper: bool) {

@@ -130,6 +130,15 @@ pub(crate) enum X86 {
         size: u8,
         past: u16,
     },
+    /// Points `rax` at the group's consecutive elements of a buffer, past a uniform offset; or, if
+    /// the last test holds, at the zeros at this offset in the pool.
+    Locate {
+        buffer: ParamId,
+        size: u8,
+        zeros: u32,
+    },
+    /// Loads from so many bytes past that.
+    LoadLocated(Opcode, u16),
     EachLane {
         access: Access,
         base: Base,
@@ -153,6 +162,8 @@ pub(crate) enum X86 {
     Test(Opcode),
     /// Tests whether a mask in a vector register lacks a lane of another.
     TestLacks,
+    /// Tests whether fewer invocations than this are left.
+    TestPartial(u8),
     NextGroup(u8),
 }
 

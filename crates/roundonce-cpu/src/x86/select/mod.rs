@@ -231,6 +231,16 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
         into_lanes::<Self>(code, ty, repeated)
     }
 
+    fn load_unless(
+        code: &mut Listing<X86>,
+        buffer: ParamId,
+        ty: DType,
+        offset: VReg,
+        slices: usize,
+    ) -> Parts {
+        memory::load_unless(&mut Self::code(code), buffer, ty, offset, slices)
+    }
+
     fn gather(code: &mut Listing<X86>, base: Base, ty: DType, mask: VReg, index: VReg) -> Parts {
         if ty.bits() == 32 {
             return Parts::from_elem(
@@ -289,6 +299,10 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
     fn lanes_in_range(code: &mut Listing<X86>, slices: usize) -> Parts {
         let remaining = code.emit(X86::Remaining((slices * Self::SLICE) as u8), &[]);
         with_lane_numbers::<Self>(code, Op::Lt, remaining, slices)
+    }
+
+    fn test_partial(code: &mut Listing<X86>, lanes: usize) {
+        code.effect(X86::TestPartial(lanes as u8), &[]);
     }
 
     fn test_any(code: &mut Listing<X86>, mask: VReg) {
