@@ -20,7 +20,7 @@ impl Body<'_> {
         self.out.binary("and", &self.active, &condition)
     }
 
-    fn any(&mut self, mask: &Operand) -> Operand {
+    pub(super) fn any(&mut self, mask: &Operand) -> Operand {
         let name = format!("vector.reduce.or.{}", mask.ty.suffix());
         let call = self.out.intrinsic_call(Type::BOOL, &name, &[mask]);
         define!(self.out, Type::BOOL, "{call}")

@@ -98,17 +98,39 @@ impl Body<'_> {
         self.out.element(ty, &self.group().locals[id.index()], &position)
     }
 
-    pub(super) fn read(&mut self, array: Array, args: &[Operand]) -> Operand {
+    pub(super) fn read(&mut self, array: Array, args: &[Operand], consecutive: bool) -> Operand {
         let ty = self.module.element_type(array);
         let stored = if are_scalars(args) {
             let (row, address) = self.row(array, &args[1]);
             let load = |this: &mut Self| vec![this.out.load(row, &address, ty.size())];
             self.when(&args[0], Hint::None, &[row.constant(0)], load).remove(0)
+        } else if consecutive && matches!(array, Array::Buffer(_)) {
+            self.read_consecutive(array, args)
         } else {
             let (mask, addresses) = (self.active_where(&args[0]), self.addresses(array, &args[1]));
             self.gather(ty, &addresses, &mask)
         };
         self.out.decode(ty, stored)
+    }
+
+    /// One load, unless a lane is idle or repeats the last invocation.
+    fn read_consecutive(&mut self, array: Array, args: &[Operand]) -> Operand {
+        let (ty, lanes) = (self.module.element_type(array), self.style.lanes);
+        let mask = self.active_where(&args[0]);
+        let idle = self.out.with_constant("xor", &mask, 1);
+        let (any_idle, last) = (self.any(&idle), Type::I32.constant((lanes - 1).into()));
+        let partial = self.out.compare("icmp ne", self.group().last_lane, &last);
+        let one_by_one = self.out.binary("or", &any_idle, &partial);
+        let read = |this: &mut Self, one_by_one: bool| {
+            if one_by_one {
+                let addresses = this.addresses(array, &args[1]);
+                return vec![this.gather(ty, &addresses, &mask)];
+            }
+            let first = this.out.lane(&args[1], &Type::I32.constant(0));
+            let (element, address) = this.row(array, &first);
+            vec![this.out.load(element.times(lanes), &address, ty.size())]
+        };
+        self.choose(&one_by_one, Hint::Cold, read).remove(0)
     }
 
     pub(super) fn write(&mut self, array: Array, args: &[Operand]) {

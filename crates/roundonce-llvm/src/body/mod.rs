@@ -11,7 +11,7 @@ mod varying;
 
 use crate::native::Abilities;
 use crate::writer::{Operand, Type, Writer, Writes, emit, list};
-use roundonce_ir::{Block, Function, FunctionId, Inst, Kind, Module, Value};
+use roundonce_ir::{Block, Function, FunctionId, Inst, Kind, Module, Op, Value};
 
 /// The attributes of every function, for `attributes #0`. LLVM is to invent no library calls.
 pub(crate) const ATTRIBUTES: &str = r#"nounwind "no-builtins""#;
@@ -110,6 +110,8 @@ struct Body<'a> {
     function: &'a Function,
     group: Option<&'a Group<'a>>,
     varies: Vec<bool>,
+    /// Whether each value is `index` plus a scalar.
+    consecutive: Vec<bool>,
     values: Vec<Option<Operand>>,
     /// The mask of the lanes whose invocations are in the current block.
     active: Operand,
@@ -132,7 +134,8 @@ impl<'a> Body<'a> {
     ) -> Self {
         let (varies, values) =
             (varying::varying(module, function), vec![None; function.value_count()]);
-        Self { out, style, module, function, group, varies, values, active }
+        let consecutive = vec![false; function.value_count()];
+        Self { out, style, module, function, group, varies, consecutive, values, active }
     }
 
     fn group(&self) -> &'a Group<'a> {
@@ -175,8 +178,19 @@ impl<'a> Body<'a> {
         for inst in &block.insts {
             let results = self.inst(inst);
             self.set(&inst.results, results);
+            if self.is_consecutive(inst) {
+                self.consecutive[inst.results[0].index()] = true;
+            }
         }
         block.yields.iter().map(|&value| self.get(value)).collect()
+    }
+
+    fn is_consecutive(&self, inst: &Inst) -> bool {
+        let shifts = |a: Value, b: Value| self.consecutive[a.index()] && !self.varies[b.index()];
+        match (inst.kind, &inst.args[..]) {
+            (Kind::Op(Op::Add(_)), &[a, b]) => shifts(a, b) || shifts(b, a),
+            (kind, _) => kind == Kind::Index,
+        }
     }
 
     fn inst(&mut self, inst: &Inst) -> Vec<Operand> {
@@ -190,7 +204,7 @@ impl<'a> Body<'a> {
             Kind::Load(param) => self.load(param),
             Kind::Lookup(table) => self.lookup(table, &args[0]),
             Kind::Index => self.index(),
-            Kind::Read(array) => self.read(array, &args),
+            Kind::Read(array) => self.read(array, &args, self.consecutive[inst.args[1].index()]),
             Kind::Host(param) => self.call_host(param, &args),
             Kind::Call(callee) => return self.call(callee, inst, &args),
             Kind::If(likelihood) => return self.branch(likelihood, inst, &args[0]),
