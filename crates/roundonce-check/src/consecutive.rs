@@ -39,19 +39,25 @@ output @past: {ty}
 output @before: {ty}
 output @branched: {ty}
 output @never: {ty}
+output @folded: f64
 kernel {{
   %i = index
   %start = load @start
   %pitch = load @pitch
   %plain = read @x, bool:true, %i
   %column = add %start, %i
-  %steps, %end, %earlier, %last = loop u32:0, u32:0, %plain, %plain (%step, %offset, %old, %new) {{
+  %steps, %end, %earlier, %last, %folded = loop u32:0, u32:0, %plain, %plain, f64:0 (%step, %offset, %old, %new, %sum) {{
     %at = add %column, %offset
     %v = read @x, bool:true, %at
+    %wide = cast.f64 %v
+    %size = abs %wide
+    %small = lt %size, f64:1000
+    %term = select %small, %wide, f64:0.5
+    %next_sum = fma %sum, f64:3, %term
     %next_step = add %step, u32:1
     %next_offset = add %offset, %pitch
     %more = lt %next_step, u32:{STEPS}
-    yield %more, %next_step, %next_offset, %new, %v
+    yield %more, %next_step, %next_offset, %new, %v, %next_sum
   }}
   %high = add %i, u32:{high}
   %inside = lt %high, u32:{BUFFER_LENGTH}
@@ -74,6 +80,7 @@ kernel {{
   store @before, %before
   store @branched, %branched
   store @never, %never
+  store @folded, %folded
 }}",
         high = BUFFER_LENGTH - 70,
     );

@@ -166,6 +166,11 @@ pub(crate) trait Isa {
         Self::test_any(code, mask);
     }
 
+    /// The same for a uniform mask.
+    fn test_uniform(code: &mut Listing<Self::Op>, mask: VReg) {
+        Self::test_any(code, mask);
+    }
+
     /// Moves on by a group, and tests whether any invocation is left.
     fn next_group(code: &mut Listing<Self::Op>, lanes: usize);
 }

@@ -168,7 +168,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
             if let Some(lanes) = lanes {
                 this.active = Active::exactly(lanes.clone());
             }
-            let mut yields = this.block(body);
+            let mut yields = this.loop_body(body);
             let mut again = yields.remove(0);
             let mut next = current.clone();
             for (i, vector) in yields.iter().enumerate() {

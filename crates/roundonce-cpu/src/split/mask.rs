@@ -117,7 +117,8 @@ impl<I: Isa> Splitter<'_, '_, I> {
         }
         match mask.shape {
             Shape::Wide => I::test_any_wide(&mut self.code, masks[0]),
-            _ => I::test_any(&mut self.code, masks[0]),
+            Shape::Uniform => I::test_uniform(&mut self.code, masks[0]),
+            Shape::Narrow => I::test_any(&mut self.code, masks[0]),
         }
     }
 }

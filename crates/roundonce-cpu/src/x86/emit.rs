@@ -154,10 +154,9 @@ impl<'a> Emitter<'a> {
                 let address = self.address(elements);
                 self.asm.vector(opcode, result, 0, address, 0);
                 if self.prefetches && starts_line(op) {
-                    const PREFETCH_T1: ([u8; 2], u8) = ([0x0f, 0x18], 2);
                     let ahead = self
                         .address(Elements { offset: elements.offset + PREFETCH_BYTES, ..elements });
-                    self.asm.integer(false, &PREFETCH_T1.0, PREFETCH_T1.1, ahead, &[]);
+                    self.prefetch(ahead);
                 }
             }
             X86::Store(bytes, elements) => {
@@ -231,6 +230,9 @@ impl<'a> Emitter<'a> {
             }
             X86::LoadLocated(opcode, offset) => {
                 self.asm.vector(opcode, result, 0, at(RAX, offset.into()), 0);
+                if offset % 64 == 0 {
+                    self.prefetch(at(RAX, (offset + PREFETCH_BYTES).into()));
+                }
             }
             X86::EachLane { access, base, ty } => self.each_lane(access, base, ty, register(a)),
             X86::LoadIndexed(slot) => {
@@ -251,6 +253,10 @@ impl<'a> Emitter<'a> {
                 self.asm.vector(VTESTPS, register(a), 0, b, 0);
                 return Some(Condition::AboveOrEqual);
             }
+            X86::TestBelow => {
+                self.compare_first_lanes(register(a), b);
+                return Some(Condition::Below);
+            }
             X86::TestPartial(lanes) => {
                 self.asm.lea(RAX, at(INDEX, lanes.into()));
                 self.asm.alu(Alu::Cmp, END, Operand::Register(RAX));
@@ -263,6 +269,11 @@ impl<'a> Emitter<'a> {
             }
         }
         None
+    }
+
+    fn prefetch(&mut self, line: Operand) {
+        const PREFETCH_T1: ([u8; 2], u8) = ([0x0f, 0x18], 2);
+        self.asm.integer(false, &PREFETCH_T1.0, PREFETCH_T1.1, line, &[]);
     }
 
     fn broadcast(&mut self, result: u8, general: u8) {

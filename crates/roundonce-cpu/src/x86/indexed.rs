@@ -52,6 +52,15 @@ impl Emitter<'_> {
         self.asm.integer(true, &MOVSXD, general, Operand::Register(general), &[]);
     }
 
+    pub(super) fn compare_first_lanes(&mut self, vector: u8, mut other: Operand) {
+        self.first_lane(RAX, vector);
+        if let Operand::Register(second) = other {
+            self.first_lane(RCX, second);
+            other = Operand::Register(RCX);
+        }
+        self.asm.integer(false, &[(Alu::Cmp as u8) << 3 | 3], RAX, other, &[]);
+    }
+
     pub(super) fn indexed_slot(&mut self, slot: u32, offset: u8) -> Operand {
         self.first_lane(RAX, offset);
         self.in_slot(slot, RAX, 1)

@@ -162,6 +162,8 @@ pub(crate) enum X86 {
     Test(Opcode),
     /// Tests whether a mask in a vector register lacks a lane of another.
     TestLacks,
+    /// Tests whether one uniform `u32` is less than another.
+    TestBelow,
     /// Tests whether fewer invocations than this are left.
     TestPartial(u8),
     NextGroup(u8),
@@ -182,7 +184,7 @@ impl Operation for X86 {
             }
             Self::Fma(opcode) => opcode.reads_memory,
             Self::Logic(_) => true,
-            Self::TestLacks => position == 1,
+            Self::TestLacks | Self::TestBelow => position == 1,
             _ => false,
         }
     }

@@ -154,6 +154,20 @@ impl Code<'_, '_> {
         self.emit(X86::Masked { opcode, immediate: 0, zeroing: true }, sources)
     }
 
+    /// AVX2 compares unsigned counters by way of their signs, which general registers need not.
+    pub(super) fn test_uniform(&mut self, mask: VReg) {
+        const SIGN: u64 = 1 << 31;
+        let unsigned = |this: &mut Self, flipped| match this.constant_bits(flipped) {
+            Some(bits) => Some(this.splat(DType::U32, u64::from(bits as u32) ^ SIGN)),
+            None => this.undo(VXORPS, flipped, DType::U32, SIGN),
+        };
+        let compared = self.sources_of(VPCMPGTD, mask).filter(|_| !self.is_512());
+        match compared.map(|sources| sources.map(|source| unsigned(self, source))) {
+            Some([Some(limit), Some(counter)]) => self.effect(X86::TestBelow, &[counter, limit]),
+            _ => self.test_any(mask, false),
+        }
+    }
+
     pub(super) fn test_any(&mut self, mask: VReg, wide: bool) {
         if !self.is_512() {
             let all = self.splat(DType::Bool, 1);

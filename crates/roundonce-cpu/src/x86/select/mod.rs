@@ -313,6 +313,10 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
         Self::code(code).test_any(mask, true);
     }
 
+    fn test_uniform(code: &mut Listing<X86>, mask: VReg) {
+        Self::code(code).test_uniform(mask);
+    }
+
     fn next_group(code: &mut Listing<X86>, lanes: usize) {
         code.effect(X86::NextGroup(lanes as u8), &[]);
     }
