@@ -64,7 +64,11 @@ impl Expr {
         options.validate()?;
         let fused = options.fusion.fuses(target.has_fma());
         let plan = lang::plan(&self.0, args, options.compute, fused)?;
-        target.emit(&plan.map.module(&[]), fused, emit, "roundonce_kernel")
+        if let Some((_, span)) = plan.stages.iter().find_map(|stage| stage.reduction.as_ref()) {
+            let message = "a reduction needs the library to run, so it cannot be emitted";
+            return Err(Error::new(ErrorKind::Unsupported, message).at(*span));
+        }
+        target.emit(&plan.last.map.module(&[]), fused, emit, "roundonce_kernel")
     }
 }
 

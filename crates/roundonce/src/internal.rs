@@ -27,7 +27,7 @@ pub fn warnings(expr: &Expr, args: &[(&str, ArgType)], options: &Options) -> Res
 
 /// The IR of an expression of arrays, and the position in `args` of each of its inputs.
 pub fn module(expr: &Expr, args: &[(&str, ArgType)]) -> Result<(Module, Vec<usize>)> {
-    let plan = lang::plan(&expr.0, args, None, true)?;
+    let plan = lang::plan(&expr.0, args, None, true)?.last;
     Ok((plan.map.module(&[]), plan.inputs.iter().map(|input| input.arg).collect()))
 }
 

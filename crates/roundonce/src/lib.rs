@@ -10,6 +10,7 @@
 //! # Ok::<(), roundonce::Error>(())
 //! ```
 
+mod accumulator;
 mod arg;
 mod array;
 mod backend;
@@ -26,6 +27,7 @@ mod plan;
 mod runtime;
 mod target;
 
+pub use accumulator::Accumulator;
 pub use arg::{Arg, ArgType};
 #[cfg(feature = "cuda")]
 pub use array::DeviceArray;

@@ -26,6 +26,18 @@ pub(super) enum Rule {
     Where,
     Cast(DType),
     Bitcast,
+    Reduce(Reducer),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reducer {
+    Sum,
+    Mean,
+    Dot,
+    Prod,
+    Extreme(Op),
+    Position(Op),
+    Logical(Op),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -152,6 +164,16 @@ static FUNCTIONS: &[Function] = &[
     row(&["logical_or"], Logical(Op::Or)),
     row(&["logical_xor"], Logical(Op::Xor)),
     row(&["logical_not"], Logical(Op::Not)),
+    row(&["sum"], Reduce(Reducer::Sum)),
+    row(&["mean"], Reduce(Reducer::Mean)),
+    row(&["dot"], Reduce(Reducer::Dot)),
+    row(&["prod"], Reduce(Reducer::Prod)),
+    row(&["min"], Reduce(Reducer::Extreme(Op::Min))),
+    row(&["max"], Reduce(Reducer::Extreme(Op::Max))),
+    row(&["argmin"], Reduce(Reducer::Position(Op::Min))),
+    row(&["argmax"], Reduce(Reducer::Position(Op::Max))),
+    row(&["any"], Reduce(Reducer::Logical(Op::Or))),
+    row(&["all"], Reduce(Reducer::Logical(Op::And))),
     row(&["bitcast"], Bitcast),
     row(&["bool"], Cast(DType::Bool)),
     row(&["i8", "int8"], Cast(DType::I8)),
@@ -171,11 +193,9 @@ static FUNCTIONS: &[Function] = &[
 /// Well-known names that are not in the table, where a near name would mislead.
 #[rustfmt::skip]
 const ABSENT: &[(&str, &str)] = &[
-    ("min max", "for the smaller or larger of two values, write `minimum` or `maximum`"),
     ("clip clamp", "write `minimum(maximum(x, low), high)`"),
     ("remainder", "C and NumPy disagree on it; `%` is NumPy's"),
     ("int float double", "name the width, as in `i64(x)` or `f32(x)`"),
-    ("sum dot mean prod argmin argmax any all", "reductions are not built yet"),
     ("ln", "write `log`"),
 ];
 
@@ -198,8 +218,8 @@ impl Rule {
     pub(super) fn arity(self) -> usize {
         match self {
             Elementwise(op, ..) | Compare(op) | Logical(op) => op.arity(),
-            Identity | Square | Cast(_) | Bitcast => 1,
-            Power => 2,
+            Power | Reduce(Reducer::Dot) => 2,
+            Identity | Square | Cast(_) | Bitcast | Reduce(_) => 1,
             Where => 3,
         }
     }

@@ -59,13 +59,24 @@ struct Call {
     name: Span,
     operands: SmallVec<[(TermId, Span); 3]>,
     rounding: Option<Rounding>,
-    /// The type that `bitcast` names.
+    /// The type that `bitcast` or a reduction names.
     dtype: Option<DType>,
+    /// If they are given, a reduction's axes, or `None` for all.
+    axes: Option<Option<Box<[i64]>>>,
+    keepdims: Option<bool>,
 }
 
 impl Call {
     fn new(function: &'static Function, name: Span) -> Self {
-        Self { function, name, operands: SmallVec::new(), rounding: None, dtype: None }
+        Self {
+            function,
+            name,
+            operands: SmallVec::new(),
+            rounding: None,
+            dtype: None,
+            axes: None,
+            keepdims: None,
+        }
     }
 }
 

@@ -136,7 +136,7 @@ fn collapsed(number: Number, dtype: DType) -> Option<String> {
 
 /// Whether a function of weak operands is weak itself.
 pub(super) fn stays_weak(rule: Rule) -> bool {
-    !matches!(rule, Rule::Cast(_) | Rule::Bitcast)
+    !matches!(rule, Rule::Cast(_) | Rule::Bitcast | Rule::Reduce(_))
 }
 
 /// Applies a function that [`stays_weak`]. `mul_add` rounds twice: the caller makes it `fma` to fuse.
@@ -196,7 +196,7 @@ pub(super) fn apply(rule: Rule, rounding: Option<Rounding>, operands: &[Number])
                 None => float(f64_bits(chosen)),
             }
         }
-        (Rule::Identity | Rule::Cast(_) | Rule::Bitcast, _) => operands[0],
+        (Rule::Identity | Rule::Cast(_) | Rule::Bitcast | Rule::Reduce(_), _) => operands[0],
     })
 }
 

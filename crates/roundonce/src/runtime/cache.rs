@@ -1,18 +1,21 @@
 //! Compiled code, and the bounded cache that lets equal maps share it.
 
+use super::Few;
 use super::per_process::PerProcess;
+use super::reduce::Loop;
 use super::table::Collapse;
 use crate::backend::Loaded;
 use crate::plan::Map;
 use crate::{Backend, Result};
 use roundonce_ir::{Executable, Kind, Module, Op};
 use std::collections::HashMap;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 const MAX_KERNELS: usize = 256;
 /// Bounds the memory of the cache when its kernels are huge.
 const MAX_NODES: usize = 1 << 19;
-/// Further patterns of broadcasting run the general code on staged copies.
+/// Further patterns of broadcasting run the general code on staged copies. No map has more folds.
 const MAX_VARIANTS: usize = 8;
 /// Roughly how many vector operations run in the time of one interpreted operation.
 pub(crate) const INTERPRETER_SLOWDOWN: usize = 256;
@@ -25,30 +28,26 @@ struct Key {
     fused: bool,
 }
 
-/// The code in which some inputs are scalar parameters, if it could be compiled.
-struct Variant<T> {
-    uniform: Box<[bool]>,
-    code: Option<T>,
-}
+/// Further forms of one map's code, each compiled when it is first needed.
+pub(super) struct Variants<K, T>([OnceLock<(K, Result<T>)>; MAX_VARIANTS]);
 
-pub(super) struct Variants<T>([OnceLock<Variant<T>>; MAX_VARIANTS]);
-
-impl<T> Default for Variants<T> {
+impl<K, T> Default for Variants<K, T> {
     fn default() -> Self {
         Self(Default::default())
     }
 }
 
-impl<T> Variants<T> {
-    pub(super) fn get(&self, uniform: &[bool], compile: impl Fn() -> Result<T>) -> Option<&T> {
+impl<K: Clone + PartialEq, T> Variants<K, T> {
+    /// `None` if there is no room for it.
+    pub(super) fn get(&self, key: &K, compile: impl Fn() -> Result<T>) -> Option<Result<&T>> {
         for slot in &self.0 {
             // Compiling outside the cell means that a `fork` meanwhile leaves nothing locked.
             if slot.get().is_none() {
-                let code = compile().ok();
-                slot.get_or_init(|| Variant { uniform: uniform.into(), code });
+                let code = compile();
+                slot.get_or_init(|| (key.clone(), code));
             }
-            if let Some(variant) = slot.get().filter(|variant| *variant.uniform == *uniform) {
-                return variant.code.as_ref();
+            if let Some((_, code)) = slot.get().filter(|variant| variant.0 == *key) {
+                return Some(code.as_ref().map_err(Clone::clone));
             }
         }
         None
@@ -80,7 +79,11 @@ fn work(module: &Module) -> usize {
 pub(crate) struct Compiled {
     key: Key,
     general: Loaded,
-    variants: Variants<Box<dyn Executable>>,
+    /// By which inputs are scalar parameters.
+    variants: Variants<Few<bool>, Box<dyn Executable>>,
+    folds: Variants<Loop, Box<dyn Executable>>,
+    /// How wide the latest exact sum had to be. It changes no result.
+    pub(super) pressure: AtomicUsize,
     pub(super) table: Option<Collapse>,
     #[cfg(feature = "cuda")]
     pub(super) routines: super::gpu::Routines,
@@ -99,6 +102,8 @@ impl Compiled {
         Ok(Self {
             general,
             variants: Default::default(),
+            folds: Default::default(),
+            pressure: AtomicUsize::new(0),
             table,
             #[cfg(feature = "cuda")]
             routines: super::gpu::Routines::new(&key.map, key.backend, key.fused),
@@ -136,9 +141,26 @@ impl Compiled {
     }
 
     /// The code that takes one element, in place of an array, for each input marked `uniform`.
-    pub(super) fn with_uniform_inputs(&self, uniform: &[bool]) -> Option<&dyn Executable> {
+    pub(super) fn with_uniform_inputs(&self, uniform: &Few<bool>) -> Option<&dyn Executable> {
         let load = || self.backend().load(&self.key.map.module(uniform), self.key.fused);
-        self.variants.get(uniform, || Ok(load()?.executable)).map(Box::as_ref)
+        self.variants.get(uniform, || Ok(load()?.executable))?.ok().map(Box::as_ref)
+    }
+
+    pub(super) fn map(&self) -> &Map {
+        &self.key.map
+    }
+
+    /// The code that folds the results, which `module` writes.
+    pub(super) fn fold(
+        &self,
+        kind: Loop,
+        module: impl Fn(&Map) -> Module,
+    ) -> Result<&dyn Executable> {
+        let load = || self.backend().load(&module(&self.key.map), self.key.fused);
+        self.folds
+            .get(&kind, || Ok(load()?.executable))
+            .expect("every fold has room")
+            .map(Box::as_ref)
     }
 }
 
@@ -200,7 +222,7 @@ mod tests {
     fn code(text: &str) -> Arc<Compiled> {
         let plan =
             lang::plan(&lang::parse(text).unwrap(), &[("a", DType::I32.into())], None, false);
-        let key = Key { map: plan.unwrap().map, backend: Backend::Reference, fused: false };
+        let key = Key { map: plan.unwrap().last.map, backend: Backend::Reference, fused: false };
         Arc::new(Compiled::new(key).unwrap())
     }
 

@@ -3,6 +3,7 @@
 use super::cache::Variants;
 use super::offload::Job;
 use super::pass::{Operand, Pass, Role, locate};
+use super::reduce::Loop;
 use super::transfer::Walk;
 use super::{Few, Threads};
 use crate::array::RawView;
@@ -52,7 +53,8 @@ pub(super) struct Routines {
     backend: Backend,
     fused: bool,
     general: OnceLock<Routine>,
-    variants: Variants<Routine>,
+    variants: Variants<Few<bool>, Routine>,
+    folds: Variants<Loop, Routine>,
 }
 
 impl Routines {
@@ -63,6 +65,7 @@ impl Routines {
             fused,
             general: OnceLock::new(),
             variants: Variants::default(),
+            folds: Variants::default(),
         }
     }
 
@@ -88,6 +91,11 @@ impl Routines {
         Ok(self.general.get_or_init(|| routine))
     }
 
+    /// The code that folds the results, which `module` writes.
+    pub(super) fn fold(&self, kind: Loop, module: impl Fn(&Map) -> Module) -> Result<&Routine> {
+        self.folds.get(&kind, || load(&module(&self.map), self.fused)).expect("every fold has room")
+    }
+
     /// Computes these positions of a pass.
     ///
     /// # Safety
@@ -107,7 +115,7 @@ impl Routines {
         let worthwhile = pass.len() >= threads.grain.unwrap_or(SHORTEST_SPECIALISED);
         let specialised = (worthwhile && constant.contains(&true))
             .then(|| self.variants.get(&constant, || load(&self.map.module(&constant), self.fused)))
-            .flatten();
+            .and_then(|variant| variant?.ok());
         let routine = specialised.map_or_else(|| self.general(), Ok).map_err(stop)?;
 
         // SAFETY: the pipeline asks for each position once, and has room for it.

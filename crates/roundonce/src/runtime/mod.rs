@@ -9,11 +9,15 @@ mod offload;
 mod pass;
 mod per_process;
 mod pool;
+mod reduce;
+mod stages;
 mod table;
 mod transfer;
 
 pub(crate) use cache::{Compiled, INTERPRETER_SLOWDOWN, compiled};
 pub(crate) use pool::{MAX_THREADS, Threads, available_threads};
+pub(crate) use reduce::{Terms, accumulate};
+pub(crate) use stages::{Arrays, Staged};
 
 use crate::array::RawView;
 use crate::array::layout::Shape;
@@ -42,9 +46,9 @@ pub(crate) unsafe fn execute(
     threads: Threads,
     inputs: &[&RawView],
     outputs: &[&RawView],
-    scalars: &mut [u64],
+    scalars: &[u64],
 ) -> Result<()> {
-    let scalars = scalars.iter_mut().map(|bits| std::ptr::from_mut(bits).cast::<u8>());
+    let scalars = scalars.iter().map(|bits| std::ptr::from_ref(bits).cast::<u8>().cast_mut());
     let layout = &outputs[0].layout;
     let packed = |view: &&RawView| {
         view.layout.contiguous && !view.on_device && view.layout.shape.iter().eq(&layout.shape)

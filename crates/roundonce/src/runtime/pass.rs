@@ -55,7 +55,21 @@ impl Pass {
             let role = if used { Role::Output } else { Role::Discarded };
             operands.push(Operand::new(role, output, used, shape.len()));
         }
-        Self { shape: simplify(shape, &mut operands), operands }
+        Self { shape: simplify(shape, &mut operands, true), operands }
+    }
+
+    /// A pass over some axes of a larger shape: `shape` has 1 for the others. Positions keep their
+    /// order unless `any_order`.
+    pub(super) fn over(
+        shape: &[usize],
+        inputs: &[&RawView],
+        output: Option<&RawView>,
+        any_order: bool,
+    ) -> Self {
+        let inputs = inputs.iter().map(|input| Operand::new(Role::Input, input, true, shape.len()));
+        let output = output.map(|output| Operand::new(Role::Output, output, true, shape.len()));
+        let mut operands: Few<_> = inputs.chain(output).collect();
+        Self { shape: simplify(shape, &mut operands, any_order), operands }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -96,10 +110,10 @@ impl Operand {
 }
 
 /// Drops, flips, sorts and merges dimensions. The operands' strides follow the shape it gives.
-fn simplify(shape: &[usize], operands: &mut [Operand]) -> Shape {
+fn simplify(shape: &[usize], operands: &mut [Operand], any_order: bool) -> Shape {
     let mut axes: Shape = (0..shape.len()).filter(|&axis| shape[axis] > 1).collect();
     // An output on a device is written in the order in which it is packed.
-    if !operands.iter().any(|operand| operand.on_device) {
+    if any_order && !operands.iter().any(|operand| operand.on_device) {
         reorder(shape, &mut axes, operands);
     }
 

@@ -50,6 +50,8 @@ pub(crate) struct Threads {
 }
 
 impl Threads {
+    pub(super) const ONE: Self = Self { limit: 1, grain: None };
+
     /// The fewest elements that are worth a thread, at this cost each.
     #[inline]
     pub(super) fn grain(self, cost: usize) -> usize {
@@ -65,6 +67,17 @@ impl Threads {
         work: impl Fn(Range<usize>) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
         self.split_into(PARTS_PER_THREAD, all, cost, work)
+    }
+
+    /// The same for items so costly that one alone may be worth a thread.
+    pub(super) fn split_items<E: Send + Sync>(
+        self,
+        count: usize,
+        cost: usize,
+        work: impl Fn(Range<usize>) -> Result<(), E> + Sync,
+    ) -> Result<(), E> {
+        let grain = if self.grain.is_some() { 1 } else { WORK_PER_THREAD.div_ceil(cost.max(1)) };
+        Self { grain: Some(grain), ..self }.split(0..count, cost, work)
     }
 
     /// As [`split`](Self::split), with this many parts for each thread.

@@ -16,6 +16,12 @@ impl Parser<'_> {
         let group = self.groups.last_mut().expect("a call is open");
         let given = operands - group.first_operand;
         let call = group.call.as_mut().expect("a call is open");
+        if let Rule::Reduce(reducer) = call.function.rule
+            && (keyword.is_some()
+                || given == call.function.rule.arity() && token != Token::Symbol(")"))
+        {
+            return self.reduction_argument(reducer, keyword).map(|()| true);
+        }
         let name = &self.text[call.name.range()];
         let wants_type = matches!(call.function.rule, Rule::Bitcast) && call.dtype.is_none();
         match (keyword, token) {
@@ -41,9 +47,7 @@ impl Parser<'_> {
                     .suggesting(other, ["rounding"]));
             }
             (None, Token::Text(dtype)) if wants_type && given == 1 => {
-                let names: Vec<_> = DType::ALL.iter().map(|dtype| dtype.name()).collect();
-                let unknown = || Error::unknown_choice("type", dtype, &names).at(span);
-                call.dtype = Some(dtype_named(dtype).ok_or_else(unknown)?);
+                call.dtype = Some(dtype_named(dtype).ok_or_else(|| unknown_type(dtype).at(span))?);
             }
             (None, Token::Symbol(")")) => return Ok(false),
             (None, Token::Text(mode)) if Rounding::from_name(mode).is_some() => {
@@ -72,4 +76,12 @@ impl Parser<'_> {
         };
         Err(Error::new(ErrorKind::Type, message).at(span))
     }
+}
+
+pub(super) fn unknown_type(name: &str) -> Error {
+    Error::unknown_choice(
+        "type",
+        name,
+        &Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.name())),
+    )
 }

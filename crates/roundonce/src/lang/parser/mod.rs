@@ -4,6 +4,7 @@
 
 mod arguments;
 mod operators;
+mod reductions;
 
 use super::functions;
 use super::lexer::{Lexer, Token};

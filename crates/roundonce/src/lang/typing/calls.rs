@@ -50,6 +50,7 @@ impl Planner<'_> {
                 let node = self.cast(operands[0], dtype, call.rounding.unwrap_or(usual))?;
                 Ok(Value::Typed(node, dtype))
             }
+            Rule::Reduce(reducer) => self.reduction(reducer, call, operands, span),
             Rule::Bitcast => self.bitcast(operands[0], call.dtype.expect("the parser checked")),
         }
     }

@@ -1,18 +1,18 @@
 //! Gives each term its type, and builds the plan that computes it.
 
 mod calls;
+mod reductions;
 
 use super::prologue::{Parameter, Prologue, Step, Weak};
 use super::weak::Conversion;
 use super::{Program, TermKind, functions, literal, promote};
 use crate::error::{Span, shortened};
-use crate::plan::{Input, Map, NodeId, Plan};
+use crate::plan::{Map, NodeId, Plan, Reduction, Whole};
 use crate::{ArgType, DType, Error, ErrorKind, Number, Result, Warning};
 use roundonce_core::Rounding;
 use roundonce_ir::Op;
 use smallvec::SmallVec;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 #[derive(Clone, Copy)]
 enum Value {
@@ -56,7 +56,7 @@ pub(crate) fn plan(
     let context = Context { program, args, positions, fused };
     let plain = Planner::new(&context, None).finish(None)?;
     match compute {
-        Some(_) => Planner::new(&context, compute).finish(Some(&plain.map.result_types)),
+        Some(_) => Planner::new(&context, compute).finish(Some(&plain.last.map.result_types)),
         None => Ok(plain),
     }
 }
@@ -74,6 +74,7 @@ struct Planner<'a> {
     map: Map,
     /// The argument and first use of each of the map's inputs.
     inputs: Vec<(usize, Span)>,
+    reductions: Vec<(Reduction, Span)>,
     prologue: Prologue,
     scalars: HashMap<(usize, Conversion), NodeId>,
     warnings: Vec<Warning>,
@@ -87,6 +88,7 @@ impl<'a> Planner<'a> {
             compute,
             map: Map::default(),
             inputs: Vec::new(),
+            reductions: Vec::new(),
             prologue: Prologue::default(),
             scalars: HashMap::new(),
             warnings: Vec::new(),
@@ -117,13 +119,10 @@ impl<'a> Planner<'a> {
             self.map.results.push(node);
             self.map.result_types.push(dtype);
         }
-        let inputs = self.inputs.into_iter().zip(self.map.dependents());
-        Ok(Plan {
-            inputs: inputs.map(|((arg, span), results)| Input { arg, span, results }).collect(),
-            map: Arc::new(self.map),
-            prologue: self.prologue,
-            warnings: self.warnings,
-        })
+        let (inputs, reductions, arguments) =
+            (&self.inputs, &self.reductions, self.context.args.len());
+        let (stages, last) = Whole { map: self.map, inputs, reductions, arguments }.cut();
+        Ok(Plan { prologue: self.prologue, stages, last, warnings: self.warnings })
     }
 
     fn source(&self, span: Span) -> String {

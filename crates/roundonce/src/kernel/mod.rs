@@ -1,8 +1,11 @@
 //! A compiled expression, and the checks that make calling it safe.
 
+mod shapes;
+mod staged;
+
 use crate::array::RawView;
-use crate::array::layout::{self, Shape};
-use crate::plan::Plan;
+use crate::array::layout::Shape;
+use crate::plan::{Plan, Stage};
 use crate::runtime::{self, Compiled, Few, Threads};
 use crate::{
     Arg, ArgType, Array, Backend, DType, Error, ErrorKind, Expr, Number, Options, Result, ViewMut,
@@ -21,7 +24,8 @@ struct Inner {
     expr: Expr,
     args: Vec<(String, ArgType)>,
     plan: Plan,
-    code: Arc<Compiled>,
+    /// That of each stage, and last that of the results.
+    code: Vec<Arc<Compiled>>,
     threads: Threads,
 }
 
@@ -30,41 +34,48 @@ impl Kernel {
         options.validate()?;
         let fused = options.backend.fuses(options.fusion);
         let plan = lang::plan(&expr.0, args, options.compute, fused)?;
-        let code = runtime::compiled(&plan.map, options.backend, fused)?;
+        let compile = |stage: &Stage| runtime::compiled(&stage.map, options.backend, fused);
+        let code = plan.stages.iter().chain([&plan.last]).map(compile).collect::<Result<_>>()?;
         let args = args.iter().map(|&(name, ty)| (name.to_owned(), ty)).collect();
         let threads = Threads { limit: options.threads, grain: options.grain };
         Ok(Self(Arc::new(Inner { expr: expr.clone(), args, plan, code, threads })))
     }
 
     pub(crate) fn code(&self) -> &Arc<Compiled> {
-        &self.0.code
+        &self.0.code[self.0.plan.stages.len()]
     }
 
     /// The back end that runs it, which is never [`Backend::Auto`]. That choice gives the CPU's back
     /// end here, though it may send a call to the GPU.
     pub fn backend(&self) -> Backend {
-        self.0.code.backend()
+        self.code().backend()
     }
 
     /// Why [`Backend::Auto`] fell back to the slow reference interpreter, if it did.
     pub fn notice(&self) -> Option<&str> {
-        self.0.code.notice()
+        self.code().notice()
     }
 
     /// Whether `mul_add` rounds once in this kernel.
     pub fn mul_add_fuses(&self) -> bool {
-        self.0.code.mul_add_fuses()
+        self.code().mul_add_fuses()
+    }
+
+    /// Whether it has a reduction, so that a part of a result may depend on all of an argument.
+    pub fn reduces(&self) -> bool {
+        !self.0.plan.stages.is_empty()
     }
 
     /// The type of each result.
     pub fn result_types(&self) -> &[DType] {
-        &self.0.plan.map.result_types
+        &self.0.plan.last.map.result_types
     }
 
     /// The shape of each result, given the shape of each argument. A number's shape is `&[]`.
     pub fn result_shapes(&self, shapes: &[&[usize]]) -> Result<Vec<Vec<usize>>> {
         self.check_count(shapes.len())?;
-        let shape = |result| self.result_shape(result, shapes).map(Shape::into_vec);
+        let extents = self.extents(shapes)?;
+        let shape = |result| self.result_shape(result, shapes, &extents).map(Shape::into_vec);
         (0..self.result_types().len()).map(shape).collect()
     }
 
@@ -111,9 +122,10 @@ impl Kernel {
                 Arg::Output(_) => return Err(in_place_needs_run()),
             });
         }
+        let extents = self.extents(&shapes)?;
         let mut results = Vec::with_capacity(self.result_types().len());
         for (index, &dtype) in self.result_types().iter().enumerate() {
-            results.push(allocate(dtype, &self.result_shape(index, &shapes)?)?);
+            results.push(allocate(dtype, &self.result_shape(index, &shapes, &extents)?)?);
         }
         let outputs: Few<_> = results.iter().map(raw).collect();
         // SAFETY: the results are fresh allocations that nothing else refers to.
@@ -137,46 +149,21 @@ impl Kernel {
     ///
     /// The outputs are writable and disjoint, and nothing outside this call uses them.
     unsafe fn call(&self, args: &[Arg<'_>], outputs: &[&RawView]) -> Result<()> {
-        let Inner { plan, code, threads, .. } = &*self.0;
         self.check_count(args.len())?;
         self.check_outputs(outputs)?;
+        if self.reduces() {
+            // SAFETY: the caller's promises are passed on.
+            return unsafe { self.call_staged(args, outputs) };
+        }
         let mut inputs = Few::new();
-        for input in &plan.inputs {
+        for input in &self.0.plan.last.inputs {
             let view = self.array(input.arg, args, outputs)?;
-            for (index, output) in outputs.iter().enumerate() {
-                let (shape, target) = (&view.layout.shape, &output.layout.shape);
-                if input.results.contains(index) && !layout::broadcasts_to(shape, target) {
-                    let message = format!(
-                        "`{}` of shape {} does not broadcast to the output's shape {}",
-                        self.0.args[input.arg].0,
-                        layout::display(shape),
-                        layout::display(target),
-                    );
-                    return Err(Error::new(ErrorKind::Shape, message).at(input.span));
-                }
-            }
+            self.check_fits(input, &view.layout.shape, outputs)?;
             inputs.push(view);
         }
-        let mut scalars = self.scalars(args, None)?;
+        let scalars = self.scalars(args, None)?;
         // SAFETY: the views vouch for their memory, and types and shapes were checked above.
-        unsafe { runtime::execute(code, *threads, &inputs, outputs, &mut scalars) }
-    }
-
-    fn result_shape(&self, result: usize, shapes: &[&[usize]]) -> Result<Shape> {
-        let inputs = || self.0.plan.inputs.iter().filter(|input| input.results.contains(result));
-        let mut shape = Shape::new();
-        for input in inputs() {
-            let own = shapes[input.arg];
-            if !layout::broadcast(&mut shape, own) {
-                let other = inputs().find(|other| !layout::compatible(shapes[other.arg], own));
-                let [first, second] = [other.unwrap_or(input).arg, input.arg].map(|arg| {
-                    format!("`{}` of shape {}", self.0.args[arg].0, layout::display(shapes[arg]))
-                });
-                let message = format!("{first} and {second} do not broadcast together");
-                return Err(Error::new(ErrorKind::Shape, message).at(input.span));
-            }
-        }
-        Ok(shape)
+        unsafe { runtime::execute(&self.0.code[0], self.0.threads, &inputs, outputs, &scalars) }
     }
 
     fn check_count(&self, given: usize) -> Result<()> {

@@ -1,4 +1,11 @@
-//! What an expression compiles to: arithmetic on the host, then a map over the elements.
+//! What an expression compiles to: arithmetic on the host, any stages that reduce, and
+//! then a map over the elements.
+
+mod reduction;
+mod stages;
+
+pub(crate) use reduction::{Extents, Fold, Reduction};
+pub(crate) use stages::Whole;
 
 use crate::error::Span;
 use crate::lang::Prologue;
@@ -10,14 +17,23 @@ use std::sync::Arc;
 pub(crate) struct Plan {
     /// Computes the map's scalars from the weak arguments.
     pub(crate) prologue: Prologue,
-    /// Where each of the map's inputs comes from.
-    pub(crate) inputs: Vec<Input>,
-    pub(crate) map: Arc<Map>,
+    /// What must be computed before the results, in order. Without reductions there is nothing.
+    pub(crate) stages: Vec<Stage>,
+    pub(crate) last: Stage,
     /// Those that no argument's value affects.
     pub(crate) warnings: Vec<Warning>,
 }
 
+pub(crate) struct Stage {
+    /// Where each of the map's inputs comes from.
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) map: Arc<Map>,
+    /// What is made of the map's results, if they are not stored.
+    pub(crate) reduction: Option<(Reduction, Span)>,
+}
+
 pub(crate) struct Input {
+    /// The results of stages count on after the arguments.
     pub(crate) arg: usize,
     pub(crate) span: Span,
     /// The results that depend on it, and so take its shape.
@@ -38,20 +54,36 @@ impl ResultSet {
 
 pub(crate) type NodeId = u32;
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Node {
     Input(usize),
     Scalar(usize),
     Constant(DType, u64),
     Op(Op, SmallVec<[NodeId; 3]>),
+    /// One of a list of reductions, on these terms. No stage has one left.
+    Reduce(usize, SmallVec<[NodeId; 3]>),
+}
+
+impl Node {
+    fn operands(&self) -> &[NodeId] {
+        if let Self::Op(_, operands) | Self::Reduce(_, operands) = self { operands } else { &[] }
+    }
+
+    fn operands_mut(&mut self) -> &mut [NodeId] {
+        if let Self::Op(_, operands) | Self::Reduce(_, operands) = self {
+            operands
+        } else {
+            &mut []
+        }
+    }
 }
 
 /// One elementwise computation. It holds no names, places or arguments' values, so it serves as
 /// the key of the kernel cache. Its parameters are the inputs, the results, then the scalars.
 #[derive(Default, PartialEq, Eq, Hash)]
 pub(crate) struct Map {
-    input_types: Vec<DType>,
-    scalar_types: Vec<DType>,
+    pub(crate) input_types: Vec<DType>,
+    pub(crate) scalar_types: Vec<DType>,
     /// Each comes after its operands.
     pub(crate) nodes: Vec<Node>,
     pub(crate) results: Vec<NodeId>,
@@ -59,7 +91,7 @@ pub(crate) struct Map {
 }
 
 impl Map {
-    fn push(&mut self, node: Node) -> NodeId {
+    pub(crate) fn push(&mut self, node: Node) -> NodeId {
         self.nodes.push(node);
         (self.nodes.len() - 1) as NodeId
     }
@@ -97,10 +129,7 @@ impl Map {
             let results = reaches[id];
             match node {
                 Node::Input(input) => dependents[*input] = ResultSet(results),
-                Node::Op(_, operands) => {
-                    operands.iter().for_each(|&n| reaches[n as usize] |= results)
-                }
-                Node::Scalar(_) | Node::Constant(..) => {}
+                _ => node.operands().iter().for_each(|&n| reaches[n as usize] |= results),
             }
         }
         dependents
@@ -119,21 +148,32 @@ impl Map {
         let scalars: Vec<_> =
             self.scalar_types.iter().map(|&dtype| builder.scalar(dtype)).collect();
 
+        let results =
+            self.build(&builder, |i| builder.load(inputs[i]), |i| builder.load(scalars[i]));
+        outputs.into_iter().zip(results).for_each(|(output, value)| builder.store(output, value));
+        builder.finish()
+    }
+
+    /// Records the computation of the results from each input and scalar.
+    pub(crate) fn build(
+        &self,
+        builder: &Builder,
+        input: impl Fn(usize) -> Value,
+        scalar: impl Fn(usize) -> Value,
+    ) -> Vec<Value> {
         let mut values: Vec<Value> = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {
             values.push(match node {
-                Node::Input(input) => builder.load(inputs[*input]),
-                Node::Scalar(scalar) => builder.load(scalars[*scalar]),
+                Node::Input(index) => input(*index),
+                Node::Scalar(index) => scalar(*index),
                 Node::Constant(dtype, bits) => builder.constant(*dtype, *bits),
                 Node::Op(op, operands) => {
                     let operands = operands.iter().map(|&node| values[node as usize]);
                     builder.op(*op, &operands.collect::<SmallVec<[_; 3]>>())
                 }
+                Node::Reduce(..) => unreachable!("a reduction is a stage of its own"),
             });
         }
-        for (&output, &node) in outputs.iter().zip(&self.results) {
-            builder.store(output, values[node as usize]);
-        }
-        builder.finish()
+        self.results.iter().map(|&node| values[node as usize]).collect()
     }
 }

@@ -1,0 +1,198 @@
+//! One thread's share of a reduction: it folds tile after tile into partial results.
+
+use super::kernel::{Exact, Loop, MAX_WORDS};
+use super::partial::Partial;
+use super::tile::{Block, Lanes, Tile};
+use super::{Job, launch};
+use crate::array::RawView;
+use crate::array::layout::Layout;
+use crate::plan::Fold;
+use crate::runtime::{Few, Threads, execute};
+use crate::{Accumulator, Array, Result};
+use roundonce_core::Format;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// More steps would need more words for an exact sum, and a tile would outgrow the cache.
+const STEPS: usize = Fold::RUN;
+/// An exact sum starts with the fewest words that allow its terms to span this many binary orders.
+const ORDINARY_SPAN: i32 = 20;
+/// After a tile needed more words, so many tiles go by before fewer are tried again.
+const PATIENCE: usize = 16;
+
+pub(super) struct Worker<'a> {
+    job: &'a Job<'a>,
+    staging: Few<Vec<u64>>,
+    /// Each word of the state, for all lanes.
+    state: Vec<u64>,
+    /// [`PATIENCE`] times the words beyond the fewest, less the tiles since they were needed.
+    pressure: usize,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(job: &'a Job<'a>) -> Self {
+        let staging = job.code.map().input_types.iter().map(|_| Vec::new()).collect();
+        Self { job, staging, state: Vec::new(), pressure: job.code.pressure.load(Relaxed) }
+    }
+
+    /// The loop to try next. `None` once no count of words is enough.
+    fn next_loop(&self) -> Option<Loop> {
+        Loop::only(self.job.fold).or_else(|| {
+            let products = self.job.fold == Fold::Dot;
+            let enough = |exact: &Exact| exact.span(self.job.code.map(), STEPS) >= ORDINARY_SPAN;
+            let choices = (1..=MAX_WORDS).map(|words| Exact { words, products }).filter(enough);
+            choices.take(3).nth(self.pressure.div_ceil(PATIENCE)).map(Loop::Exact)
+        })
+    }
+
+    /// Folds the terms at `positions` of as many results, from `result` on, as there are `partials`.
+    ///
+    /// # Safety
+    ///
+    /// Those are within the domain, whose inputs are readable. The results are within one reach.
+    pub unsafe fn fold(
+        &mut self,
+        result: usize,
+        partials: &mut [Partial],
+        mut positions: Range<usize>,
+    ) -> Result<()> {
+        while !positions.is_empty() {
+            let kind = self.next_loop();
+            let code = kind.map(|kind| launch::Code::of(self.job, kind)).transpose()?;
+            let width = code.as_ref().map_or(32, launch::Code::lanes);
+            let tile = self.next_tile(result, partials.len(), &positions, width);
+            let blocks = self.staging.iter_mut().enumerate();
+            // SAFETY: the tile is within what the caller vouches for.
+            let blocks: Few<_> =
+                blocks.map(|(i, room)| unsafe { self.job.domain.block(i, tile, room) }).collect();
+            // SAFETY: the blocks hold the tile.
+            let done = unsafe {
+                match kind.zip(code) {
+                    Some((kind, code)) => {
+                        self.state.resize(kind.words() * tile.lanes, 0);
+                        code.run(self.job, kind, tile, &blocks, &mut self.state)?;
+                        self.absorb(kind, tile, partials)
+                    }
+                    None => self.add_one_by_one(tile, &blocks, partials).map(|()| true)?,
+                }
+            };
+            if done {
+                positions.start += tile.terms();
+                self.pressure = self.pressure.saturating_sub(1);
+            } else {
+                self.pressure = (self.pressure.div_ceil(PATIENCE) + 1) * PATIENCE;
+            }
+        }
+        Ok(())
+    }
+
+    fn next_tile(
+        &self,
+        result: usize,
+        results: usize,
+        positions: &Range<usize>,
+        width: usize,
+    ) -> Tile {
+        let (domain, is_product) = (&self.job.domain, self.job.fold == Fold::Product);
+        let left =
+            if is_product { positions.len() } else { domain.reach(&domain.reduced, positions) };
+        let (kind, lanes, steps) = match self.job.lanes {
+            Lanes::Results => (Lanes::Results, results, left.min(STEPS)),
+            _ if is_product => (Lanes::Runs, (left / STEPS).clamp(1, width), left.min(STEPS)),
+            _ => {
+                // A GPU is wide enough that a lane could be left with a single step.
+                let lanes = width.min(left).min((left / 32).next_power_of_two().max(64));
+                (Lanes::Terms, lanes, (left / lanes).min(STEPS))
+            }
+        };
+        Tile { kind, lanes, steps, result, position: positions.start }
+    }
+
+    /// Takes in each lane's state, unless an exact sum has failed in any.
+    fn absorb(&self, kind: Loop, tile: Tile, partials: &mut [Partial]) -> bool {
+        let is_finite = |word: &u64| word & Format::F64.infinity() != Format::F64.infinity();
+        if matches!(kind, Loop::Exact(_)) && !self.state.iter().all(is_finite) {
+            return false;
+        }
+        let (ty, [down, across]) = (self.job.code.map().result_types[0], tile.strides());
+        let mut words = [0; MAX_WORDS];
+        let words = &mut words[..kind.words()];
+        for lane in 0..tile.lanes {
+            for (place, word) in words.iter_mut().enumerate() {
+                *word = self.state[place * tile.lanes + lane];
+            }
+            let partial = &mut partials[if tile.kind == Lanes::Results { lane } else { 0 }];
+            partial.absorb(ty, words, tile.position + lane * across, down);
+        }
+        true
+    }
+
+    /// The last resort of an exact sum: computes the tile's terms, and adds each as an integer.
+    ///
+    /// # Safety
+    ///
+    /// The blocks hold the tile.
+    unsafe fn add_one_by_one(
+        &self,
+        tile: Tile,
+        blocks: &[Block],
+        partials: &mut [Partial],
+    ) -> Result<()> {
+        let (map, shape) = (self.job.code.map(), [tile.steps, tile.lanes]);
+        let view = |(&Block { first, on_device, pitches }, &dtype): (_, &crate::DType)| {
+            let strides = pitches.map(|pitch| (pitch * dtype.size()) as isize);
+            Ok(RawView { first, on_device, layout: Layout::strided(dtype, &shape, &strides)? })
+        };
+        let inputs = blocks.iter().zip(&map.input_types).map(view).collect::<Result<Few<_>>>()?;
+        // SAFETY: `execute` writes every element, or the arrays are dropped unread.
+        let allocate = |&dtype| unsafe { Array::uninitialized(dtype, &shape) };
+        let terms = map.result_types.iter().map(allocate).collect::<Result<Few<_>>>()?;
+        let (inputs, outputs) =
+            (Few::from_iter(&inputs), Few::from_iter(terms.iter().map(Array::raw)));
+        // SAFETY: the inputs are the blocks, and the outputs are new.
+        unsafe { execute(self.job.code, Threads::ONE, &inputs, &outputs, self.job.scalars)? };
+
+        let (products, every) = (self.job.fold == Fold::Dot, partials.len());
+        for (first, partial) in partials.iter_mut().enumerate() {
+            let Partial::Exact(sum) = partial else { unreachable!("only an exact sum can fail") };
+            match map.result_types[0].format() {
+                Some(Format::F64) => add::<8>(sum, Format::F64, products, &terms, first, every),
+                Some(Format::F32) => add::<4>(sum, Format::F32, products, &terms, first, every),
+                format => add::<2>(sum, format.expect("a float"), products, &terms, first, every),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.job.code.pressure.store(self.pressure, Relaxed);
+    }
+}
+
+/// Adds one in `every` of the terms, from the `first` on.
+#[inline(always)]
+fn add<const SIZE: usize>(
+    sum: &mut Accumulator,
+    format: Format,
+    products: bool,
+    terms: &[Array],
+    first: usize,
+    every: usize,
+) {
+    let column = |index: usize| {
+        let elements = terms[index].as_bytes().as_chunks::<SIZE>().0;
+        elements[first..].iter().step_by(every).map(|element| {
+            let mut word = [0; 8];
+            word[if cfg!(target_endian = "big") { 8 - SIZE..8 } else { 0..SIZE }]
+                .copy_from_slice(element);
+            u64::from_ne_bytes(word)
+        })
+    };
+    if products {
+        sum.add_term_products(format, column(0).zip(column(1)));
+    } else {
+        (0..terms.len()).for_each(|index| sum.add_terms(format, column(index)));
+    }
+}
