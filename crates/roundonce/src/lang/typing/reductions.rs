@@ -10,6 +10,7 @@ use roundonce_core::Rounding::{NearestEven, TowardZero};
 use roundonce_ir::Op;
 
 const MAX_REDUCTIONS: usize = 1000;
+const TO_F64: Op = Op::Cast(DType::F64, NearestEven);
 
 impl Planner<'_> {
     pub(super) fn reduction(
@@ -42,11 +43,13 @@ impl Planner<'_> {
                     format!("a mean is a float, not {result}"),
                 ));
             }
+            Reducer::Dot if result.is_float() && !given.is_float() => {
+                (Fold::Sum, self.integer_product(operands, given, span)?, result)
+            }
             Reducer::Dot if result.is_float() => {
-                let dtype = if given.is_float() { given } else { DType::F64 };
                 let factors =
-                    [self.convert(operands[0], dtype)?, self.convert(operands[1], dtype)?];
-                let narrow = factors.map(|factor| self.before_widening(factor, dtype));
+                    [self.convert(operands[0], given)?, self.convert(operands[1], given)?];
+                let narrow = factors.map(|factor| self.before_widening(factor, given));
                 let factors =
                     if narrow[0].1 == narrow[1].1 { narrow.map(|it| it.0) } else { factors };
                 (Fold::Dot, factors.to_vec(), result)
@@ -100,16 +103,44 @@ impl Planner<'_> {
         if dtype.is_float() {
             return Ok(vec![self.before_widening(value, dtype).0]);
         }
-        let mut parts = vec![value];
-        if dtype.size() == 8 {
-            let halves =
-                [u64::MAX << 32, u32::MAX.into()].map(|mask| self.map.constant(dtype, mask));
-            parts = halves.map(|mask| self.map.op(Op::And, &[value, mask])).to_vec();
+        if dtype.size() < 8 {
+            return Ok(vec![self.map.op(TO_F64, &[value])]);
         }
-        Ok(parts
-            .iter()
-            .map(|&part| self.map.op(Op::Cast(DType::F64, NearestEven), &[part]))
-            .collect())
+        Ok(self.fields(value, dtype, [u64::MAX << 32, u32::MAX.into()]).to_vec())
+    }
+
+    /// Floats whose sum is exactly the product of two integers, and never -0.
+    fn integer_product(
+        &mut self,
+        operands: &[Operand],
+        dtype: DType,
+        span: Span,
+    ) -> Result<Vec<NodeId>> {
+        let factors = [self.convert(operands[0], dtype)?, self.convert(operands[1], dtype)?];
+        if dtype.size() < 8 {
+            let wide = if dtype.is_signed() { DType::I64 } else { DType::U64 };
+            let factors = factors.map(|it| self.map.op(Op::Cast(wide, TowardZero), &[it]));
+            let product = Value::Typed(self.map.op(Op::MUL, &factors), wide);
+            return self.addends(Operand(product, span), wide);
+        }
+        // The product of two such fields fits an f64.
+        const LOW: u64 = (1 << 22) - 1;
+        let [a, b] = factors.map(|it| self.fields(it, dtype, [u64::MAX << 44, LOW << 22, LOW]));
+        Ok(a.iter().flat_map(|&a| b.map(|b| self.map.op(Op::MUL, &[a, b]))).collect())
+    }
+
+    /// The bits of an integer under each mask, as f64.
+    fn fields<const N: usize>(
+        &mut self,
+        value: NodeId,
+        dtype: DType,
+        masks: [u64; N],
+    ) -> [NodeId; N] {
+        masks.map(|mask| {
+            let mask = self.map.constant(dtype, mask);
+            let field = self.map.op(Op::And, &[value, mask]);
+            self.map.op(TO_F64, &[field])
+        })
     }
 
     /// The input that `compute` has widened to `node`, if so: fewer bits add up more cheaply.
