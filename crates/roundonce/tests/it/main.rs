@@ -18,6 +18,7 @@ mod literals;
 mod math;
 mod numpy;
 mod property;
+mod reductions;
 mod support;
 mod table;
 mod targets;
