@@ -1,14 +1,14 @@
 //! `roundonce eval`.
 
 use crate::binding::{Binding, Value};
-use crate::job::{Job, Work};
+use crate::job::{Job, Tiled, Work};
 use crate::plan::Planner;
 use crate::semantics::Semantics;
-use crate::stream::Workers;
+use crate::stream::{Buffer, Workers};
 use crate::{report, show};
 use anyhow::{Result, bail, ensure};
 use roundonce::{Backend, Expr};
-use roundonce_files::{Entry, Metadata, Writer};
+use roundonce_files::{Entry, Metadata, Tile, Writer};
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -56,10 +56,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         );
         ensure!(expr.result_count() == 1, "there are several results, and {advice}");
     }
-    // Each worker reads, computes and writes tiles of its own, so a kernel keeps to one thread.
-    let options = args.semantics.options().backend(args.backend).threads(1);
+    let options = args.semantics.options().backend(args.backend);
     let workers = Workers::new(args.threads.map(usize::from));
-    let jobs = Planner::new(&expr, &bindings, options).jobs(workers)?;
+    let jobs = Planner::new(&expr, &bindings, options, workers).jobs()?;
     match (output, checkpoint) {
         (None, None) => report::print(show::results(&jobs)?)?,
         (None, Some(_)) => report::print(show::tensors(&jobs)?)?,
@@ -105,34 +104,55 @@ fn metadata(bindings: &[Binding]) -> Metadata {
 }
 
 fn entry(job: &Job<'_>) -> Entry {
-    match job.work {
-        Work::Copy(array) => Entry::like(&job.name, array),
-        Work::Compute { .. } => Entry::new(&job.name, job.dtype, &job.shape),
+    match job.copied() {
+        Some(array) => Entry::like(&job.name, array),
+        None => Entry::new(&job.name, job.dtype, &job.shape),
     }
 }
 
 fn write(writer: Writer, jobs: &[Job<'_>], workers: Workers) -> Result<()> {
+    write_reductions(&writer, jobs)?;
     let groups = sharing_a_pass(jobs);
-    let passes: Vec<_> = groups.iter().map(|group| jobs[group[0]].pass(workers)).collect();
-    workers.run(&passes, |pass, tile, buffer| {
+    let pass = |group: &Group<'_>| group[0].1.pass(&jobs[group[0].0].shape, workers);
+    workers.run(&Vec::from_iter(groups.iter().map(pass)), |pass, tile, buffer| {
         let group = &groups[pass];
-        let results = jobs[group[0]].tiles(tile, buffer)?;
+        let results = group[0].1.tiles(tile, buffer)?;
         Ok(group
             .iter()
-            .try_for_each(|&job| writer.write(job, tile, results[jobs[job].result()]))?)
+            .try_for_each(|&(job, work)| writer.write(job, tile, results[work.result()]))?)
     })?;
     Ok(writer.commit()?)
 }
 
-/// The jobs by number, in groups that one run of a kernel serves: a tuple's results of one shape.
-fn sharing_a_pass(jobs: &[Job<'_>]) -> Vec<Vec<usize>> {
-    let mut groups = Vec::<Vec<usize>>::new();
+/// One at a time, so that only one set of operands is in memory.
+fn write_reductions(writer: &Writer, jobs: &[Job<'_>]) -> Result<()> {
+    let (mut buffer, mut results) = (Buffer::default(), Vec::new());
     for (number, job) in jobs.iter().enumerate() {
-        let same_shape = |group: &Vec<usize>| jobs[group[0]].shape == job.shape;
+        let Work::Whole { reduction, result } = &job.work else { continue };
+        // The rest of a tuple follows its first result.
+        if *result == 0 {
+            results.clear();
+            results = reduction.results(&mut buffer)?;
+        }
+        if !job.shape.contains(&0) {
+            writer.write(number, &Tile::whole(&job.shape), results[*result].as_bytes())?;
+        }
+    }
+    Ok(())
+}
+
+/// Jobs, with their numbers, that one run of a kernel serves: a tuple's results of one shape.
+type Group<'a> = Vec<(usize, &'a Tiled<'a>)>;
+
+fn sharing_a_pass<'a>(jobs: &'a [Job<'a>]) -> Vec<Group<'a>> {
+    let mut groups = Vec::<Group<'a>>::new();
+    for (number, job) in jobs.iter().enumerate() {
+        let Work::Tiled(work) = &job.work else { continue };
+        let same_shape = |group: &Group<'_>| jobs[group[0].0].shape == job.shape;
         // A result after the first means that all the jobs are those of one tuple.
-        match (job.result() > 0).then(|| groups.iter().position(same_shape)).flatten() {
-            Some(group) => groups[group].push(number),
-            None => groups.push(vec![number]),
+        match (work.result() > 0).then(|| groups.iter().position(same_shape)).flatten() {
+            Some(group) => groups[group].push((number, work)),
+            None => groups.push(vec![(number, work)]),
         }
     }
     groups

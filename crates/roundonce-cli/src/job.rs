@@ -1,5 +1,6 @@
-//! A kernel applied to stored arrays, one tile at a time.
+//! A kernel applied to stored arrays, one tile at a time unless it reduces.
 
+use crate::reduction::Reduction;
 use crate::stream::{Buffer, Pass, Workers};
 use anyhow::Result;
 use roundonce::{Arg, ArgType, DType, Kernel, Number, View, ViewMut};
@@ -37,13 +38,19 @@ impl Operand<'_> {
 /// One array of the output.
 pub struct Job<'a> {
     pub name: String,
-    /// The type and shape of what [`Job::tile`] gives: for an opaque array, bytes.
+    /// The type and shape of its elements: for an opaque array, bytes.
     pub dtype: DType,
     pub shape: Vec<usize>,
     pub work: Work<'a>,
 }
 
 pub enum Work<'a> {
+    Tiled(Tiled<'a>),
+    Whole { reduction: Reduction<'a>, result: usize },
+}
+
+/// Work that gives any tile of the output from that tile of its operands.
+pub enum Tiled<'a> {
     Copy(&'a Array),
     Compute { kernel: Kernel, operands: Vec<Operand<'a>>, result: usize },
 }
@@ -51,7 +58,7 @@ pub enum Work<'a> {
 impl<'a> Job<'a> {
     pub fn copy(name: &str, array: &'a Array) -> Self {
         let (dtype, shape) = array.storage();
-        Self { name: name.into(), dtype, shape, work: Work::Copy(array) }
+        Self { name: name.into(), dtype, shape, work: Work::Tiled(Tiled::Copy(array)) }
     }
 
     /// The kernel's result of this number, which has this `shape`.
@@ -62,6 +69,11 @@ impl<'a> Job<'a> {
         result: usize,
         shape: Vec<usize>,
     ) -> Self {
+        let (name, dtype, kernel) = (name.into(), kernel.result_types()[result], kernel.clone());
+        if kernel.reduces() {
+            let reduction = Reduction { kernel, operands: operands.to_vec() };
+            return Self { name, dtype, shape, work: Work::Whole { reduction, result } };
+        }
         // The results of a tuple have shapes of their own. What does not fit this one is no part of it.
         let keep_if_it_fits = |operand: &Operand<'a>| match *operand {
             Operand::Stored(array) if !broadcasts(array.shape(), &shape) => {
@@ -70,15 +82,24 @@ impl<'a> Job<'a> {
             operand => operand,
         };
         let operands = operands.iter().map(keep_if_it_fits).collect();
-        let work = Work::Compute { kernel: kernel.clone(), operands, result };
-        Self { name: name.into(), dtype: kernel.result_types()[result], shape, work }
+        Self { name, dtype, shape, work: Work::Tiled(Tiled::Compute { kernel, operands, result }) }
     }
 
-    pub fn pass(&self, workers: Workers) -> Pass {
-        match &self.work {
-            Work::Copy(array) => workers.pass(&self.shape, &[array], &[]),
-            Work::Compute { kernel, operands, .. } => {
-                workers.pass(&self.shape, &Vec::from_iter(stored(operands)), kernel.result_types())
+    /// The array that it copies, if that is all it does.
+    pub fn copied(&self) -> Option<&'a Array> {
+        match self.work {
+            Work::Tiled(Tiled::Copy(array)) => Some(array),
+            _ => None,
+        }
+    }
+}
+
+impl Tiled<'_> {
+    pub fn pass(&self, shape: &[usize], workers: Workers) -> Pass {
+        match self {
+            Self::Copy(array) => workers.pass(shape, &[array], &[]),
+            Self::Compute { kernel, operands, .. } => {
+                workers.pass(shape, &Vec::from_iter(stored(operands)), kernel.result_types())
             }
         }
     }
@@ -90,18 +111,19 @@ impl<'a> Job<'a> {
 
     /// Its place in a tuple of results, or else 0.
     pub fn result(&self) -> usize {
-        match self.work {
-            Work::Compute { result, .. } => result,
-            Work::Copy(_) => 0,
+        match *self {
+            Self::Compute { result, .. } => result,
+            Self::Copy(_) => 0,
         }
     }
 
     /// That tile of each of the kernel's results. Only those of this job's shape are right.
     pub fn tiles<'b>(&self, tile: &Tile, buffer: &'b mut Buffer) -> Result<Vec<&'b [u8]>> {
-        let (kernel, operands) = match &self.work {
-            Work::Compute { kernel, operands, .. } => (kernel, operands),
-            Work::Copy(array) => {
-                let part = buffer.parts(&[tile.elements() * self.dtype.size()]).swap_remove(0);
+        let (kernel, operands) = match self {
+            Self::Compute { kernel, operands, .. } => (kernel, operands),
+            Self::Copy(array) => {
+                let size = array.storage().0.size();
+                let part = buffer.parts(&[tile.elements() * size]).swap_remove(0);
                 array.read(tile, part)?;
                 return Ok(vec![part]);
             }
@@ -115,13 +137,7 @@ impl<'a> Job<'a> {
         let mut parts = buffer.parts(&Vec::from_iter(input_lengths.chain(output_lengths)));
         let mut output_parts = parts.split_off(inputs.len());
 
-        let mut args = operands.iter().map(|it| it.stand_in()).collect::<Result<Vec<_>, _>>()?;
-        let stored_args =
-            args.iter_mut().zip(operands).filter(|(_, it)| matches!(it, Operand::Stored(_)));
-        for (((arg, _), (array, tile)), part) in stored_args.zip(&inputs).zip(parts) {
-            array.read(tile, part)?;
-            *arg = View::from_bytes(part, array.storage().0, tile.shape())?.into();
-        }
+        let args = arguments(operands, &inputs, parts)?;
         let outputs = output_parts.iter_mut().zip(kernel.result_types());
         let outputs = outputs.map(|(part, &dtype)| ViewMut::from_bytes(part, dtype, tile.shape()));
         kernel.run(&args, &mut outputs.collect::<Result<Vec<_>, _>>()?)?;
@@ -129,7 +145,25 @@ impl<'a> Job<'a> {
     }
 }
 
-fn stored<'a>(operands: &[Operand<'a>]) -> impl Iterator<Item = &'a Array> {
+/// A kernel's arguments, with the tile of each stored operand in `inputs` read into one of `parts`.
+pub fn arguments<'b>(
+    operands: &[Operand<'_>],
+    inputs: &[(&Array, Tile)],
+    parts: Vec<&'b mut [u8]>,
+) -> Result<Vec<Arg<'b>>> {
+    let mut args = operands.iter().map(|it| it.stand_in()).collect::<Result<Vec<_>, _>>()?;
+    let stored_args =
+        args.iter_mut().zip(operands).filter(|(_, it)| matches!(it, Operand::Stored(_)));
+    for (((arg, _), (array, tile)), part) in stored_args.zip(inputs).zip(parts) {
+        if !part.is_empty() {
+            array.read(tile, part)?;
+        }
+        *arg = View::from_bytes(part, array.storage().0, tile.shape())?.into();
+    }
+    Ok(args)
+}
+
+pub fn stored<'a>(operands: &[Operand<'a>]) -> impl Iterator<Item = &'a Array> {
     operands.iter().filter_map(|operand| match operand {
         Operand::Stored(array) => Some(*array),
         _ => None,

@@ -10,6 +10,7 @@ mod eval;
 mod header;
 mod job;
 mod plan;
+mod reduction;
 mod report;
 mod semantics;
 mod show;

@@ -2,7 +2,7 @@
 
 use crate::binding::{Binding, Value};
 use crate::compare::{comparable, differences};
-use crate::job::{Job, Operand};
+use crate::job::{Job, Operand, Work};
 use crate::report::{self, counted, printable};
 use crate::stream::Workers;
 use anyhow::{Context, Result, bail, ensure};
@@ -17,21 +17,27 @@ pub struct Planner<'a> {
     expr: &'a Expr,
     bindings: &'a [Binding],
     options: Options,
+    workers: Workers,
     kernels: HashMap<Vec<ArgType>, Kernel>,
     /// Each is said once, however many kernels draw it.
     remarks: HashSet<String>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(expr: &'a Expr, bindings: &'a [Binding], options: Options) -> Self {
-        Self { expr, bindings, options, kernels: HashMap::new(), remarks: HashSet::new() }
+    pub fn new(
+        expr: &'a Expr,
+        bindings: &'a [Binding],
+        options: Options,
+        workers: Workers,
+    ) -> Self {
+        Self { expr, bindings, options, workers, kernels: HashMap::new(), remarks: HashSet::new() }
     }
 
     /// A job for each tensor of the checkpoints, or without any, for each result.
-    pub fn jobs(mut self, workers: Workers) -> Result<Vec<Job<'a>>> {
+    pub fn jobs(mut self) -> Result<Vec<Job<'a>>> {
         let model = |binding: &'a Binding| Some((binding.name.as_str(), binding.checkpoint()?));
         let models: Vec<_> = self.bindings.iter().filter_map(model).collect();
-        if models.is_empty() { self.results() } else { self.mapped(&models, workers) }
+        if models.is_empty() { self.results() } else { self.mapped(&models) }
     }
 
     fn results(&mut self) -> Result<Vec<Job<'a>>> {
@@ -46,22 +52,29 @@ impl<'a> Planner<'a> {
         Ok(shapes.into_iter().enumerate().map(job).collect())
     }
 
-    fn mapped(&mut self, models: &[Model<'a>], workers: Workers) -> Result<Vec<Job<'a>>> {
+    fn mapped(&mut self, models: &[Model<'a>]) -> Result<Vec<Job<'a>>> {
         let results = self.expr.result_count();
         ensure!(results == 1, "an expression over checkpoints has one result, not {results}");
         check_names_and_shapes(models)?;
+        if self.summarises(models)? {
+            return self.summary(models);
+        }
         let (mut jobs, mut copied) = (Vec::new(), Vec::new());
         for (name, first) in models[0].1.tensors() {
-            if models.iter().filter_map(|(_, model)| model.get(name)).all(is_float) {
-                jobs.push(
-                    self.tensor(name, first).with_context(|| format!("for the tensor {name:?}"))?,
+            if named(models, name).all(is_float) {
+                let job = self.tensor(name)?;
+                let (shape, kept) = (&job.shape, first.shape());
+                ensure!(
+                    shape == kept,
+                    "for the tensor {name:?}: the result has the shape {shape:?}, but the tensor keeps {kept:?}"
                 );
+                jobs.push(job);
             } else {
                 jobs.push(Job::copy(name, first));
                 copied.push((name, first));
             }
         }
-        check_agreement(models, &copied, workers)?;
+        check_agreement(models, &copied, self.workers)?;
         let opaque: Vec<_> =
             copied.iter().filter(|(_, it)| it.element().dtype().is_none()).collect();
         if let Some((name, array)) = opaque.first() {
@@ -75,12 +88,51 @@ impl<'a> Planner<'a> {
         Ok(jobs)
     }
 
-    fn tensor(&mut self, name: &str, first: &Array) -> Result<Job<'a>> {
-        let operands = self.operands(name)?;
-        let kernel = self.kernel(&operands)?;
-        let (shape, kept) = (result_shapes(&kernel, &operands)?.swap_remove(0), first.shape());
-        ensure!(shape == kept, "the result has the shape {shape:?}, but the tensor keeps {kept:?}");
-        Ok(Job::compute(name, &kernel, &operands, 0, shape))
+    /// Whether the expression describes the tensors, as `sum(a)` does, rather than making a new
+    /// model of them, as `a / max(a)` does. It shows in what becomes of the floats' shapes.
+    fn summarises(&mut self, models: &[Model<'a>]) -> Result<bool> {
+        let tensors = || models[0].1.tensors();
+        let mut keeps_shapes = false;
+        for (name, first) in tensors().filter(|(name, _)| named(models, name).all(is_float)) {
+            let job = self.tensor(name)?;
+            if !matches!(job.work, Work::Whole { .. }) {
+                return Ok(false);
+            } else if job.shape != first.shape() {
+                return Ok(true);
+            }
+            keeps_shapes |= first.elements() > 1;
+        }
+        // An elementwise expression need not compile for the tensors that it would only copy.
+        let kernel = |(name, _)| self.compile(&self.operands(name).ok()?, 1).ok();
+        Ok(!keeps_shapes && tensors().find_map(kernel).is_some_and(|kernel| kernel.reduces()))
+    }
+
+    /// A job for each tensor that has arithmetic. A copy would pass for a result here.
+    fn summary(&mut self, models: &[Model<'a>]) -> Result<Vec<Job<'a>>> {
+        let (mut jobs, mut opaque) = (Vec::new(), Vec::new());
+        for (name, _) in models[0].1.tensors() {
+            match named(models, name).find(|array| array.element().dtype().is_none()) {
+                Some(array) => opaque.push((name, array.element())),
+                None => jobs.push(self.tensor(name)?),
+            }
+        }
+        if let Some((name, element)) = opaque.first() {
+            let count = counted(opaque.len() as u64, "tensor");
+            report::warning(&format!(
+                "leaving out {count}, as there is no arithmetic in the type: {name:?} is {element}"
+            ));
+        }
+        Ok(jobs)
+    }
+
+    fn tensor(&mut self, name: &str) -> Result<Job<'a>> {
+        let mut job = || {
+            let operands = self.operands(name)?;
+            let kernel = self.kernel(&operands)?;
+            let shape = result_shapes(&kernel, &operands)?.swap_remove(0);
+            anyhow::Ok(Job::compute(name, &kernel, &operands, 0, shape))
+        };
+        job().with_context(|| format!("for the tensor {name:?}"))
     }
 
     /// Each binding's value, where that of a checkpoint is its `tensor`.
@@ -108,8 +160,12 @@ impl<'a> Planner<'a> {
         if let Some(kernel) = self.kernels.get(&types) {
             return Ok(kernel.clone());
         }
-        let names = self.bindings.iter().map(|binding| binding.name.as_str());
-        let kernel = self.expr.compile(&Vec::from_iter(names.zip(types.clone())), &self.options)?;
+        // Each worker reads, computes and writes tiles of its own, so a kernel keeps to one thread.
+        // A reduction has no tiles, and takes them all.
+        let mut kernel = self.compile(operands, 1)?;
+        if kernel.reduces() {
+            kernel = self.compile(operands, self.workers.count())?;
+        }
         let stand_ins = operands.iter().map(|it| it.stand_in()).collect::<Result<Vec<_>, _>>()?;
         for warning in kernel.warnings(&stand_ins)? {
             if self.remarks.insert(warning.to_string()) {
@@ -122,6 +178,17 @@ impl<'a> Planner<'a> {
         self.kernels.insert(types, kernel.clone());
         Ok(kernel)
     }
+
+    fn compile(&self, operands: &[Operand<'_>], threads: usize) -> roundonce::Result<Kernel> {
+        let names = self.bindings.iter().map(|binding| binding.name.as_str());
+        let types: Vec<_> = names.zip(operands.iter().map(|it| it.arg_type())).collect();
+        self.expr.compile(&types, &self.options.clone().threads(threads))
+    }
+}
+
+/// The tensor of this name in each model.
+fn named<'a>(models: &[Model<'a>], name: &str) -> impl Iterator<Item = &'a Array> {
+    models.iter().filter_map(move |(_, model)| model.get(name))
 }
 
 fn is_float(array: &Array) -> bool {

@@ -1,4 +1,4 @@
-//! Results as text. Only the elements that are shown get computed.
+//! Results as text. Without a reduction, only the elements that are shown get computed.
 
 use crate::job::{Job, Work};
 use crate::report::printable;
@@ -14,11 +14,11 @@ const EDGE: usize = 3;
 
 /// Each result: a scalar as its value, an array as its type and shape over nested lists.
 pub fn results(jobs: &[Job<'_>]) -> Result<String> {
-    let mut text = String::new();
+    let (mut text, mut source) = (String::new(), Source::default());
     for job in jobs {
         let elements = job.shape.iter().fold(1, |all: usize, &len| all.saturating_mul(len));
         let mut lists =
-            Lists { job, shorten: elements > MOST_SHOWN, shown: 0, buffer: Buffer::default() };
+            Lists { job, shorten: elements > MOST_SHOWN, shown: 0, source: &mut source };
         if !job.shape.is_empty() {
             text += &format!("{} {:?}\n", job.dtype, job.shape);
         }
@@ -30,10 +30,10 @@ pub fn results(jobs: &[Job<'_>]) -> Result<String> {
 
 /// A line for each tensor, with its first values.
 pub fn tensors(jobs: &[Job<'_>]) -> Result<String> {
-    let (mut text, mut buffer) = (String::new(), Buffer::default());
+    let (mut text, mut source) = (String::new(), Source::default());
     for job in jobs {
         let name = printable(&job.name);
-        if let Work::Copy(array) = job.work
+        if let Some(array) = job.copied()
             && array.element().dtype().is_none()
         {
             text += &format!("{name}  {} {:?}\n", array.element(), array.shape());
@@ -42,11 +42,8 @@ pub fn tensors(jobs: &[Job<'_>]) -> Result<String> {
         let tiling = Tiling::contiguous(&job.shape, 2 * EDGE);
         let mut values = Vec::new();
         if tiling.count() > 0 {
-            values.extend(
-                job.tile(&tiling.tile(0), &mut buffer)?
-                    .chunks(job.dtype.size())
-                    .map(|it| value(job.dtype, it)),
-            );
+            source.reduced.clear();
+            values = source.values(job, &tiling.tile(0))?;
         }
         values.extend((tiling.count() > 1).then(|| "...".into()));
         text += format!("{name}  {} {:?}  {}", job.dtype, job.shape, values.join(", ")).trim_end();
@@ -55,11 +52,37 @@ pub fn tensors(jobs: &[Job<'_>]) -> Result<String> {
     Ok(text)
 }
 
+#[derive(Default)]
+struct Source {
+    buffer: Buffer,
+    /// The results of the reduction at hand, once one of its elements has been asked for.
+    reduced: Vec<roundonce::Array>,
+}
+
+impl Source {
+    /// The elements of a `tile` that is contiguous in C order.
+    fn values(&mut self, job: &Job<'_>, tile: &Tile) -> Result<Vec<String>> {
+        let size = job.dtype.size();
+        let bytes = match &job.work {
+            Work::Tiled(work) => work.tile(tile, &mut self.buffer)?,
+            Work::Whole { reduction, result } => {
+                if self.reduced.is_empty() {
+                    self.reduced = reduction.results(&mut self.buffer)?;
+                }
+                let axes = tile.start().iter().zip(&job.shape);
+                let first = axes.fold(0, |first, (index, len)| first * len + index);
+                &self.reduced[*result].as_bytes()[first * size..][..tile.elements() * size]
+            }
+        };
+        Ok(bytes.chunks(size).map(|it| value(job.dtype, it)).collect())
+    }
+}
+
 struct Lists<'a> {
     job: &'a Job<'a>,
     shorten: bool,
     shown: usize,
-    buffer: Buffer,
+    source: &'a mut Source,
 }
 
 impl Lists<'_> {
@@ -101,9 +124,7 @@ impl Lists<'_> {
         self.shown += count;
         let shape =
             (1..=start.len()).map(|axis| if axis == start.len() { count } else { 1 }).collect();
-        let (dtype, bytes) =
-            (self.job.dtype, self.job.tile(&Tile::new(start, shape), &mut self.buffer)?);
-        Ok(bytes.chunks(dtype.size()).map(|it| value(dtype, it)).collect())
+        self.source.values(self.job, &Tile::new(start, shape))
     }
 }
 

@@ -33,6 +33,10 @@ impl Workers {
         Self(threads.unwrap_or_else(roundonce::default_threads).clamp(1, MAX_WORKERS))
     }
 
+    pub fn count(self) -> usize {
+        self.0
+    }
+
     /// Plans tiles of `shape`, each with room for its part of the inputs and the outputs.
     pub fn pass(self, shape: &[usize], inputs: &[&Array], outputs: &[DType]) -> Pass {
         let sizes =
@@ -107,10 +111,23 @@ fn progress_bar(elements: u64) -> ProgressBar {
 #[derive(Default)]
 pub struct Buffer(Vec<u8>);
 
+const LINE: usize = 64;
+
 impl Buffer {
+    /// Makes room for parts of these lengths, or gives nothing if the system refuses the memory.
+    pub fn reserve(&mut self, lengths: &[usize]) -> Option<()> {
+        let add = |all: usize, &len: &usize| all.checked_add(len)?.checked_add(2 * LINE);
+        let needed = lengths.iter().try_fold(LINE, add)?;
+        if self.0.capacity() < needed {
+            // Growing would copy what is no longer wanted.
+            self.0 = Vec::new();
+            self.0.try_reserve_exact(needed).ok()?;
+        }
+        Some(())
+    }
+
     /// Parts of these lengths, each on a cache line of its own.
     pub fn parts(&mut self, lengths: &[usize]) -> Vec<&mut [u8]> {
-        const LINE: usize = 64;
         // An odd number of lines, or many parts of one length would compete for one set of the cache.
         let room = |len: usize| (len.div_ceil(LINE) | 1) * LINE;
         let needed = LINE + lengths.iter().copied().map(room).sum::<usize>();

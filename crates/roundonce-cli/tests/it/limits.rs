@@ -47,6 +47,7 @@ fn an_array_larger_than_memory_streams() {
     file.set_len(128 + BYTES).unwrap();
     under_ulimit(&folder, "-d 32768", "eval ~a a=zeros.npy --threads 2 -o ones.npy").ok();
     folder.assert_npy("ones.npy", "<u8", &format!("({},)", BYTES / 8), &vec![0xff; BYTES as usize]);
+    under_ulimit(&folder, "-d 32768", "eval sum(a) a=zeros.npy").refused(&["67108864 bytes"]);
 }
 
 #[cfg(target_os = "linux")]

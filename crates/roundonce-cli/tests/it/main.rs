@@ -8,4 +8,5 @@ mod expressions;
 #[cfg(unix)]
 mod header;
 mod limits;
+mod reductions;
 mod support;

@@ -1,0 +1,28 @@
+//! A kernel that reduces. Any element of a result may depend on all of an operand, so it has no tiles.
+
+use crate::job::{Operand, arguments, stored};
+use crate::stream::Buffer;
+use anyhow::{Context, Result};
+use roundonce::Kernel;
+use roundonce_files::Tile;
+
+pub struct Reduction<'a> {
+    pub kernel: Kernel,
+    pub operands: Vec<Operand<'a>>,
+}
+
+impl Reduction<'_> {
+    /// Reads each operand whole into `buffer`, and computes every result on the kernel's threads.
+    pub fn results(&self, buffer: &mut Buffer) -> Result<Vec<roundonce::Array>> {
+        let inputs: Vec<_> =
+            stored(&self.operands).map(|array| (array, Tile::whole(array.shape()))).collect();
+        let length =
+            |array: &roundonce_files::Array| array.bytes().try_into().unwrap_or(usize::MAX);
+        let lengths: Vec<_> = inputs.iter().map(|(array, _)| length(array)).collect();
+        buffer.reserve(&lengths).with_context(|| {
+            let bytes = lengths.iter().fold(0, |all: usize, &len| all.saturating_add(len));
+            format!("a reduction holds its operands in memory, and {bytes} bytes do not fit")
+        })?;
+        Ok(self.kernel.eval(&arguments(&self.operands, &inputs, buffer.parts(&lengths))?)?)
+    }
+}
