@@ -521,12 +521,15 @@ size_t roundonce_expr_result_count(const roundonce_expr *expr);
 const char *roundonce_expr_result_type(const roundonce_expr *expr, size_t index);
 /* A line for each warning that compiling drew, or "" if none did. It lasts as long as expr. */
 const char *roundonce_expr_warnings(const roundonce_expr *expr);
-/* Computes count elements of each result. Any number of threads may run one expr at once.
+/* Computes each result over count elements. Any number of threads may run one expr at once.
  *
  * arguments has a pointer for each argument, in order: to count elements, to a double for a float,
  * or to an int64_t for an int. outputs has a pointer to count elements for each result. Nothing
  * needs alignment. An output may overlap any argument, but no other output. A call that fails has
- * written nothing, unless a GPU failed in mid-run. */
+ * written nothing, unless a GPU failed in mid-run.
+ *
+ * In an expression with a reduction, a result that is a single value, such as sum(x) or 2, has one
+ * element whatever the count. x / sum(x) has count. */
 int roundonce_expr_run(const roundonce_expr *expr, const void *const *arguments, size_t argument_count, void *const *outputs, size_t output_count, size_t count);
 /* Frees expr, which may be NULL. */
 void roundonce_expr_free(roundonce_expr *expr);

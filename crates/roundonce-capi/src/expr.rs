@@ -60,9 +60,11 @@ impl Compiled {
         }
 
         let types = self.kernel.result_types();
+        let lengths = self.output_lengths(count)?;
         let mut views = Vec::with_capacity(outputs.len());
         let mut extents = Vec::with_capacity(outputs.len());
         for (index, (&dtype, &pointer)) in types.iter().zip(outputs).enumerate() {
+            let count = lengths.as_ref().map_or(count, |lengths| lengths[index]);
             let first = array(pointer, dtype, count, || format!("output {index}"))?;
             extents.push((first.addr(), count * dtype.size(), index));
             // SAFETY: it has `count` elements, and is not used if it overlaps another output.
@@ -76,6 +78,19 @@ impl Compiled {
             return Err(Failure { status: OVERLAP, message });
         }
         self.kernel.run(&args, &mut views).map_err(|it| Failure::in_text(self.expr.text(), &it))
+    }
+
+    /// A reduction's results keep their own shapes, so that a sum is one element, not `count` copies.
+    fn output_lengths(&self, count: usize) -> Result<Option<Vec<usize>>, Failure> {
+        if !self.kernel.reduces() {
+            return Ok(None);
+        }
+        let whole = [count];
+        let shape =
+            |(_, ty): &(_, _)| if matches!(ty, ArgType::Array(_)) { &whole[..] } else { &[] };
+        let shapes = self.kernel.result_shapes(&Vec::from_iter(self.arguments.iter().map(shape)));
+        let shapes = shapes.map_err(|it| Failure::in_text(self.expr.text(), &it))?;
+        Ok(Some(shapes.iter().map(|shape| shape.iter().product()).collect()))
     }
 }
 
@@ -184,7 +199,7 @@ pub extern "C" fn roundonce_expr_warnings(expr: Option<&Compiled>) -> *const c_c
     expr.map_or(c"", |expr| &expr.warnings).as_ptr()
 }
 
-/// Computes `count` elements of each result.
+/// Computes each result over arrays of `count` elements.
 ///
 /// # Safety
 ///

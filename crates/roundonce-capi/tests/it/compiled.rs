@@ -76,6 +76,25 @@ fn an_output_may_overlap_an_argument_but_no_output() {
 }
 
 #[test]
+fn a_reduced_result_is_one_element() {
+    let expr = compile(["dot(x, t), x / sum(x)", "x:f64 t:float", ""]).unwrap();
+    let (mut x, t, mut total) = ([1.0, 2.0, 5.0], 0.5, [7.0_f64; 3]);
+    let outputs = [total.as_mut_ptr().cast(), x.as_mut_ptr().cast()];
+    run(&expr, &[outputs[1], from_ref(&t).cast()], &outputs, 3).unwrap();
+    assert_eq!((total, x), ([4.0, 7.0, 7.0], [0.125, 0.25, 0.625]));
+
+    let (args, first) = ([null(), from_ref(&t).cast()], total.as_mut_ptr().cast());
+    assert_eq!(run(&expr, &args, &[null_mut(); 2], 0).unwrap_err().0, BAD_POINTER);
+    run(&expr, &args, &[first, null_mut()], 0).unwrap();
+    assert_eq!(total, [0.0, 7.0, 7.0]);
+    for (text, cause) in [("max(x)", "empty"), ("sum(x, 1)", "axis")] {
+        let expr = compile([text, "x:f64", ""]).unwrap();
+        let (status, message) = run(&expr, &[null()], &[first], 0).unwrap_err();
+        assert!(status == FAILED && message.contains(cause), "{message}");
+    }
+}
+
+#[test]
 fn compute_avoids_the_warning_about_a_literal() {
     let warnings = |options| {
         text(roundonce_expr_warnings(Some(&compile(["x * 0.999", "x:bf16", options]).unwrap())))
