@@ -52,6 +52,10 @@ struct Manual;
 #[doc = include_str!("../../../docs/kernels.md")]
 struct KernelManual;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/reductions.md")]
+struct ReductionManual;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../../../docs/cuda.md")]
 struct CudaManual;
