@@ -36,7 +36,7 @@ def parse() -> argparse.Namespace:
     add("--threads", nargs="+", type=positive, default=[1, 2], metavar="N", help="default: 1 2")
     add("--size", type=positive, default=24, metavar="N", help="2^N elements (default: 24)")
     add("--rounds", type=positive, default=7, metavar="N", help="turns for each (default: 7)")
-    add("--models", nargs=2, metavar=("A", "B"), help="checkpoints to merge (default: SmolLM2)")
+    add("--models", nargs=2, metavar=("A", "B"), help="two checkpoints (default: SmolLM2)")
     add("--functions", nargs="+", default=[], metavar="NAME", help="for math (default: all)")
     add("--vectors", default="", metavar="FOLDER", help="vector files with hard cases, for math")
     return parser.parse_args()
@@ -52,7 +52,7 @@ def describe(options: argparse.Namespace) -> None:
         f"huge pages {'on' if huge else 'off'}, load {os.getloadavg()[0]:.1f}",
         flush=True,
     )
-    if "speed" in options.sections and options.peers:
+    if {"speed", "reductions"} & set(options.sections) and options.peers:
         packages = dict.fromkeys(PEERS[name].package for name in options.peers)
         try:
             print(", ".join(f"{name} {metadata.version(name)}" for name in packages), flush=True)

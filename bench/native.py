@@ -32,6 +32,8 @@ class Library:
         self.c.bench_compile.restype = c_void_p
         self.c.bench_run.argtypes = (c_void_p, POINTER(Buffers), POINTER(c_double), *[c_size_t] * 2)
         self.c.bench_run.restype = c_bool
+        self.c.bench_reduce.argtypes = (c_void_p, POINTER(Buffers), c_size_t)
+        self.c.bench_reduce.restype = c_bool
         self.c.bench_free.argtypes = (c_void_p,)
         self.c.bench_free.restype = None
         self.can_stream = hasattr(self.c, "bench_stream")
@@ -48,11 +50,18 @@ class Kernel:
     """One row in one type. Nothing is compiled until `compile`, so that it can be timed."""
 
     def __init__(
-        self, library: Library, row: Row, ty: str, threads: int = 1, backend: str = "auto"
+        self,
+        library: Library,
+        row: Row,
+        ty: str,
+        threads: int = 1,
+        backend: str = "auto",
+        compute: str | None = None,
     ) -> None:
         arguments = [f"{name}:{ty}" for name in row.arrays] + [f"{n}:float" for n in row.numbers]
         # The compiling peers hold 16-bit intermediates in f32 too.
-        compute = "f32" if ty in NARROW else ""
+        if compute is None:
+            compute = "f32" if ty in NARROW else ""
         texts = (row.expression, " ".join(arguments), compute, backend)
         self.request = (*(text.encode() for text in texts), threads)
         self.numbers = (c_double * len(row.numbers))(*row.numbers.values())
@@ -66,6 +75,10 @@ class Kernel:
 
     def run(self, buffers: Buffers, times: int = 1) -> None:
         if not self.c.bench_run(self.handle, buffers, self.numbers, len(self.numbers), times):
+            raise SystemExit(2)
+
+    def reduce(self, buffers: Buffers, columns: int) -> None:
+        if not self.c.bench_reduce(self.handle, buffers, columns):
             raise SystemExit(2)
 
     def __del__(self) -> None:

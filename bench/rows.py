@@ -27,7 +27,8 @@ class Row:
         nodes = list(ast.walk(ast.parse(self.expression)))
         functions = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
         names = {node.id for node in nodes if isinstance(node, ast.Name)}
-        return sorted(names - functions - set(self.numbers))
+        assigned = {ast.unparse(node.targets[0]) for node in nodes if isinstance(node, ast.Assign)}
+        return sorted(names - functions - assigned - set(self.numbers))
 
 
 def horner(degree: int) -> str:

@@ -45,8 +45,9 @@ def environment(threads: int) -> dict[str, str]:
     }
 
 
-def speed(options: Namespace) -> None:
-    script = str(Path(__file__).with_name("speed.py"))
+def pinned(name: str, options: Namespace) -> None:
+    """Runs a script once for each count of threads, on as many processors."""
+    script = str(Path(__file__).with_name(name))
     allowed = sorted(os.sched_getaffinity(0))
     for threads in options.threads:
         if threads > len(allowed):
@@ -108,8 +109,9 @@ def kernels(_: Namespace) -> None:
     table.row("launch 1 addition", [f"{partial_group:.0f} ns"])
 
 
-SECTIONS = {
-    "speed": speed,
+SECTIONS: dict[str, Callable[[Namespace], None]] = {
+    "speed": partial(pinned, "speed.py"),
+    "reductions": partial(pinned, "reductions.py"),
     "compile": compile_time,
     "merge": merge,
     "scalar": scalar,

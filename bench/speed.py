@@ -1,4 +1,4 @@
-"""One table of the speed section, in a process that `sections.speed` has set up for it."""
+"""One table of the speed section, in a process that `sections.pinned` has set up for it."""
 
 import json
 import mmap

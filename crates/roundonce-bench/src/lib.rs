@@ -52,6 +52,22 @@ impl Compiled {
         let mut outputs = [ViewMut::from_bytes(output, self.dtype, &shape)?];
         Ok((0..times).try_for_each(|_| self.kernel.run(&args, &mut outputs))?)
     }
+
+    fn reduce(&self, inputs: &[&[u8]], columns: usize, output: &mut [u8]) -> Outcome<()> {
+        let size = self.dtype.size();
+        let mut views = vec![View::from_bytes(
+            inputs[0],
+            self.dtype,
+            &[inputs[0].len() / size / columns, columns],
+        )?];
+        for bytes in &inputs[1..] {
+            views.push(View::from_bytes(&bytes[..columns * size], self.dtype, &[columns])?);
+        }
+        let shape = &self.kernel.result_shapes(&Vec::from_iter(views.iter().map(View::shape)))?[0];
+        let output = &mut output[..shape.iter().product::<usize>() * size];
+        let args: Vec<_> = views.into_iter().map(Arg::from).collect();
+        Ok(self.kernel.run(&args, &mut [ViewMut::from_bytes(output, self.dtype, shape)?])?)
+    }
 }
 
 /// Equally long input arrays, and an output that overlaps none of them.
@@ -117,6 +133,23 @@ pub unsafe extern "C" fn bench_run(
     let ((inputs, output), numbers) =
         unsafe { (buffers.slices(), slice::from_raw_parts(numbers, number_count)) };
     reported(compiled.run(&inputs, numbers, output, times)).is_some()
+}
+
+/// Runs a kernel on its first input as rows of so many `columns`, and on one row of each other
+/// input. The result goes to the start of the output. If it fails, prints why and gives false.
+///
+/// # Safety
+///
+/// `buffers` is valid and not otherwise in use.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bench_reduce(
+    compiled: &Compiled,
+    buffers: &Buffers,
+    columns: usize,
+) -> bool {
+    // SAFETY: the caller vouches for the buffers.
+    let (inputs, output) = unsafe { buffers.slices() };
+    reported(compiled.reduce(&inputs, columns, output)).is_some()
 }
 
 /// Frees a kernel from [`bench_compile`].
