@@ -7,8 +7,13 @@ need() {
     as_root apt-get install -qq --yes --no-install-recommends "${@:2}"
 }
 
+# Two steps may want apt or rustup at once.
+alone() {
+    flock .ci/tools.sh "$@"
+}
+
 as_root() {
-    if ((EUID == 0)); then "$@"; else sudo -n "$@"; fi
+    if ((EUID == 0)); then alone "$@"; else alone sudo -n "$@"; fi
 }
 
 # Updates apt's lists, unless a step did so within the hour.
@@ -19,5 +24,23 @@ need_package_lists() {
 }
 
 need_target() {
-    [[ -d $(rustc --print target-libdir --target "$1") ]] || rustup target add "$1"
+    [[ -d $(rustc --print target-libdir --target "$1") ]] || alone rustup target add "$1"
+}
+
+# Cargo builds the crates again for each set of features, and that set depends on the packages chosen.
+# So the steps all use the one build of the whole workspace with its tests.
+built=${CARGO_TARGET_DIR:-target}
+
+build_workspace() {
+    cargo build --quiet --locked --workspace --lib --bins --tests
+}
+
+# tests_of PACKAGE ARGUMENT...: `cargo test` of one package in that build, under $RUNNER if that is set.
+tests_of() {
+    PACKAGE=$1 cargo test --quiet --locked --workspace \
+        --config "target.'cfg(all())'.runner='$PWD/.ci/run-if-chosen'" "${@:2}"
+}
+
+roundonce() {
+    ${RUNNER:-} "$built/debug/roundonce" "$@"
 }

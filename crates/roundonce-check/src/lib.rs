@@ -28,20 +28,21 @@ pub use suite::{Backend, Part, Suite, reference};
 
 /// Defines a `#[test]` for each [`Part`] of the suite, on the [`Backend`] given.
 ///
-/// With a second argument, the tests run only where that expression is true. See
+/// With a second argument, the tests run only where that expression is true, and after `; without`
+/// comes a text for [`Suite::without`]. See
 /// [`Suite::from_env`] for longer runs and for repeating one random program.
 #[macro_export]
 macro_rules! conformance_tests {
-    ($backend:expr $(, $usable:expr)?) => {
-        $crate::conformance_tests!(@ $backend, true $(&& $usable)?;
+    ($backend:expr $(, $usable:expr)? $(; without $text:literal)?) => {
+        $crate::conformance_tests!(@ $crate::Suite::from_env(&$backend)$(.without($text))?, true $(&& $usable)?;
             files Files, operations Operations, scalars Scalars, constants Constants,
             layouts Layouts, programs Programs, memory Memory);
     };
-    (@ $backend:expr, $usable:expr; $($test:ident $part:ident),*) => {$(
+    (@ $suite:expr, $usable:expr; $($test:ident $part:ident),*) => {$(
         #[test]
         fn $test() {
             if $usable {
-                $crate::Suite::from_env(&$backend).run($crate::Part::$part).assert_passed();
+                $suite.run($crate::Part::$part).assert_passed();
             } else {
                 eprintln!("skipped: the back end cannot run here");
             }

@@ -64,6 +64,7 @@ pub struct Suite<'a> {
     /// Multiplies the number of random values and programs.
     pub(crate) effort: usize,
     only: Option<String>,
+    without: Option<&'a str>,
     share: usize,
     pub(crate) sample: Option<usize>,
     trace: bool,
@@ -72,7 +73,7 @@ pub struct Suite<'a> {
 impl<'a> Suite<'a> {
     /// The suite at its usual size.
     pub fn new(backend: &'a Backend<'a>) -> Self {
-        Self { backend, effort: 1, only: None, share: 1, sample: None, trace: false }
+        Self { backend, effort: 1, only: None, without: None, share: 1, sample: None, trace: false }
     }
 
     /// Runs at most this many cases of each vector file of a math function in f64, always the same
@@ -98,10 +99,16 @@ impl<'a> Suite<'a> {
             backend,
             effort: variable("CHECK_EFFORT").map_or(1, |n| n.parse().expect("CHECK_EFFORT")),
             only: variable("CHECK_ONLY"),
+            without: None,
             share: variable("CHECK_SHARE").map_or(1, |n| n.parse().expect("CHECK_SHARE")),
             sample: variable("CHECK_SAMPLE").map(|n| n.parse().expect("CHECK_SAMPLE")),
             trace: variable("CHECK_TRACE").is_some(),
         }
+    }
+
+    /// Leaves out the tests whose names contain this text.
+    pub fn without(self, text: &'a str) -> Self {
+        Self { without: Some(text), ..self }
     }
 
     /// Runs one part.
@@ -119,6 +126,7 @@ impl<'a> Suite<'a> {
 
     pub(crate) fn includes(&self, test: &str) -> bool {
         self.only.as_ref().is_none_or(|only| test.contains(only))
+            && self.without.is_none_or(|text| !test.contains(text))
             && Random::named(test).below(self.share) == 0
     }
 

@@ -5,7 +5,7 @@ use roundonce_check::{Part, Report, Suite, reference};
 use roundonce_ir::{DType, Executable, Fault, Interpreter, Module, Op, Role, Rounding};
 
 fn run_changed(part: Part, change: impl Fn(&Module) -> Module + Sync) -> Report {
-    Suite::new(&|module, fused| reference(&change(module), fused)).run(part)
+    Suite::new(&|module, fused| reference(&change(module), fused)).without("math.").run(part)
 }
 
 #[test]

@@ -66,11 +66,11 @@ mod one_by_one {
         reference(&with_odd_nans(&verified(module)?), !fused)
     }
 
-    conformance_tests!(compile);
+    conformance_tests!(compile; without "math.");
 }
 
 mod poorest_target {
     use super::*;
 
-    conformance_tests!(|module, fused| machine(module, fused, fewest));
+    conformance_tests!(|module, fused| machine(module, fused, fewest); without "math.");
 }

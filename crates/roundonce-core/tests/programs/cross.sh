@@ -1,7 +1,6 @@
 # Builds roundonce-core and the programs in this folder for other targets. CI steps source it.
 source .ci/tools.sh
 programs=crates/roundonce-core/tests/programs
-built=${CARGO_TARGET_DIR:-target}
 out=$built/programs
 host=$(rustc --print host-tuple)
 mkdir -p "$out"
@@ -23,11 +22,13 @@ program() {
     "${rustc[@]}" "${@:3}" "$programs/$1.rs" -o "$out/$1"
 }
 
-# emulated TARGET RUNNER...: the tests of $PACKAGE, less the exhaustive sweeps of the soft float and of
-# text, which have no code particular to a target and take minutes under emulation.
+# The exhaustive sweeps of the soft float and of text have no code particular to a target, and take
+# minutes under emulation.
+skips=(--skip exhaustively_in_ --skip exhaustively_up_to --skip printing_is_shortest --skip beside_every_midpoint)
+
+# emulated TARGET RUNNER...: the other tests of roundonce-core.
 emulated() {
     need_target "$1"
-    cargo test --quiet --locked -p "${PACKAGE:-roundonce-core}" --tests --target "$1" \
-        --config "target.$1.runner='${*:2}'" -- --skip exhaustively_in_ --skip exhaustively_up_to \
-        --skip printing_is_shortest --skip beside_every_midpoint
+    cargo test --quiet --locked -p roundonce-core --test it --target "$1" \
+        --config "target.$1.runner='${*:2}'" -- "${skips[@]}"
 }
