@@ -4,6 +4,8 @@ mod accumulator;
 mod data;
 mod exact;
 mod language;
+#[cfg(target_arch = "x86_64")]
+mod mxcsr;
 mod nested;
 mod property;
 mod sums;

@@ -271,20 +271,3 @@ fn every_reduction_follows_its_definition() {
     let compared = (0..cases).filter(|&seed| run_case(seed) > 0).count() as u64;
     assert!(compared >= cases * 85 / 100, "{compared} of {cases}");
 }
-
-#[test]
-fn a_product_of_three_levels_keeps_its_order() {
-    let random = &mut Random::new(1);
-    let factor = |_| f32::from_bits(0x3f7f_f000 + random.below(0x1b00) as u32);
-    let factors: Vec<_> = (0..2 * RUN * RUN + RUN + 3).map(factor).collect();
-    let mut level = factors.clone();
-    while level.len() > 1 {
-        level = level.chunks(RUN).map(|run| run.iter().product()).collect();
-    }
-    assert!(level[0].is_normal() && level[0] != factors.iter().product::<f32>());
-    for (threads, grain) in [(1, 1), (3, 100), (4, 70_000)] {
-        let options = with_grain(Options::new().threads(threads), grain);
-        let found = crate::support::eval_with("prod(x)", &[("x", (&factors).into())], &options);
-        assert_eq!(bits(&found), [level[0].to_bits().into()]);
-    }
-}

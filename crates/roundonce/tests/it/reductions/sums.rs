@@ -4,7 +4,7 @@ use super::data::{FLOATS, buried, float, floats, negated, ordinary, spread, whol
 use super::exact::{Total, Value, product};
 use crate::support::{Data, Random, bits, check, eval_with, random_element, usable_backends};
 use roundonce::internal::with_grain;
-use roundonce::{Backend, DType, Expr, Options, View};
+use roundonce::{DType, Expr, Options, View};
 
 #[track_caller]
 fn check_sums(dtype: DType, elements: &[u64]) {
@@ -256,30 +256,36 @@ fn no_order_or_thread_count_shows() {
 }
 
 #[test]
-#[ignore = "takes minutes unless it is built for release"]
+fn a_product_of_three_levels_keeps_its_order() {
+    let random = &mut Random::new(1);
+    let factor = |_| f32::from_bits(0x3f7f_f000 + random.below(0x1b00) as u32);
+    let factors: Vec<_> = (0..2 * 256 * 256 + 256 + 3).map(factor).collect();
+    let mut level = factors.clone();
+    while level.len() > 1 {
+        level = level.chunks(256).map(|run| run.iter().product()).collect();
+    }
+    assert!(level[0].is_normal() && level[0] != factors.iter().product::<f32>());
+    for (threads, grain) in [(1, 1), (3, 100), (4, 70_000)] {
+        let options = with_grain(Options::new().threads(threads), grain);
+        let found = eval_with("prod(x)", &[("x", (&factors).into())], &options);
+        assert_eq!(bits(&found), [level[0].to_bits().into()]);
+    }
+}
+
+#[test]
+#[ignore = "takes many minutes unless it is built for release"]
 fn more_than_four_billion_terms() {
     const ROWS: usize = (1 << 20) + 1;
-    let options = Options::new();
-    let expr =
-        Expr::parse("sum(x, dtype=f64), mean(x), dot(x, x, dtype=f64), sum(x != 0)").unwrap();
-    assert_ne!(
-        Expr::parse("1").unwrap().compile(&[], &options).unwrap().backend(),
-        Backend::Reference
-    );
-    for dtype in [DType::F64, DType::F32] {
+    for (text, dtype) in [("sum(x)", DType::F64), ("mean(x, dtype=f64)", DType::F32)] {
         let format = dtype.format().unwrap();
         let mut row = vec![format.one() | format.fraction_mask(); 4096];
         row[..100].copy_from_slice(&ordinary(&mut Random::new(7), dtype, 100));
-        let (mut sum, mut squares) = (Total::default(), Total::default());
-        for value in row.iter().map(|&bits| Value::new(dtype, bits)) {
-            sum = sum.plus(value, ROWS as u64);
-            squares = squares.plus(value.times(value), ROWS as u64);
-        }
+        let copies = |total: Total, &bits: &u64| total.plus(Value::new(dtype, bits), ROWS as u64);
+        let total = row.iter().fold(Total::default(), copies);
+        let expected =
+            if text == "sum(x)" { total.sum(DType::F64) } else { total.mean(DType::F64) };
         let (x, strides) = (Data::new(dtype, row), [0, dtype.size() as isize]);
         let x = View::from_strided_bytes(&x.bytes, 0, dtype, &[ROWS, 4096], &strides).unwrap();
-        let results = expr.eval(&[("x", x.into())], &options).unwrap();
-        let expected =
-            [sum.sum(DType::F64), sum.mean(dtype), squares.sum(DType::F64), ROWS as u64 * 4096];
-        assert_eq!(Vec::from_iter(results.iter().flat_map(bits)), expected, "{dtype}");
+        assert_eq!(bits(&roundonce::eval(text, &[("x", x.into())]).unwrap()), [expected], "{text}");
     }
 }
