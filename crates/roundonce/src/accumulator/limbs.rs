@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use std::ops::Range;
 
 /// The lowest bit is 2^-this: the square of the least subnormal.
-pub(super) const POINT: i64 = 2 * 1074;
+const POINT: i64 = 2 * 1074;
 /// Enough for 2^150 of the largest products.
 pub(super) const DIGITS: usize = 136;
 /// A limb has room for 2^42 terms.
@@ -28,6 +28,26 @@ pub(super) struct Digits {
     pub digits: SmallVec<[u32; 16]>,
 }
 
+/// Adds terms, with its bookkeeping in registers.
+pub(super) struct Adder<'a> {
+    limbs: &'a mut [i128; DIGITS],
+    used: Range<usize>,
+    terms: u64,
+}
+
+impl Adder<'_> {
+    /// Adds ±`significand`·2^`exponent`, where the significand has at most 53 bits.
+    #[inline(always)]
+    pub fn add(&mut self, negative: bool, significand: u64, exponent: i64) {
+        // A branch on the sign would be mispredicted half of the time.
+        let (sign, place) = (-i64::from(negative), (exponent + POINT) as usize);
+        let (limb, signed) = (place / 32, (significand as i64 ^ sign) - sign);
+        self.limbs[limb] += i128::from(signed) * i128::from(1_i64 << (place % 32));
+        self.used = self.used.start.min(limb)..self.used.end.max(limb + 1);
+        self.terms += 1;
+    }
+}
+
 impl Default for Limbs {
     fn default() -> Self {
         Self { limbs: [0; DIGITS], used: Self::UNUSED, terms: 0 }
@@ -37,18 +57,19 @@ impl Default for Limbs {
 impl Limbs {
     const UNUSED: Range<usize> = Range { start: DIGITS, end: 0 };
 
-    /// Adds `significand` · 2^`place`, where the significand has at most 54 bits. Whoever adds
-    /// terms [counts](Self::count) them.
+    /// Lets `terms` add to the number. False if it has outgrown its room.
     #[inline(always)]
-    pub fn add(&mut self, significand: i64, place: usize) {
-        let limb = place / 32;
-        self.limbs[limb] += i128::from(significand) * i128::from(1_i64 << (place % 32));
-        self.used = self.used.start.min(limb)..self.used.end.max(limb + 1);
+    pub fn add(&mut self, terms: impl FnOnce(&mut Adder<'_>)) -> bool {
+        let mut adder = Adder { limbs: &mut self.limbs, used: self.used.clone(), terms: 0 };
+        terms(&mut adder);
+        let Adder { used, terms, .. } = adder;
+        self.used = used;
+        self.count(terms)
     }
 
     /// Notes that up to 2^40 terms were added. False if the number has outgrown its room.
     #[inline]
-    pub fn count(&mut self, terms: u64) -> bool {
+    fn count(&mut self, terms: u64) -> bool {
         self.terms += terms;
         self.terms < CARRY_EVERY || self.set(&self.digits())
     }
@@ -72,10 +93,11 @@ impl Limbs {
             return false;
         }
         self.clear();
-        for (limb, &digit) in (first..).zip(digits) {
-            self.add(if negative { -i64::from(digit) } else { digit.into() }, 32 * limb);
-        }
-        self.count(1)
+        self.add(|adder| {
+            for (limb, &digit) in (first..).zip(digits) {
+                adder.add(negative, digit.into(), 32 * limb as i64 - POINT);
+            }
+        })
     }
 
     pub fn digits(&self) -> Digits {

@@ -2,9 +2,10 @@
 
 mod bytes;
 mod limbs;
+mod terms;
 
 use crate::{Arg, Expr, Options, Result, View};
-use limbs::{Limbs, POINT};
+use limbs::Limbs;
 use roundonce_core::lanes::Plain;
 use roundonce_core::{Float, Format};
 use std::fmt;
@@ -36,32 +37,6 @@ const PLUS_INFINITY: u8 = 2;
 const MINUS_INFINITY: u8 = 4;
 /// Anything but -0, after which a sum of zero is +0.
 const NOT_MINUS_ZERO: u8 = 8;
-
-/// A float as `significand · 2^exponent`.
-#[derive(Clone, Copy)]
-struct Term {
-    negative: bool,
-    significand: u64,
-    exponent: i64,
-}
-
-impl Term {
-    /// `None` for an infinity or a NaN.
-    #[inline(always)]
-    fn new(format: Format, bits: u64) -> Option<Self> {
-        let (magnitude, fraction_bits) = (bits & format.magnitude_mask(), format.fraction_bits());
-        let field = (magnitude >> fraction_bits).max(1);
-        (magnitude < format.infinity()).then(|| Self {
-            negative: magnitude != bits,
-            significand: magnitude - ((field - 1) << fraction_bits),
-            exponent: field as i64 - format.bias() as i64 - i64::from(fraction_bits),
-        })
-    }
-}
-
-fn infinity(negative: bool) -> u8 {
-    if negative { MINUS_INFINITY } else { PLUS_INFINITY }
-}
 
 impl Accumulator {
     /// A sum of no terms.
@@ -150,66 +125,10 @@ impl Accumulator {
         self.count = self.count.saturating_add(count);
     }
 
-    /// Adds floats without counting them as elements.
-    #[inline(always)]
-    pub(crate) fn add_terms(&mut self, format: Format, terms: impl ExactSizeIterator<Item = u64>) {
-        let (count, mut seen) = (terms.len(), 0);
-        for bits in terms {
-            seen |= match Term::new(format, bits) {
-                Some(term) => self.add_finite(term),
-                None if format.is_nan(bits) => NAN,
-                None => infinity(bits & format.sign_mask() != 0),
-            };
-        }
-        self.note(seen, count);
-    }
-
-    /// The same for products.
-    #[inline(always)]
-    pub(crate) fn add_term_products(
-        &mut self,
-        format: Format,
-        pairs: impl ExactSizeIterator<Item = (u64, u64)>,
-    ) {
-        let (count, mut seen) = (2 * pairs.len(), 0);
-        for (a, b) in pairs {
-            let negative = (a ^ b) & format.sign_mask() != 0;
-            let (Some(a), Some(b)) = (Term::new(format, a), Term::new(format, b)) else {
-                let spoils = |bits| format.is_nan(bits) || bits & format.magnitude_mask() == 0;
-                seen |= if spoils(a) || spoils(b) { NAN } else { infinity(negative) };
-                continue;
-            };
-            let (product, exponent) =
-                (u128::from(a.significand) * u128::from(b.significand), a.exponent + b.exponent);
-            let lower = product as u64 & ((1 << 53) - 1);
-            seen |= self.add_finite(Term { negative, significand: lower, exponent });
-            let significand = (product >> 53) as u64;
-            seen |= self.add_finite(Term { negative, significand, exponent: exponent + 53 });
-        }
-        self.note(seen, count);
-    }
-
-    #[inline(always)]
-    fn add_finite(&mut self, Term { negative, significand, exponent }: Term) -> u8 {
-        if significand == 0 {
-            return if negative { 0 } else { NOT_MINUS_ZERO };
-        }
-        // A branch on the sign would be mispredicted half of the time.
-        let sign = -i64::from(negative);
-        self.finite.add((significand as i64 ^ sign) - sign, (exponent + POINT) as usize);
-        NOT_MINUS_ZERO
-    }
-
-    fn note(&mut self, seen: u8, terms: usize) {
-        self.seen |= seen;
-        let fits = self.finite.count(terms as u64);
-        self.saturate_unless(fits);
-    }
-
     /// Only merging an accumulator with itself, over and over, gets this far.
     fn saturate_unless(&mut self, fits: bool) {
         if !fits {
-            self.seen |= infinity(self.finite.digits().negative);
+            self.seen |= terms::infinity(self.finite.digits().negative);
             self.finite.clear();
         }
     }

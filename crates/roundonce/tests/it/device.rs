@@ -126,3 +126,38 @@ fn hundreds_of_arguments_go_through_a_table() {
     let args: Vec<_> = (0..300).flat_map(|_| [Arg::from(&device), Arg::from(&host)]).collect();
     assert_eq!(values(&kernel.eval_on_device(&args).unwrap()[0]), [3300, 6600, 9900]);
 }
+
+#[test]
+fn reductions_of_arrays_on_the_gpu_give_the_interpreters_bits() {
+    if !has_gpu() {
+        return;
+    }
+    let random = &mut Random::new(9);
+    let ordinary =
+        Data::new(DType::F32, (0..6 * 50 * 7).map(|_| 0x3f00_0000 | random.bits() & 0x80ff_ffff));
+    let wild = Data::new(DType::F32, (0..6 * 50 * 7).map(|_| random.bits() & 0xbfff_ffff));
+    let row = Data::new(DType::F32, (0..7).map(|_| 0x3f00_0000 | random.bits() & 0xff_ffff));
+    let row_there = DeviceArray::upload(row.view()).unwrap();
+    for text in [
+        "sum(x), mean(x*w, 1), dot(x, w, axis=(0, 2))",
+        "argmax(x + w), min(x, 0), any(x > w, 2), prod(x*w), prod(x, 1)",
+        "p = exp(x - max(x, -1, keepdims=True)); w*p / sum(p, -1, keepdims=True)",
+    ] {
+        let expr = Expr::parse(text).unwrap();
+        for data in [&ordinary, &wild] {
+            let here = data.view().reshape(&[6, 50, 7]).unwrap();
+            let there = DeviceArray::upload(here.clone()).unwrap();
+            let run = |x: Arg<'_>, w: Arg<'_>, backend| {
+                let results = expr.eval(&[("x", x), ("w", w)], &Options::new().backend(backend));
+                Vec::from_iter(results.unwrap().iter().map(bits))
+            };
+            let expected = run(here.into(), row.arg(), Backend::Reference);
+            assert_eq!(
+                run((&there).into(), (&row_there).into(), Backend::Auto),
+                expected,
+                "{text}"
+            );
+            assert_eq!(run((&there).into(), row.arg(), Backend::Cuda), expected, "{text}");
+        }
+    }
+}

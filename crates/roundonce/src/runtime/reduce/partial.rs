@@ -29,12 +29,7 @@ impl Partial {
     #[inline]
     pub fn absorb(&mut self, ty: DType, state: &[u64], position: usize, stride: usize) {
         match self {
-            Self::Exact(sum) => {
-                // A lower word of zero says nothing about the sign of the sum.
-                let lower = state[1..].iter().map(|&word| if word == 0 { 1 << 63 } else { word });
-                sum.add_terms(Format::F64, [state[0]].into_iter());
-                sum.add_terms(Format::F64, lower);
-            }
+            Self::Exact(_) => self.add_words(&state[..1], &state[1..]),
             Self::Value(op, value) => {
                 *value = Some(value.map_or(state[0], |it| evaluate(*op, ty, &[it, state[0]])));
             }
@@ -44,6 +39,17 @@ impl Partial {
             }
             Self::Runs(runs) => runs.push((position, state[0])),
         }
+    }
+
+    /// Takes in the first and the lower words of any lanes of an exact sum.
+    pub fn add_words(&mut self, first: &[u64], lower: &[u64]) {
+        let Self::Exact(sum) = self else { unreachable!("only an exact sum has words") };
+        sum.add_terms(Format::F64, first.iter().copied());
+        // A lower word of zero says nothing about the sign of the sum.
+        sum.add_terms(
+            Format::F64,
+            lower.iter().map(|&word| if word == 0 { 1 << 63 } else { word }),
+        );
     }
 
     pub fn merge(&mut self, ty: DType, other: Self) {

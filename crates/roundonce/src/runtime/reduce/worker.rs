@@ -13,8 +13,11 @@ use roundonce_core::Format;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// More steps would need more words for an exact sum, and a tile would outgrow the cache.
+/// More steps leave an exact sum's terms less span, and make a tile of many results outgrow the cache.
 const STEPS: usize = Fold::RUN;
+/// The steps along a row, where that leaves a span of [`AMPLE_SPAN`].
+const LONG_STEPS: usize = 1024;
+const AMPLE_SPAN: i32 = 26;
 /// An exact sum starts with the fewest words that allow its terms to span this many binary orders.
 const ORDINARY_SPAN: i32 = 20;
 /// After a tile needed more words, so many tiles go by before fewer are tried again.
@@ -45,6 +48,17 @@ impl<'a> Worker<'a> {
         })
     }
 
+    fn most_steps(&self, kind: Option<Loop>) -> usize {
+        match kind {
+            Some(Loop::Exact(exact))
+                if exact.span(self.job.code.map(), LONG_STEPS) < AMPLE_SPAN =>
+            {
+                STEPS
+            }
+            _ => LONG_STEPS,
+        }
+    }
+
     /// Folds the terms at `positions` of as many results, from `result` on, as there are `partials`.
     ///
     /// # Safety
@@ -59,8 +73,9 @@ impl<'a> Worker<'a> {
         while !positions.is_empty() {
             let kind = self.next_loop();
             let code = kind.map(|kind| launch::Code::of(self.job, kind)).transpose()?;
-            let width = code.as_ref().map_or(32, launch::Code::lanes);
-            let tile = self.next_tile(result, partials.len(), &positions, width);
+            let width = code.as_ref().map_or(16, launch::Code::lanes);
+            let tile =
+                self.next_tile(result, partials.len(), &positions, [width, self.most_steps(kind)]);
             let blocks = self.staging.iter_mut().enumerate();
             // SAFETY: the tile is within what the caller vouches for.
             let blocks: Few<_> =
@@ -91,7 +106,7 @@ impl<'a> Worker<'a> {
         result: usize,
         results: usize,
         positions: &Range<usize>,
-        width: usize,
+        [width, most_steps]: [usize; 2],
     ) -> Tile {
         let (domain, is_product) = (&self.job.domain, self.job.fold == Fold::Product);
         let left =
@@ -102,7 +117,7 @@ impl<'a> Worker<'a> {
             _ => {
                 // A GPU is wide enough that a lane could be left with a single step.
                 let lanes = width.min(left).min((left / 32).next_power_of_two().max(64));
-                (Lanes::Terms, lanes, (left / lanes).min(STEPS))
+                (Lanes::Terms, lanes, (left / lanes).min(most_steps))
             }
         };
         Tile { kind, lanes, steps, result, position: positions.start }
@@ -111,8 +126,15 @@ impl<'a> Worker<'a> {
     /// Takes in each lane's state, unless an exact sum has failed in any.
     fn absorb(&self, kind: Loop, tile: Tile, partials: &mut [Partial]) -> bool {
         let is_finite = |word: &u64| word & Format::F64.infinity() != Format::F64.infinity();
-        if matches!(kind, Loop::Exact(_)) && !self.state.iter().all(is_finite) {
-            return false;
+        if matches!(kind, Loop::Exact(_)) {
+            if !self.state.iter().all(is_finite) {
+                return false;
+            }
+            if let [only] = partials {
+                let (first, lower) = self.state.split_at(tile.lanes);
+                only.add_words(first, lower);
+                return true;
+            }
         }
         let (ty, [down, across]) = (self.job.code.map().result_types[0], tile.strides());
         let mut words = [0; MAX_WORDS];
@@ -158,7 +180,8 @@ impl<'a> Worker<'a> {
             match map.result_types[0].format() {
                 Some(Format::F64) => add::<8>(sum, Format::F64, products, &terms, first, every),
                 Some(Format::F32) => add::<4>(sum, Format::F32, products, &terms, first, every),
-                format => add::<2>(sum, format.expect("a float"), products, &terms, first, every),
+                Some(Format::BF16) => add::<2>(sum, Format::BF16, products, &terms, first, every),
+                _ => add::<2>(sum, Format::F16, products, &terms, first, every),
             }
         }
         Ok(())
@@ -183,7 +206,8 @@ fn add<const SIZE: usize>(
 ) {
     let column = |index: usize| {
         let elements = terms[index].as_bytes().as_chunks::<SIZE>().0;
-        elements[first..].iter().step_by(every).map(|element| {
+        (0..elements.len() / every).map(move |step| {
+            let element = &elements[first + step * every];
             let mut word = [0; 8];
             word[if cfg!(target_endian = "big") { 8 - SIZE..8 } else { 0..SIZE }]
                 .copy_from_slice(element);

@@ -1,0 +1,123 @@
+//! Adding the bit patterns of floats, which are not counted as elements here.
+
+use super::limbs::Adder;
+use super::{Accumulator, MINUS_INFINITY, NAN, NOT_MINUS_ZERO, PLUS_INFINITY};
+use roundonce_core::Format;
+
+/// A float as `significand · 2^exponent`.
+#[derive(Clone, Copy)]
+struct Term {
+    negative: bool,
+    significand: u64,
+    exponent: i64,
+}
+
+impl Term {
+    /// `None` for an infinity or a NaN.
+    #[inline(always)]
+    fn new(format: Format, bits: u64) -> Option<Self> {
+        let (magnitude, fraction_bits) = (bits & format.magnitude_mask(), format.fraction_bits());
+        let field = (magnitude >> fraction_bits).max(1);
+        (magnitude < format.infinity()).then(|| Self {
+            negative: magnitude != bits,
+            significand: magnitude - ((field - 1) << fraction_bits),
+            exponent: field as i64 - format.bias() as i64 - i64::from(fraction_bits),
+        })
+    }
+
+    /// Gives its kind.
+    #[inline(always)]
+    fn add_to(self, adder: &mut Adder<'_>) -> u8 {
+        if self.significand == 0 {
+            return if self.negative { 0 } else { NOT_MINUS_ZERO };
+        }
+        adder.add(self.negative, self.significand, self.exponent);
+        NOT_MINUS_ZERO
+    }
+}
+
+pub(super) fn infinity(negative: bool) -> u8 {
+    if negative { MINUS_INFINITY } else { PLUS_INFINITY }
+}
+
+/// The kind of an infinity or a NaN.
+fn special(format: Format, bits: u64) -> u8 {
+    if format.is_nan(bits) { NAN } else { infinity(bits & format.sign_mask() != 0) }
+}
+
+/// One for each sign and exponent of the formats up to f32.
+const BINS: usize = 512;
+/// A bin counts its terms from this bit up, and sums their fractions below.
+const BIN_COUNT: u32 = 44;
+
+impl Accumulator {
+    #[inline(always)]
+    pub(crate) fn add_terms(&mut self, format: Format, terms: impl ExactSizeIterator<Item = u64>) {
+        if format.bits() <= 32 && (2 * BINS..1 << 19).contains(&terms.len()) {
+            return self.add_through_bins(format, terms);
+        }
+        self.add_each(terms, |adder, bits| match Term::new(format, bits) {
+            Some(term) => term.add_to(adder),
+            None => special(format, bits),
+        });
+    }
+
+    #[inline(always)]
+    pub(crate) fn add_term_products(
+        &mut self,
+        format: Format,
+        pairs: impl Iterator<Item = (u64, u64)>,
+    ) {
+        self.add_each(pairs, |adder, (a, b)| {
+            let negative = (a ^ b) & format.sign_mask() != 0;
+            let (Some(a), Some(b)) = (Term::new(format, a), Term::new(format, b)) else {
+                let spoils = |bits| format.is_nan(bits) || bits & format.magnitude_mask() == 0;
+                return if spoils(a) || spoils(b) { NAN } else { infinity(negative) };
+            };
+            let exponent = a.exponent + b.exponent;
+            if format.bits() <= 32 {
+                return Term { negative, significand: a.significand * b.significand, exponent }
+                    .add_to(adder);
+            }
+            let product = u128::from(a.significand) * u128::from(b.significand);
+            let (lower, upper) = (product as u64 & ((1 << 53) - 1), (product >> 53) as u64);
+            Term { negative, significand: lower, exponent }.add_to(adder)
+                | Term { negative, significand: upper, exponent: exponent + 53 }.add_to(adder)
+        });
+    }
+
+    /// Narrow terms of one sign and exponent add up as they are, with no shift.
+    #[inline(always)]
+    fn add_through_bins(&mut self, format: Format, terms: impl Iterator<Item = u64>) {
+        let (mut bins, shift) = ([0_u64; BINS], format.fraction_bits());
+        for bits in terms {
+            bins[(bits >> shift) as usize % BINS] += bits & format.fraction_mask() | 1 << BIN_COUNT;
+        }
+        let filled = (0_u64..).zip(&bins).filter(|&(_, &bin)| bin != 0);
+        self.add_each(filled, |adder, (index, bin)| {
+            let (count, fractions) = (bin >> BIN_COUNT, bin & ((1 << BIN_COUNT) - 1));
+            match Term::new(format, index << shift) {
+                Some(term) => {
+                    Term { significand: count * term.significand + fractions, ..term }.add_to(adder)
+                }
+                None => special(format, index << shift | u64::from(fractions != 0)),
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn add_each<T>(
+        &mut self,
+        items: impl Iterator<Item = T>,
+        add: impl Fn(&mut Adder<'_>, T) -> u8,
+    ) {
+        let mut seen = self.seen;
+        let fits = self.finite.add(|adder| {
+            for item in items {
+                seen |= add(adder, item);
+            }
+        });
+        self.seen = seen;
+        self.saturate_unless(fits);
+    }
+}
