@@ -45,7 +45,28 @@ fn special(format: Format, bits: u64) -> u8 {
     if format.is_nan(bits) { NAN } else { infinity(bits & format.sign_mask() != 0) }
 }
 
-/// One for each sign and exponent of the formats up to f32.
+/// The exact product of two floats.
+struct Product {
+    negative: bool,
+    significand: u128,
+    exponent: i64,
+}
+
+impl Product {
+    /// An infinity or a NaN gives its kind instead.
+    #[inline(always)]
+    fn new(format: Format, a: u64, b: u64) -> Result<Self, u8> {
+        let negative = (a ^ b) & format.sign_mask() != 0;
+        let (Some(a), Some(b)) = (Term::new(format, a), Term::new(format, b)) else {
+            let spoils = |bits| format.is_nan(bits) || bits & format.magnitude_mask() == 0;
+            return Err(if spoils(a) || spoils(b) { NAN } else { infinity(negative) });
+        };
+        let significand = u128::from(a.significand) * u128::from(b.significand);
+        Ok(Self { negative, significand, exponent: a.exponent + b.exponent })
+    }
+}
+
+/// One for each sign and exponent of the formats up to f32, or for each exponent of their products.
 const BINS: usize = 512;
 /// A bin counts its terms from this bit up, and sums their fractions below.
 const BIN_COUNT: u32 = 44;
@@ -56,33 +77,66 @@ impl Accumulator {
         if format.bits() <= 32 && (2 * BINS..1 << 19).contains(&terms.len()) {
             return self.add_through_bins(format, terms);
         }
-        self.add_each(terms, |adder, bits| match Term::new(format, bits) {
-            Some(term) => term.add_to(adder),
-            None => special(format, bits),
-        });
+        self.add_each(
+            terms,
+            #[inline(always)]
+            |adder, bits| match Term::new(format, bits) {
+                Some(term) => term.add_to(adder),
+                None => special(format, bits),
+            },
+        );
     }
 
     #[inline(always)]
     pub(crate) fn add_term_products(
         &mut self,
         format: Format,
+        pairs: impl ExactSizeIterator<Item = (u64, u64)>,
+    ) {
+        if format.bits() <= 32 && (2 * BINS..1 << 15).contains(&pairs.len()) {
+            return self.add_products_through_bins(format, pairs);
+        }
+        self.add_each(
+            pairs,
+            #[inline(always)]
+            |adder, (a, b)| match Product::new(format, a, b) {
+                Ok(Product { negative, significand, exponent }) => {
+                    let (lower, upper) =
+                        (significand as u64 & ((1 << 53) - 1), (significand >> 53) as u64);
+                    Term { negative, significand: lower, exponent }.add_to(adder)
+                        | Term { negative, significand: upper, exponent: exponent + 53 }
+                            .add_to(adder)
+                }
+                Err(kind) => kind,
+            },
+        );
+    }
+
+    /// Narrow products of one exponent add up in one integer, which has room for 2^15 of them.
+    #[inline(always)]
+    fn add_products_through_bins(
+        &mut self,
+        format: Format,
         pairs: impl Iterator<Item = (u64, u64)>,
     ) {
-        self.add_each(pairs, |adder, (a, b)| {
-            let negative = (a ^ b) & format.sign_mask() != 0;
-            let (Some(a), Some(b)) = (Term::new(format, a), Term::new(format, b)) else {
-                let spoils = |bits| format.is_nan(bits) || bits & format.magnitude_mask() == 0;
-                return if spoils(a) || spoils(b) { NAN } else { infinity(negative) };
-            };
-            let exponent = a.exponent + b.exponent;
-            if format.bits() <= 32 {
-                return Term { negative, significand: a.significand * b.significand, exponent }
-                    .add_to(adder);
+        let least = 2 * (1 - format.bias() as i64 - i64::from(format.fraction_bits()));
+        let (mut bins, mut seen, mut not_minus_zero) = ([0_i64; BINS], 0, 0);
+        for (a, b) in pairs {
+            match Product::new(format, a, b) {
+                Ok(Product { negative, significand, exponent }) => {
+                    let (sign, magnitude) = (-i64::from(negative), significand as i64);
+                    bins[(exponent - least) as usize % BINS] += (magnitude ^ sign) - sign;
+                    not_minus_zero |= magnitude | !sign;
+                }
+                Err(kind) => seen |= kind,
             }
-            let product = u128::from(a.significand) * u128::from(b.significand);
-            let (lower, upper) = (product as u64 & ((1 << 53) - 1), (product >> 53) as u64);
-            Term { negative, significand: lower, exponent }.add_to(adder)
-                | Term { negative, significand: upper, exponent: exponent + 53 }.add_to(adder)
+        }
+        self.seen |= seen | if not_minus_zero == 0 { 0 } else { NOT_MINUS_ZERO };
+        let filled = (least..).zip(bins).filter(|&(_, bin)| bin != 0);
+        self.add_each(filled, |adder, (exponent, bin)| {
+            adder.add(bin < 0, bin.unsigned_abs() & u64::from(u32::MAX), exponent);
+            adder.add(bin < 0, bin.unsigned_abs() >> 32, exponent + 32);
+            0
         });
     }
 

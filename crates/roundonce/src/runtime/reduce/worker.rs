@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::Relaxed;
 const STEPS: usize = Fold::RUN;
 /// The steps along a row, where that leaves a span of [`AMPLE_SPAN`].
 const LONG_STEPS: usize = 1024;
-const AMPLE_SPAN: i32 = 26;
+const AMPLE_SPAN: i32 = 32;
 /// An exact sum starts with the fewest words that allow its terms to span this many binary orders.
 const ORDINARY_SPAN: i32 = 20;
 /// After a tile needed more words, so many tiles go by before fewer are tried again.

@@ -217,6 +217,31 @@ fn products_of_integers_are_exact_in_a_float_result() {
     }
 }
 
+/// Long arrays that no few words can hold are added by exponent.
+#[test]
+fn long_arrays_over_the_whole_range_keep_every_term() {
+    let random = &mut Random::new(10);
+    for dtype in [DType::F32, DType::Bf16] {
+        let format = dtype.format().unwrap();
+        let weights = whole_range(random, dtype, 700).repeat(3);
+        let half = whole_range(random, dtype, 700);
+        let opposite = Vec::from_iter(half.iter().map(|&it| negated(dtype, it)));
+        let mut elements = [half, opposite, spread(random, dtype, [0, 2], 700)].concat();
+        for special in [0, format.infinity(), format.nan()] {
+            elements[1500] = special;
+            check_sums(dtype, &elements);
+            check_dots(dtype, &elements, &weights);
+        }
+        // The next arrays start the way that the last ones ended.
+        let mut zeros = vec![format.sign_mask(); 2100];
+        for last in [format.sign_mask(), 0] {
+            zeros[2000] = last;
+            check_sums(dtype, &zeros);
+            check_dots(dtype, &zeros, &[format.one(); 2100]);
+        }
+    }
+}
+
 #[test]
 fn special_values_follow_ieee_addition() {
     let random = &mut Random::new(5);
