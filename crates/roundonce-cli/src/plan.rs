@@ -98,7 +98,12 @@ impl<'a> Planner<'a> {
             if !matches!(job.work, Work::Whole { .. }) {
                 return Ok(false);
             } else if job.shape != first.shape() {
-                return Ok(true);
+                // A result that grows is a mistake in broadcasting, which has its own error.
+                let size = |shape: &[usize]| {
+                    shape.iter().fold(1, |n: usize, &m| n.saturating_mul(m.max(1)))
+                };
+                return Ok(job.shape.len() <= first.shape().len()
+                    && size(&job.shape) <= size(first.shape()));
             }
             keeps_shapes |= first.elements() > 1;
         }
@@ -113,13 +118,19 @@ impl<'a> Planner<'a> {
         for (name, _) in models[0].1.tensors() {
             match named(models, name).find(|array| array.element().dtype().is_none()) {
                 Some(array) => opaque.push((name, array.element())),
-                None => jobs.push(self.tensor(name)?),
+                None => match self.tensor(name) {
+                    // A mask of `bool` should not stop `max(abs(a - b))`.
+                    Err(error) if is_type_error(&error) && !named(models, name).all(is_float) => {
+                        opaque.extend(named(models, name).next().map(|it| (name, it.element())));
+                    }
+                    job => jobs.push(job?),
+                },
             }
         }
         if let Some((name, element)) = opaque.first() {
             let count = counted(opaque.len() as u64, "tensor");
             report::warning(&format!(
-                "leaving out {count}, as there is no arithmetic in the type: {name:?} is {element}"
+                "leaving out {count}, as there is no such arithmetic in the type: {name:?} is {element}"
             ));
         }
         Ok(jobs)
@@ -263,4 +274,10 @@ fn refuse(headline: &str, faults: &[(&str, String)]) -> Result<()> {
         1..=SHOWN => bail!("{headline}:{lines}"),
         all => bail!("{headline}:{lines}\n  and {} more", all - SHOWN),
     }
+}
+
+fn is_type_error(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<roundonce::Error>()
+        .is_some_and(|it| it.kind() == roundonce::ErrorKind::Type)
 }

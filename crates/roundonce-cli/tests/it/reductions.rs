@@ -84,3 +84,22 @@ fn a_checkpoint_gives_a_row_a_tensor() {
     folder.put_tensors("integers", &[steps]);
     assert_eq!(folder.eval("sum(a)", "a=integers").ok(), "steps  i64 []  15\n");
 }
+
+#[test]
+fn masks_and_single_values_do_not_stop_a_summary() {
+    let folder = Folder::new();
+    let (weights, scale) = (f32s([1.0, -2.0]), f32s([4.0]));
+    let mask: Tensor = ("mask", Dtype::BOOL, &[2], &[0, 1]);
+    folder.put_tensors(
+        "m",
+        &[("w", Dtype::F32, &[2], &weights), ("s", Dtype::F32, &[], &scale), mask],
+    );
+    let outcome = folder.eval("max(abs(a - 2*b) + (a - b), -1)", "a=m b=m");
+    assert!(outcome.stderr.contains("\"mask\" is bool"), "{outcome:?}");
+    let mut rows: Vec<_> = outcome.ok().lines().map(String::from).collect();
+    rows.sort();
+    assert_eq!(rows, ["s  f32 []  4.0", "w  f32 []  2.0"]);
+
+    folder.put_npy("x.npy", "<f4", "(3, 1)", &f32s([1.0, 2.0, 3.0]));
+    folder.eval("a*x / max(x)", "a=m x=x.npy").refused(&["the result has the shape"]);
+}

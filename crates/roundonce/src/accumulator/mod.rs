@@ -62,6 +62,8 @@ impl Accumulator {
     }
 
     /// Adds the products of the elements of two arrays that broadcast together, as `dot` does.
+    ///
+    /// Arrays of different types are promoted first, which can round a 64-bit integer.
     pub fn add_products<'a>(
         &mut self,
         a: impl Into<View<'a>>,

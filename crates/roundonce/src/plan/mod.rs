@@ -30,6 +30,8 @@ pub(crate) struct Stage {
     pub(crate) map: Arc<Map>,
     /// What is made of the map's results, if they are not stored.
     pub(crate) reduction: Option<(Reduction, Span)>,
+    /// The earlier stages whose results it is the last to read.
+    pub(crate) frees: Vec<usize>,
 }
 
 pub(crate) struct Input {

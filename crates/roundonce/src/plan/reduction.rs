@@ -53,7 +53,9 @@ impl Reduction {
         let refuse = |message: String| Error::new(ErrorKind::Shape, message);
         let rank = domain.len() as i64;
         let mut reduced = vec![self.axes.is_none(); domain.len()];
-        for &axis in self.axes.iter().flatten() {
+        // As in NumPy, a single value passes for a row of one.
+        let is_lone_axis = rank == 0 && matches!(self.axes.as_deref(), Some([0 | -1]));
+        for &axis in self.axes.iter().flatten().filter(|_| !is_lone_axis) {
             if !(-rank..rank).contains(&axis) {
                 let shape = layout::display(&domain);
                 return Err(refuse(format!("there is no axis {axis} in shape {shape}")));

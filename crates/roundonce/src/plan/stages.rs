@@ -52,7 +52,15 @@ impl Whole<'_> {
                 .insert(id, (self.arguments + stages.len(), span.unwrap_or(self.reductions[0].1)));
             stages.push(stage);
         }
-        (stages, self.stage(&self.map.results, None, &types, &stored))
+        let mut last = self.stage(&self.map.results, None, &types, &stored);
+        let mut read_later = vec![false; stages.len()];
+        for stage in stages.iter_mut().chain([&mut last]).rev() {
+            let read =
+                stage.inputs.iter().filter_map(|input| input.arg.checked_sub(self.arguments));
+            stage.frees =
+                read.filter(|&index| !std::mem::replace(&mut read_later[index], true)).collect();
+        }
+        (stages, last)
     }
 
     /// Points every use at the first of equal nodes, so that `exp(x)/sum(exp(x))` has one `exp`.
@@ -168,6 +176,7 @@ impl Stage {
         Self {
             inputs: inputs.iter().zip(map.dependents()).map(input).collect(),
             map: map.into(),
+            frees: Vec::new(),
             reduction,
         }
     }

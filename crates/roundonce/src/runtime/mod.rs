@@ -1,5 +1,6 @@
 //! Running compiled code over arrays of any layout, on any number of threads.
 
+mod bands;
 mod cache;
 #[cfg(feature = "cuda")]
 pub(crate) mod gpu;

@@ -65,7 +65,7 @@ impl Parser<'_> {
             other => {
                 let error =
                     refuse(format!("`{name}` takes no keyword `{}`", shortened(other)), span);
-                return Err(error.suggesting(other, ["axis", "keepdims"]));
+                return Err(error.suggesting(other, ["axis", "keepdims", "dtype"]));
             }
         };
         if repeated { Err(syntax(format!("`{keyword}` is given twice"), span)) } else { Ok(()) }

@@ -129,7 +129,7 @@ fn mistakes_in_a_call_name_their_cause() {
 fn a_refused_call_writes_nothing() {
     let expr = Expr::parse("sum(x), max(x, 0)").unwrap();
     let kernel = expr.compile(&[("x", DType::F32.into())], &Options::new()).unwrap();
-    for [(_, x)] in [shaped(&[], &[0, 2]), shaped(&[1.0; 6], &[2, 3]), shaped(&[1.0], &[])] {
+    for [(_, x)] in [shaped(&[], &[0, 2]), shaped(&[1.0; 6], &[2, 3])] {
         let (mut first, mut second) = ([7f32], [7f32; 2]);
         let outcome = kernel.run(&[x], &mut [(&mut first).into(), (&mut second).into()]);
         assert_eq!(

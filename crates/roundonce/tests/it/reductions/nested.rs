@@ -1,6 +1,7 @@
 //! Reductions inside expressions give the bits of their steps in separate calls.
 
 use super::data::{FLOATS, ordinary};
+use crate::counting::peak_bytes;
 use crate::support::{Data, Random, bits, eval_with, usable_backends};
 use roundonce::internal::with_grain;
 use roundonce::{Arg, Array, Backend, DType, Expr, Options, View, ViewMut};
@@ -10,7 +11,9 @@ const SOFTMAX: &str =
     "m = max(x, -1, keepdims=True); p = exp(x - m); s = sum(p, -1, keepdims=True); p / s";
 const RMS_NORM: &str = "q = x*x; m = mean(q, -1, keepdims=True); x * rsqrt(m + t) * w";
 const VARIANCE: &str = "m = mean(x, -1, keepdims=True); q = (x - m)**2; mean(q, -1)";
-const OTHERS: [&str; 8] = [
+const OTHERS: [&str; 10] = [
+    "p = exp(x*w); d = dot(p, w, -1); s = sum(p, -1); d / s",
+    "r = sum(x, 1); m = max(x, 1); y = r - m; y * t",
     "s = sum(x); x / s",
     "m = mean(x, 0); d = x - m; v = dot(d, d, axis=0); d * rsqrt(v + t)",
     "r = sum(x, 1, keepdims=True); c = max(x, 0); x - r*c",
@@ -148,5 +151,29 @@ fn outputs_are_written_after_everything_is_read() {
         assert_eq!(run("sum(y), x + max(x)", backend), [[80.0; 3], [6.0, 7.0, 10.0]]);
         assert_eq!(run("y, x / sum(x)", backend), [[10.0, 20.0, 50.0], [0.125, 0.25, 0.625]]);
         assert_eq!(run("x + y, dot(x, y)", backend), [[11.0, 22.0, 55.0], [300.0; 3]]);
+    }
+}
+
+#[test]
+fn what_stages_store_does_not_pile_up() {
+    let row = vec![1.0_f64; 600];
+    let column = View::from(&row[..]).reshape(&[600, 1]).unwrap();
+    let args = [("c", column.into()), ("r", (&row[..]).into())];
+    let (whole, one_thread) = (8 * 600 * 600, Options::new().threads(1));
+    let step = "p = p / sum(p, 0, keepdims=True); p = p / sum(p, 1, keepdims=True);";
+    let cases = [
+        ("p = exp(c - r); dot(p, r, -1) / sum(p, -1)".into(), whole / 2),
+        (format!("p = exp(c - r); {} max(p)", step.repeat(5)), 4 * whole),
+    ];
+    // The interpreter would take minutes.
+    for backend in usable_backends().filter(|it| ![Backend::Reference, Backend::Cuda].contains(it))
+    {
+        for (text, limit) in &cases {
+            let run =
+                || Expr::parse(text).unwrap().eval(&args, &one_thread.clone().backend(backend));
+            run().unwrap();
+            let peak = peak_bytes(|| drop(run()));
+            assert!(peak < *limit, "{text} takes {peak} bytes");
+        }
     }
 }
