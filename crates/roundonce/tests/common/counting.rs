@@ -10,7 +10,7 @@ thread_local!(static PEAK: Cell<isize> = const { Cell::new(0) });
 
 fn count(layout: Layout) {
     ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-    BYTES.set(BYTES.get() + layout.size() as isize);
+    BYTES.set(BYTES.get().wrapping_add_unsigned(layout.size()));
     PEAK.set(PEAK.get().max(BYTES.get()));
 }
 
@@ -20,7 +20,7 @@ pub fn peak_bytes(work: impl FnOnce()) -> usize {
     let before = BYTES.get();
     PEAK.set(before);
     work();
-    (PEAK.get() - before) as usize
+    PEAK.get().abs_diff(before)
 }
 
 struct Counting;
@@ -40,7 +40,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        BYTES.set(BYTES.get() - layout.size() as isize);
+        BYTES.set(BYTES.get().wrapping_sub_unsigned(layout.size()));
         // SAFETY: the caller's promises are passed on.
         unsafe { System.dealloc(memory, layout) }
     }

@@ -32,7 +32,7 @@ const MISTAKES: &[(&str, ErrorKind, &str, &str)] = &[
     ("a $ 1", Syntax, "$", "unexpected character"),
     ("bitcast(a, 'u32)", Syntax, "'u32)", "never closed"),
     ("sqr(a)", Name, "sqr", "did you mean `sqrt`?"),
-    ("max(a, a)", Name, "max", "`maximum`"),
+    ("max(a, a)", Type, "a", "`maximum`"),
     ("a + wieght", Name, "wieght", "did you mean `weight`?"),
     ("delta = a; a + detla", Name, "detla", "did you mean `delta`?"),
     ("A + 1", Name, "A", "did you mean `a`?"),
