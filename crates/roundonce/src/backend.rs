@@ -26,7 +26,8 @@ pub enum Backend {
     Avx512,
     /// Machine code for AArch64.
     Neon,
-    /// Machine code for any CPU, through an installed LLVM. It takes milliseconds to compile.
+    /// Machine code for any x86-64, AArch64 or RISC-V CPU, through an installed LLVM. It takes
+    /// milliseconds to compile.
     Llvm,
     /// The first visible NVIDIA GPU, of sm_70 or later, through its driver.
     Cuda,

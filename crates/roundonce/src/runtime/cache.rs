@@ -150,13 +150,9 @@ impl Compiled {
         &self.key.map
     }
 
-    /// The code that folds the results, which `module` writes.
-    pub(super) fn fold(
-        &self,
-        kind: Loop,
-        module: impl Fn(&Map) -> Module,
-    ) -> Result<&dyn Executable> {
-        let load = || self.backend().load(&module(&self.key.map), self.key.fused);
+    /// The code that folds the results.
+    pub(super) fn fold(&self, kind: Loop) -> Result<&dyn Executable> {
+        let load = || self.backend().load(&kind.module(&self.key.map, false), self.key.fused);
         self.folds
             .get(&kind, || Ok(load()?.executable))
             .expect("every fold has room")

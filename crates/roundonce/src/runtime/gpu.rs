@@ -91,9 +91,11 @@ impl Routines {
         Ok(self.general.get_or_init(|| routine))
     }
 
-    /// The code that folds the results, which `module` writes.
-    pub(super) fn fold(&self, kind: Loop, module: impl Fn(&Map) -> Module) -> Result<&Routine> {
-        self.folds.get(&kind, || load(&module(&self.map), self.fused)).expect("every fold has room")
+    /// The code that folds the results.
+    pub(super) fn fold(&self, kind: Loop) -> Result<&Routine> {
+        self.folds
+            .get(&kind, || load(&kind.module(&self.map, true), self.fused))
+            .expect("every fold has room")
     }
 
     /// Computes these positions of a pass.

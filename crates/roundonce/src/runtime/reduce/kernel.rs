@@ -140,7 +140,7 @@ impl Loop {
     }
 
     /// Unless `spread`, the lanes' elements are neighbours, whatever their pitch says.
-    pub(super) fn module(self, map: &Map, spread: bool) -> Module {
+    pub(in crate::runtime) fn module(self, map: &Map, spread: bool) -> Module {
         let owner = Builder::new();
         let builder = &owner;
         let scalar = |ty| builder.val(builder.load(builder.scalar(ty)));

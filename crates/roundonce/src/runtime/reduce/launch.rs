@@ -21,9 +21,9 @@ impl<'a> Code<'a> {
     pub fn of(job: &Job<'a>, kind: Loop) -> Result<Self> {
         #[cfg(feature = "cuda")]
         if job.on_gpu {
-            return job.code.routines.fold(kind, |map| kind.module(map, true)).map(Self::Gpu);
+            return job.code.routines.fold(kind).map(Self::Gpu);
         }
-        job.code.fold(kind, |map| kind.module(map, false)).map(Self::Cpu)
+        job.code.fold(kind).map(Self::Cpu)
     }
 
     /// The lanes that it runs at once.

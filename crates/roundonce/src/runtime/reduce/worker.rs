@@ -28,23 +28,23 @@ pub(super) struct Worker<'a> {
     staging: Few<Vec<u64>>,
     /// Each word of the state, for all lanes.
     state: Vec<u64>,
-    /// [`PATIENCE`] times the words beyond the fewest, less the tiles since they were needed.
-    pressure: usize,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let staging = job.code.map().input_types.iter().map(|_| Vec::new()).collect();
-        Self { job, staging, state: Vec::new(), pressure: job.code.pressure.load(Relaxed) }
+        Self { job, staging, state: Vec::new() }
     }
 
     /// The loop to try next. `None` once no count of words is enough.
-    fn next_loop(&self) -> Option<Loop> {
+    ///
+    /// `pressure` is [`PATIENCE`] times the words beyond the fewest, less the tiles since they were needed.
+    fn next_loop(&self, pressure: usize) -> Option<Loop> {
         Loop::only(self.job.fold).or_else(|| {
             let products = self.job.fold == Fold::Dot;
             let enough = |exact: &Exact| exact.span(self.job.code.map(), STEPS) >= ORDINARY_SPAN;
             let choices = (1..=MAX_WORDS).map(|words| Exact { words, products }).filter(enough);
-            choices.take(3).nth(self.pressure.div_ceil(PATIENCE)).map(Loop::Exact)
+            choices.take(3).nth(pressure.div_ceil(PATIENCE)).map(Loop::Exact)
         })
     }
 
@@ -70,8 +70,10 @@ impl<'a> Worker<'a> {
         partials: &mut [Partial],
         mut positions: Range<usize>,
     ) -> Result<()> {
+        let earlier = self.job.code.pressure.load(Relaxed);
+        let mut pressure = earlier;
         while !positions.is_empty() {
-            let kind = self.next_loop();
+            let kind = self.next_loop(pressure);
             let code = kind.map(|kind| launch::Code::of(self.job, kind)).transpose()?;
             let width = code.as_ref().map_or(16, launch::Code::lanes);
             let tile =
@@ -93,10 +95,14 @@ impl<'a> Worker<'a> {
             };
             if done {
                 positions.start += tile.terms();
-                self.pressure = self.pressure.saturating_sub(1);
+                pressure = pressure.saturating_sub(1);
             } else {
-                self.pressure = (self.pressure.div_ceil(PATIENCE) + 1) * PATIENCE;
+                pressure = (pressure.div_ceil(PATIENCE) + 1) * PATIENCE;
             }
+        }
+        // Ordinary data leaves it at zero, and threads then need not fight over its cache line.
+        if pressure != earlier {
+            self.job.code.pressure.store(pressure, Relaxed);
         }
         Ok(())
     }
@@ -185,12 +191,6 @@ impl<'a> Worker<'a> {
             }
         }
         Ok(())
-    }
-}
-
-impl Drop for Worker<'_> {
-    fn drop(&mut self) {
-        self.job.code.pressure.store(self.pressure, Relaxed);
     }
 }
 
