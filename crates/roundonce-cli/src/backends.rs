@@ -1,16 +1,16 @@
 //! `roundonce backends`.
 
+use crate::Status;
 use crate::report;
 use anyhow::Result;
 use roundonce::Backend;
-use std::process::ExitCode;
 
-pub fn run() -> Result<ExitCode> {
+pub fn run() -> Result<Status> {
     let line = |backend: &Backend| match backend.usable() {
         Ok(()) if backend.mul_add_fuses() => format!("{backend:10} usable; mul_add fuses\n"),
         Ok(()) => format!("{backend:10} usable; mul_add does not fuse\n"),
         Err(reason) => format!("{backend:10} not usable: {reason}\n"),
     };
     report::print(Backend::ALL.iter().map(line).collect::<String>())?;
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }

@@ -1,5 +1,6 @@
 //! `roundonce check`.
 
+use crate::Status;
 use crate::report::{self, Progress, counted, printable};
 use anyhow::{Result, anyhow, ensure};
 use roundonce::{Backend, Fusion};
@@ -9,7 +10,6 @@ use roundonce_check::{BUFFER_LENGTH, Module, Part, Report, Suite};
 use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +33,7 @@ enum Work {
     Exhaustive(Vec<Subject>),
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<Status> {
     for backend in &args.backends {
         backend
             .usable()
@@ -59,7 +59,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         }
     }
     ensure!(!verdicts.is_empty(), "nothing to check: every back end was skipped");
-    Ok(if verdicts.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if verdicts.contains(&false) { Status::Failure } else { Status::Success })
 }
 
 /// The functions and formats that the names mean, less those that have no digest of all inputs.

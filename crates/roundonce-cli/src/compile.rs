@@ -1,5 +1,6 @@
 //! `roundonce compile`.
 
+use crate::Status;
 use crate::binding::check_name;
 use crate::report;
 use crate::semantics::Semantics;
@@ -8,7 +9,6 @@ use roundonce::{ArgType, Emit, Expr, Target};
 use roundonce_files::AtomicFile;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +37,7 @@ fn parse_parameter(text: &str) -> Result<(String, ArgType)> {
     Ok((name.into(), ty.parse()?))
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<Status> {
     let parameters: Vec<_> =
         args.parameters.iter().map(|(name, ty)| (name.as_str(), *ty)).collect();
     let (expr, options) = (Expr::parse(&args.expr)?, args.semantics.options());
@@ -56,5 +56,5 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         }
         None => report::print(code)?,
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }

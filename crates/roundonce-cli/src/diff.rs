@@ -1,12 +1,12 @@
 //! `roundonce diff`.
 
+use crate::Status;
 use crate::compare::{Difference, comparable, differences};
 use crate::report::{self, counted, printable};
 use crate::stream::Workers;
 use anyhow::{Result, bail};
 use roundonce_files::{Array, Checkpoint, Contents};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,7 +24,7 @@ enum Side {
 /// A name, and its tensor on each side that has one.
 type Row<'a> = (&'a str, [Option<&'a Array>; 2]);
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<Status> {
     let paths = [args.a.as_path(), &args.b];
     let sides = [open(paths[0])?, open(paths[1])?];
     let rows: Vec<Row> = match &sides {
@@ -64,7 +64,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         differing => format!("differences in {differing} of {tensors}\n"),
     };
     report::print(text)?;
-    Ok(if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if findings.is_empty() { Status::Success } else { Status::Failure })
 }
 
 fn open(path: &Path) -> Result<Side> {

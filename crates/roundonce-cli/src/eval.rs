@@ -1,5 +1,6 @@
 //! `roundonce eval`.
 
+use crate::Status;
 use crate::binding::{Binding, Value};
 use crate::job::{Job, Tiled, Work};
 use crate::plan::Planner;
@@ -12,7 +13,6 @@ use roundonce_files::{Entry, Metadata, Tile, Writer};
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,7 +42,7 @@ enum Format {
     Safetensors,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<Status> {
     let expr = Expr::parse(&args.expr)?;
     let output =
         args.output.as_deref().map(|path| format_of(path).map(|it| (path, it))).transpose()?;
@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             write(Writer::safetensors(path, &entries, &metadata(&bindings))?, &jobs, workers)?;
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }
 
 fn format_of(path: &Path) -> Result<Format> {

@@ -54,6 +54,8 @@ pub enum ErrorKind {
     Device,
     /// A kernel indexed past the end of an array.
     Bounds,
+    /// The caller stopped the call.
+    Interrupted,
 }
 
 /// Why an expression could not be parsed, compiled or run.

@@ -63,7 +63,7 @@ impl Expr {
     ) -> Result<Vec<u8>> {
         options.validate()?;
         let fused = options.fusion.fuses(target.has_fma());
-        let plan = lang::plan(&self.0, args, options.compute, fused)?;
+        let plan = lang::plan(&self.0, args, options, fused)?;
         if let Some((_, span)) = plan.stages.iter().find_map(|stage| stage.reduction.as_ref()) {
             let message = "a reduction needs the library to run, so it cannot be emitted";
             return Err(Error::new(ErrorKind::Unsupported, message).at(*span));

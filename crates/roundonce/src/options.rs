@@ -1,5 +1,6 @@
 //! How an expression is compiled and run.
 
+use crate::lang::Storage;
 use crate::{Backend, DType, Error, ErrorKind, Fusion, Result, runtime};
 
 /// The choices that go into a [`Kernel`](crate::Kernel), each with a default.
@@ -11,6 +12,7 @@ pub struct Options {
     pub(crate) threads: usize,
     /// Overrides how few elements are worth a thread, so that tests can split short arrays.
     pub(crate) grain: Option<usize>,
+    pub(crate) storage: Storage,
 }
 
 impl Options {

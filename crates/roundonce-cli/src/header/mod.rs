@@ -5,6 +5,7 @@ mod function;
 mod hip;
 mod statement;
 
+use crate::Status;
 use crate::report;
 use anyhow::{Context, Result, bail, ensure};
 use cuda::Cuda;
@@ -14,7 +15,6 @@ use roundonce_core::Rounding;
 use roundonce_files::AtomicFile;
 use roundonce_math::entry_points::ENTRY_POINTS;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +47,7 @@ fn parse_vendor(name: &str) -> Result<Vendor> {
     vendor.map_err(anyhow::Error::msg)
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<Status> {
     let text = if args.target == Some(Vendor::Amd) {
         let mut hip = Hip::default();
         let header = header(&mut hip)?;
@@ -67,7 +67,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         }
         None => report::print(text)?,
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Success)
 }
 
 fn header<D: Dialect>(dialect: &mut D) -> Result<String> {

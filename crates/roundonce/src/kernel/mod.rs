@@ -33,10 +33,15 @@ impl Kernel {
     pub(crate) fn new(expr: &Expr, args: &[(&str, ArgType)], options: &Options) -> Result<Self> {
         options.validate()?;
         let fused = options.backend.fuses(options.fusion);
-        let plan = lang::plan(&expr.0, args, options.compute, fused)?;
+        let plan = lang::plan(&expr.0, args, options, fused)?;
         let compile = |stage: &Stage| runtime::compiled(&stage.map, options.backend, fused);
         let code = plan.stages.iter().chain([&plan.last]).map(compile).collect::<Result<_>>()?;
-        let args = args.iter().map(|&(name, ty)| (name.to_owned(), ty)).collect();
+        let mut args = Vec::from_iter(args.iter().map(|&(name, ty)| (name.to_owned(), ty)));
+        for &position in &options.storage.swapped {
+            if let Some((_, ArgType::Array(dtype))) = args.get_mut(position) {
+                *dtype = lang::Storage::swapped_type(*dtype);
+            }
+        }
         let threads = Threads { limit: options.threads, grain: options.grain };
         Ok(Self(Arc::new(Inner { expr: expr.clone(), args, plan, code, threads })))
     }

@@ -11,6 +11,8 @@ pub(crate) mod weak;
 
 pub(crate) use parser::parse;
 pub(crate) use prologue::Prologue;
+pub use promote::promote;
+pub use typing::Storage;
 pub(crate) use typing::plan;
 
 use crate::error::Span;
@@ -37,6 +39,11 @@ pub(crate) struct Program {
 impl Program {
     pub(crate) fn source(&self, span: Span) -> &str {
         &self.text[span.range()]
+    }
+
+    pub(crate) fn has_reduction(&self) -> bool {
+        let reduces = |call: &Call| matches!(call.function.rule, Rule::Reduce(_));
+        self.terms.iter().any(|term| matches!(&term.kind, TermKind::Call(call) if reduces(call)))
     }
 }
 

@@ -10,7 +10,7 @@ pub(super) fn common(operands: impl Iterator<Item = ArgType> + Clone) -> DType {
     });
     // Floats go first: f16 holds both i8 and u8, though not the i16 that those two would make.
     let start = typed.clone().find(|dtype| dtype.is_float()).unwrap_or(DType::Bool);
-    operands.fold(typed.fold(start, pair), |dtype, operand| match operand {
+    operands.fold(typed.fold(start, promote), |dtype, operand| match operand {
         ArgType::Float if !dtype.is_float() => DType::F64,
         ArgType::Int if dtype == DType::Bool => DType::I64,
         _ => dtype,
@@ -21,13 +21,14 @@ pub(super) fn common(operands: impl Iterator<Item = ArgType> + Clone) -> DType {
 pub(super) fn smallest_float(operands: impl Iterator<Item = ArgType> + Clone) -> DType {
     let common = common(operands.clone());
     operands.fold(DType::F16, |float, operand| match operand {
-        ArgType::Array(dtype) => pair(float, dtype),
+        ArgType::Array(dtype) => promote(float, dtype),
         ArgType::Int if common == DType::I64 => DType::F64,
         _ => float,
     })
 }
 
-fn pair(a: DType, b: DType) -> DType {
+/// The type that arrays of these two types are computed in.
+pub fn promote(a: DType, b: DType) -> DType {
     let (small, large) = if a.size() <= b.size() { (a, b) } else { (b, a) };
     match (a, b) {
         _ if a == b => a,

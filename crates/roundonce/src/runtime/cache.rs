@@ -216,8 +216,12 @@ mod tests {
     use crate::{DType, lang};
 
     fn code(text: &str) -> Arc<Compiled> {
-        let plan =
-            lang::plan(&lang::parse(text).unwrap(), &[("a", DType::I32.into())], None, false);
+        let plan = lang::plan(
+            &lang::parse(text).unwrap(),
+            &[("a", DType::I32.into())],
+            &Default::default(),
+            false,
+        );
         let key = Key { map: plan.unwrap().last.map, backend: Backend::Reference, fused: false };
         Arc::new(Compiled::new(key).unwrap())
     }

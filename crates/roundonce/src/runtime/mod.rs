@@ -4,6 +4,7 @@ mod bands;
 mod cache;
 #[cfg(feature = "cuda")]
 pub(crate) mod gpu;
+mod interrupt;
 mod nest;
 #[cfg(feature = "cuda")]
 mod offload;
@@ -16,6 +17,7 @@ mod table;
 mod transfer;
 
 pub(crate) use cache::{Compiled, INTERPRETER_SLOWDOWN, compiled};
+pub use interrupt::interruptible;
 pub(crate) use pool::{MAX_THREADS, Threads, available_threads};
 pub(crate) use reduce::{Terms, accumulate};
 pub(crate) use stages::{Arrays, Staged};
@@ -133,7 +135,7 @@ unsafe fn execute_strided(
 
 /// Whether the address ranges meet. Interleaved arrays count, at the cost of a needless copy.
 #[inline]
-fn overlap(a: &RawView, b: &RawView) -> bool {
+pub(crate) fn overlap(a: &RawView, b: &RawView) -> bool {
     let same_memory = a.on_device == b.on_device;
     let [a, b] = [a, b].map(|view| {
         let (first, reach) = (view.first.addr(), view.layout.reach());

@@ -1,5 +1,6 @@
 //! Sharing a range of elements among threads.
 
+use super::interrupt::Failure;
 use super::per_process::PerProcess;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::ops::Range;
@@ -11,6 +12,9 @@ pub(crate) const MAX_THREADS: usize = 1024;
 /// The least work for one thread, in units of [`Compiled::cost`](super::Compiled::cost): some tens
 /// of microseconds, which is what waking it takes.
 const WORK_PER_THREAD: usize = 1 << 21;
+
+/// The most work between two chances to stop: some milliseconds.
+const WORK_PER_PART: usize = WORK_PER_THREAD << 8;
 
 /// Several parts a thread even out a late start or a busy core.
 const PARTS_PER_THREAD: usize = 4;
@@ -60,7 +64,7 @@ impl Threads {
 
     /// Calls `work` on disjoint ranges that cover `all`. The calling thread takes its share.
     /// The first error stops the rest.
-    pub(super) fn split<E: Send + Sync>(
+    pub(super) fn split<E: Failure>(
         self,
         all: Range<usize>,
         cost: usize,
@@ -70,7 +74,7 @@ impl Threads {
     }
 
     /// The same for items so costly that one alone may be worth a thread.
-    pub(super) fn split_items<E: Send + Sync>(
+    pub(super) fn split_items<E: Failure>(
         self,
         count: usize,
         cost: usize,
@@ -82,7 +86,7 @@ impl Threads {
 
     /// As [`split`](Self::split), with this many parts for each thread.
     #[inline]
-    pub(crate) fn split_into<E: Send + Sync>(
+    pub(crate) fn split_into<E: Failure>(
         self,
         parts: usize,
         all: Range<usize>,
@@ -98,11 +102,10 @@ impl Threads {
             useful if self.limit == 0 => useful.min(available_threads()),
             useful => useful.min(self.limit),
         };
-        let Some(pool) = (threads > 1).then(|| pool(threads - 1)).flatten() else {
-            return work(all);
-        };
+        let pool = (threads > 1).then(|| pool(threads - 1)).flatten();
+        let share = if pool.is_some() { all.len().div_ceil(threads * parts) } else { all.len() };
         // Parts of whole cache lines keep threads from writing to the same one.
-        let part = all.len().div_ceil(threads * parts).next_multiple_of(grain.min(64));
+        let part = share.min(WORK_PER_PART.div_ceil(cost.max(1))).next_multiple_of(grain.min(64));
         let next = AtomicUsize::new(all.start);
         let failure = OnceLock::new();
         let take_parts = || {
@@ -110,15 +113,19 @@ impl Threads {
                 && start < all.end
                 && failure.get().is_none()
             {
-                if let Err(error) = work(start..all.end.min(start + part)) {
+                if let Err(error) = E::poll().and_then(|()| work(start..all.end.min(start + part)))
+                {
                     failure.get_or_init(|| error);
                 }
             }
         };
-        pool.in_place_scope(|scope| {
-            (1..threads).for_each(|_| scope.spawn(|_| take_parts()));
-            take_parts();
-        });
+        match pool {
+            Some(pool) => pool.in_place_scope(|scope| {
+                (1..threads).for_each(|_| scope.spawn(|_| take_parts()));
+                take_parts();
+            }),
+            None => take_parts(),
+        }
         failure.into_inner().map_or(Ok(()), Err)
     }
 }

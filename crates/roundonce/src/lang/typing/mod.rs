@@ -2,13 +2,16 @@
 
 mod calls;
 mod reductions;
+mod storage;
+
+pub use storage::Storage;
 
 use super::prologue::{Parameter, Prologue, Step, Weak};
 use super::weak::Conversion;
 use super::{Program, TermKind, functions, literal, promote};
 use crate::error::{Span, shortened};
 use crate::plan::{Map, NodeId, Plan, Reduction, Whole};
-use crate::{ArgType, DType, Error, ErrorKind, Number, Result, Warning};
+use crate::{ArgType, DType, Error, ErrorKind, Number, Options, Result, Warning};
 use roundonce_core::Rounding;
 use roundonce_ir::Op;
 use smallvec::SmallVec;
@@ -41,7 +44,7 @@ fn common(operands: &[Operand]) -> DType {
 pub(crate) fn plan(
     program: &Program,
     args: &[(&str, ArgType)],
-    compute: Option<DType>,
+    options: &Options,
     fused: bool,
 ) -> Result<Plan> {
     let mut positions = HashMap::with_capacity(args.len());
@@ -53,12 +56,13 @@ pub(crate) fn plan(
             ));
         }
     }
-    let context = Context { program, args, positions, fused };
+    let mut context = Context { program, args, positions, fused, storage: &Storage::default() };
     let plain = Planner::new(&context, None).finish(None)?;
-    match compute {
-        Some(_) => Planner::new(&context, compute).finish(Some(&plain.last.map.result_types)),
-        None => Ok(plain),
+    if options.compute.is_none() && options.storage == *context.storage {
+        return Ok(plain);
     }
+    context.storage = &options.storage;
+    Planner::new(&context, options.compute).finish(Some(&plain.last.map.result_types))
 }
 
 struct Context<'a> {
@@ -66,6 +70,7 @@ struct Context<'a> {
     args: &'a [(&'a str, ArgType)],
     positions: HashMap<&'a str, usize>,
     fused: bool,
+    storage: &'a Storage,
 }
 
 struct Planner<'a> {
@@ -115,9 +120,11 @@ impl<'a> Planner<'a> {
         for (index, &term) in program.results.iter().enumerate() {
             let result = Operand(values[term], program.terms[term].span);
             let dtype = result_types.map_or_else(|| common(&[result]), |types| types[index]);
-            let node = self.convert(result, dtype)?;
-            self.map.results.push(node);
-            self.map.result_types.push(dtype);
+            let typed = Operand(Value::Typed(self.convert(result, dtype)?, dtype), result.1);
+            let (stored, swapped) =
+                *self.context.storage.results.get(index).unwrap_or(&(dtype, false));
+            let node = self.convert(typed, stored)?;
+            self.store(node, stored, swapped);
         }
         let (inputs, reductions, arguments) =
             (&self.inputs, &self.reductions, self.context.args.len());
@@ -142,7 +149,7 @@ impl<'a> Planner<'a> {
             ArgType::Float => Number::Float(1.0),
             ArgType::Array(dtype) => {
                 self.inputs.push((position, span));
-                let input = Value::Typed(self.map.input(dtype), dtype);
+                let input = Value::Typed(self.load(position, dtype), dtype);
                 return match self.compute {
                     Some(wide) if dtype.is_float() && dtype.size() < wide.size() => {
                         Ok(Value::Typed(self.convert(Operand(input, span), wide)?, wide))

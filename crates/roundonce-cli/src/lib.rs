@@ -1,0 +1,86 @@
+//! The `roundonce` command, which the Python package carries too. Only the command is stable.
+
+mod backends;
+mod binding;
+mod check;
+mod compare;
+mod compile;
+mod diff;
+mod eval;
+mod header;
+mod job;
+mod plan;
+mod reduction;
+mod report;
+mod semantics;
+mod show;
+mod stream;
+
+use clap::{Parser, Subcommand};
+use std::ffi::OsString;
+
+/// Correctly rounded arithmetic over array files and model checkpoints.
+#[derive(Parser)]
+#[command(name = "roundonce", bin_name = "roundonce", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Evaluate an expression over numbers, arrays or whole checkpoints
+    Eval(eval::Args),
+    /// Compile an expression for a target, to IR, assembly or an object file
+    Compile(compile::Args),
+    /// Say where and how far two array files differ; exit 0 if the bits are equal, else 1
+    Diff(diff::Args),
+    /// Run vector files, or the built-in self-test, on each back end; exit 1 on a wrong result
+    Check(check::Args),
+    /// List each back end: usable here or why not, and whether mul_add fuses
+    Backends,
+    /// Generate a header with the C library's functions for CUDA or HIP device code
+    Header(header::Args),
+}
+
+impl Command {
+    /// The text that an error's place refers to.
+    fn expression(&self) -> &str {
+        match self {
+            Self::Eval(eval::Args { expr, .. }) | Self::Compile(compile::Args { expr, .. }) => expr,
+            _ => "",
+        }
+    }
+}
+
+enum Status {
+    Success,
+    /// The files differ, or a check failed.
+    Failure,
+    /// The call or the input is wrong, as `clap` has it too.
+    Mistake,
+}
+
+/// Runs a command line, which starts with the program's name, and gives its exit status.
+#[doc(hidden)]
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    // Past a limit on file size, a write should fail with a message rather than kill.
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal installs no code.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+    let command = Cli::parse_from(arguments).command;
+    let outcome = match &command {
+        Command::Eval(args) => eval::run(args),
+        Command::Compile(args) => compile::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Backends => backends::run(),
+        Command::Header(args) => header::run(args),
+    };
+    outcome.unwrap_or_else(|error| {
+        report::error(&error, command.expression());
+        Status::Mistake
+    }) as u8
+}

@@ -1,0 +1,36 @@
+//! The native module of the Python package.
+
+mod call;
+mod dlpack;
+mod errors;
+mod evaluate;
+mod kernel;
+mod ndarray;
+mod operand;
+mod output;
+mod settings;
+mod stages;
+
+use pyo3::prelude::*;
+use std::ffi::OsString;
+
+/// One item for each operand, which in most calls needs no allocation.
+type Few<T> = smallvec::SmallVec<[T; 4]>;
+
+/// Runs the `roundonce` command, and gives its exit status.
+#[pyfunction]
+fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| roundonce_cli::run(arguments))
+}
+
+#[pymodule(gil_used = true)]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<kernel::Kernel>()?;
+    module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(evaluate::evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(settings::get_num_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(settings::set_num_threads, module)?)?;
+    dlpack::register(module)?;
+    stages::register(module)
+}

@@ -1,0 +1,7 @@
+//! The stages of a kernel, for running it on chunks.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    Ok(())
+}
