@@ -112,6 +112,7 @@ def kernels(_: Namespace) -> None:
 SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "speed": partial(pinned, "speed.py"),
     "reductions": partial(pinned, "reductions.py"),
+    "python": partial(pinned, "calls.py"),
     "compile": compile_time,
     "merge": merge,
     "scalar": scalar,

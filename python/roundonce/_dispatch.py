@@ -47,7 +47,7 @@ def _as_array(name: str, value: Any) -> Any:
 
 def call(kernel: Kernel, values: list[Any], out: Any, order: str, casting: str) -> Any:
     outs = out if isinstance(out, tuple) else (out,)
-    rank = min(_rank(type(value)) for value in (*values, *outs))
+    rank = min(map(_rank, map(type, (*values, *outs))))
     if rank < len(_RANKED):
         return _adapter(rank).call(kernel, values, out, order, casting)
     return kernel._run(list(map(_as_array, kernel.args, values)), out, order, casting)

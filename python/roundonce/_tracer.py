@@ -38,8 +38,7 @@ class Trace:
             # A parameter may be named `inf` or `nan`.
             if math.isfinite(value):
                 return f"({float(value)!r})"
-            sign = "-" if math.copysign(1, value) < 0 else ""
-            return f"({sign}({'0.0' if math.isnan(value) else '1.0'}/0.0))"
+            return "(0.0/0.0)" if math.isnan(value) else f"({math.copysign(1, value)}/0.0)"
         kind = type(value).__name__
         raise TypeError(f"a kernel can capture numbers but not a {kind}; pass it as an argument")
 

@@ -8,5 +8,5 @@ def assert_same(got, expected):
     got, expected = np.asarray(got), np.asarray(expected)
     assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
     if expected.dtype.kind in "fV":
-        expected = np.where(expected != expected, np.array(np.nan, expected.dtype), expected)
+        expected = np.where(np.isnan(expected), np.array(np.nan, expected.dtype), expected)
     assert got.tobytes() == expected.astype(got.dtype).tobytes(), f"{got!r} is not {expected!r}"

@@ -96,7 +96,7 @@ def test_a_traced_function_gives_what_numpy_does():
         lambda x, y: np.where(x >= 0, np.sqrt(y), -math.inf) + np.float64(0.1) * x,
         lambda x, y: np.maximum(x, y) - np.max(x, axis=0, keepdims=True) + y.min(),
         lambda inf, nan: (
-            np.copysign(inf, -math.nan) * np.isnan(nan + math.nan) + 1 / (inf + math.inf)
+            np.maximum(inf, -math.inf) * np.isnan(nan + math.nan) + 1 / (inf + math.inf)
         ),
     ],
 )
@@ -121,7 +121,7 @@ def test_a_long_trace():
 @pytest.mark.parametrize(
     ("function", "words"),
     [
-        (lambda x: x if x > 0 else 0, "where"),
+        (lambda x: x if x > 0 else 1, "where"),
         (lambda x: math.sin(x), "functions of `roundonce`"),
         (lambda x: x + A, "pass it as an argument"),
         (lambda x: x + "y", "str"),

@@ -63,7 +63,7 @@ def test_order_lays_out_as_numpy_does(order):
 @pytest.mark.parametrize("rule", RULES)
 def test_casting_allows_what_numpy_does(rule):
     for result, target in itertools.product(TYPES, [*TYPES, np.dtype(">f4")]):
-        a, out = np.array([0, 1, 100]).astype(result), np.zeros(3, target)
+        a, out = np.array([0, 1.75, 100]).astype(result), np.zeros(3, target)
         if np.can_cast(result, target, rule):
             assert ro.evaluate("a", out=out, casting=rule, backend="reference") is out
             assert out.tobytes() == a.astype(target).tobytes()

@@ -65,19 +65,19 @@ def test_a_forked_child_finishes():
 
 @on_linux
 @pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("text", ["sum(a*b)", "max(a*b, 1)", "a*b"])
-def test_another_thread_runs_meanwhile_and_ctrl_c_stops_the_call(text, threads):
+@pytest.mark.parametrize("form", ["sum({})", "max({}, 1)", "bool({})"])
+def test_another_thread_runs_meanwhile_and_ctrl_c_stops_the_call(form, threads):
     # The call would outlast the time limit, so only the signal can end it.
+    text = form.format("sin(sin(a*b))")
     code = f"""
-        import signal, threading, time
-        size = 1 << (12 if "{text}" == "a*b" else 20)
-        a, b = np.ones((size, 1), "f4"), np.ones(size, "f4")
-        kernel = ro.compile("{text}".replace("a*b", "bool(" + "sin(" * 2 + "a*b" + ")" * 3), threads={threads}, backend="reference")
+        import signal, threading
+        a, b = np.ones((1 << 20, 1), "f4"), np.ones(1 << 10, "f4")
+        kernel = ro.compile("{text}", threads={threads}, backend="reference")
         kernel(a[:9], b[:9])
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             kernel(a, b)
         except KeyboardInterrupt:
-            print("stopped", ro.sum(b) == size)
+            print("stopped", ro.sum(b))
     """
-    assert output_of(code) == ["stopped", "True"]
+    assert output_of(code) == ["stopped", "1024.0"]

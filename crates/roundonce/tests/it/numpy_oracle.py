@@ -79,9 +79,9 @@ def samples(name):
     if dtype.kind == "b":
         return np.array([False, True])
     top = 1 << (8 * dtype.itemsize - 1)
-    return np.array(
-        [n % 2**64 for n in (0, 1, 2, 7, -1, -7, 100, top - 1, top)], "u8"
-    ).astype(dtype)
+    return np.array([n % 2**64 for n in (0, 1, 2, 7, -1, -7, 100, top - 1, top)], "u8").astype(
+        dtype
+    )
 
 
 def outcome(text, a, b):

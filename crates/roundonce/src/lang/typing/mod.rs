@@ -123,7 +123,10 @@ impl<'a> Planner<'a> {
             let typed = Operand(Value::Typed(self.convert(result, dtype)?, dtype), result.1);
             let (stored, swapped) =
                 *self.context.storage.results.get(index).unwrap_or(&(dtype, false));
-            let node = self.convert(typed, stored)?;
+            let node = match stored.is_float() {
+                true => self.convert(typed, stored)?,
+                false => self.cast(typed, stored, Rounding::TowardZero)?,
+            };
             self.store(node, stored, swapped);
         }
         let (inputs, reductions, arguments) =
