@@ -15,6 +15,7 @@ use crate::{Error, ErrorKind, Result};
 
 const MAGIC: &[u8] = b"ROAC";
 const VERSION: u8 = 1;
+const SEEN: u8 = NAN | PLUS_INFINITY | MINUS_INFINITY | NOT_MINUS_ZERO;
 const NEGATIVE: u8 = 16;
 const HEADER: usize = 18;
 
@@ -22,13 +23,9 @@ impl Accumulator {
     /// Under 600 bytes that any machine and any later version can [read](Self::from_bytes). They
     /// depend on the terms, but not on their order.
     pub fn to_bytes(&self) -> Vec<u8> {
-        // Beside an infinity or a NaN, the finite terms no longer matter.
-        let (seen, Digits { negative, first, digits }) = match self.seen & !NOT_MINUS_ZERO {
-            0 => (self.seen, self.finite.digits()),
-            special => (special, Digits::default()),
-        };
+        let (flags, Digits { first, digits, .. }) = self.content();
         let mut bytes = MAGIC.to_vec();
-        bytes.extend([VERSION, seen | if negative { NEGATIVE } else { 0 }]);
+        bytes.extend([VERSION, flags]);
         bytes.extend(self.count.to_le_bytes());
         bytes.extend([first, digits.len()].into_iter().flat_map(|n| (n as u16).to_le_bytes()));
         bytes.extend(digits.iter().flat_map(|digit| digit.to_le_bytes()));
@@ -55,10 +52,40 @@ impl Accumulator {
             first: u16::from_le_bytes([low, high]).into(),
             digits: digits.collect(),
         };
-        let seen = flags & (NAN | PLUS_INFINITY | MINUS_INFINITY | NOT_MINUS_ZERO);
+        let seen = flags & SEEN;
         let mut accumulator = Self { seen, count: u64::from_le_bytes(count), ..Self::new() };
         // Each content has one form, so writing it again checks every field.
         let whole = accumulator.finite.set(&number) && accumulator.to_bytes() == bytes;
         whole.then_some(accumulator).ok_or_else(damaged)
+    }
+
+    /// Appends a short form, for arrays of sums that share a count: a byte each for the flags, the
+    /// place and the count of digits, and then the digits.
+    pub(crate) fn write_record(&self, records: &mut Vec<u8>) {
+        let (flags, Digits { first, digits, .. }) = self.content();
+        records.extend([flags, first as u8, digits.len() as u8]);
+        records.extend(digits.iter().flat_map(|digit| digit.to_le_bytes()));
+    }
+
+    /// Takes the first of the records, and adds it. `None` if it is damaged.
+    pub(crate) fn add_record(&mut self, records: &mut &[u8]) -> Option<()> {
+        let &[flags, first, count] = records.split_off(..3)? else { return None };
+        let (first, count) = (usize::from(first), usize::from(count));
+        let digits = records.split_off(..4 * count).filter(|_| first + count <= DIGITS)?;
+        let digits = digits.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it));
+        let fits = self.finite.add_digits(flags & NEGATIVE != 0, first, digits);
+        self.seen |= flags & SEEN;
+        self.saturate_unless(fits);
+        Some(())
+    }
+
+    /// The flags and the number.
+    fn content(&self) -> (u8, Digits) {
+        // Beside an infinity or a NaN, the finite terms no longer matter.
+        let (seen, number) = match self.seen & !NOT_MINUS_ZERO {
+            0 => (self.seen, self.finite.digits()),
+            special => (special, Digits::default()),
+        };
+        (seen | if number.negative { NEGATIVE } else { 0 }, number)
     }
 }

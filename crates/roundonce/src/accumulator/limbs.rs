@@ -93,8 +93,18 @@ impl Limbs {
             return false;
         }
         self.clear();
+        self.add_digits(negative, first, digits.iter().copied())
+    }
+
+    /// Adds digits that lie within the limbs. False if the number has outgrown its room.
+    pub fn add_digits(
+        &mut self,
+        negative: bool,
+        first: usize,
+        digits: impl Iterator<Item = u32>,
+    ) -> bool {
         self.add(|adder| {
-            for (limb, &digit) in (first..).zip(digits) {
+            for (limb, digit) in (first..).zip(digits) {
                 adder.add(negative, digit.into(), 32 * limb as i64 - POINT);
             }
         })

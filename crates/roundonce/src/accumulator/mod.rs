@@ -58,7 +58,7 @@ impl Accumulator {
 
     /// Adds each element of an array of any type, in vector code and on all processors.
     pub fn add_array<'a>(&mut self, array: impl Into<View<'a>>) -> Result<()> {
-        self.add_reduction("sum(a, dtype=f64)", &[array.into()])
+        self.add_factors(array.into(), None, &Options::new())
     }
 
     /// Adds the products of the elements of two arrays that broadcast together, as `dot` does.
@@ -69,13 +69,21 @@ impl Accumulator {
         a: impl Into<View<'a>>,
         b: impl Into<View<'a>>,
     ) -> Result<()> {
-        self.add_reduction("dot(a, b, dtype=f64)", &[a.into(), b.into()])
+        self.add_factors(a.into(), Some(b.into()), &Options::new())
     }
 
-    fn add_reduction(&mut self, text: &str, arrays: &[View<'_>]) -> Result<()> {
-        let types = ["a", "b"].into_iter().zip(arrays).map(|(name, it)| (name, it.dtype().into()));
-        let kernel = Expr::parse(text)?.compile(&Vec::from_iter(types), &Options::new())?;
-        self.merge(&kernel.accumulate(&Vec::from_iter(arrays.iter().cloned().map(Arg::from)))?);
+    /// Adds the elements of `a`, each times that of any `b`.
+    pub(crate) fn add_factors(
+        &mut self,
+        a: View<'_>,
+        b: Option<View<'_>>,
+        options: &Options,
+    ) -> Result<()> {
+        let text = if b.is_some() { "dot(a, b, dtype=f64)" } else { "sum(a, dtype=f64)" };
+        let arrays = Vec::from_iter([a].into_iter().chain(b));
+        let types = ["a", "b"].into_iter().zip(&arrays).map(|(name, it)| (name, it.dtype().into()));
+        let kernel = Expr::parse(text)?.compile(&Vec::from_iter(types), options)?;
+        self.merge(&kernel.accumulate(&Vec::from_iter(arrays.into_iter().map(Arg::from)))?);
         Ok(())
     }
 

@@ -1,7 +1,10 @@
 //! What the project's own tools and tests need. Nothing here is stable.
 
+mod stages;
+
 pub use crate::lang::{Storage, promote};
 pub use crate::runtime::interruptible;
+pub use stages::*;
 
 use crate::{ArgType, Backend, Expr, Fusion, Kernel, Options, Result, ViewMut, Warning, lang};
 use roundonce_ir::{Executable, Module};

@@ -1,7 +1,7 @@
 //! A compiled expression, and the checks that make calling it safe.
 
 mod shapes;
-mod staged;
+pub(crate) mod staged;
 
 use crate::array::RawView;
 use crate::array::layout::Shape;

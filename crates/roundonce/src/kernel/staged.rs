@@ -1,5 +1,9 @@
 //! Calls of a kernel that has reductions.
 
+mod blocks;
+
+pub use blocks::Stage;
+
 use super::Kernel;
 use crate::array::RawView;
 use crate::runtime::{self, Arrays, Few, Staged, Terms};

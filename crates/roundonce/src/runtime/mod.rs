@@ -19,7 +19,7 @@ mod transfer;
 pub(crate) use cache::{Compiled, INTERPRETER_SLOWDOWN, compiled};
 pub use interrupt::interruptible;
 pub(crate) use pool::{MAX_THREADS, Threads, available_threads};
-pub(crate) use reduce::{Terms, accumulate};
+pub(crate) use reduce::{Shards, Terms, accumulate, reduce};
 pub(crate) use stages::{Arrays, Staged};
 
 use crate::array::RawView;

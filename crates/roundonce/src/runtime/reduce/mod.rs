@@ -7,10 +7,12 @@
 mod kernel;
 mod launch;
 mod partial;
+mod shard;
 mod tile;
 mod worker;
 
 pub(super) use kernel::Loop;
+pub(crate) use shard::Shards;
 
 use super::{Compiled, Threads};
 use crate::array::RawView;
@@ -56,7 +58,7 @@ pub(crate) struct Terms<'a> {
 /// # Safety
 ///
 /// The inputs are readable, have the types that the code takes, and broadcast to the domain.
-pub(super) unsafe fn reduce(reduction: &Reduction, terms: Terms<'_>) -> Result<Array> {
+pub(crate) unsafe fn reduce(reduction: &Reduction, terms: Terms<'_>) -> Result<Array> {
     let Reduction { fold, result: dtype, .. } = *reduction;
     // SAFETY: every element is stored below, or the array is dropped unread.
     let array = unsafe { Array::uninitialized(dtype, &terms.extents.result)? };

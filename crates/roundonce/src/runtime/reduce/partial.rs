@@ -62,6 +62,45 @@ impl Partial {
         }
     }
 
+    /// Appends its record: an exact sum, or a value of type `ty` and then 8 bytes for any position.
+    /// It has met a term, and then starts again from nothing.
+    pub fn write(&mut self, ty: DType, records: &mut Vec<u8>) {
+        let (value, position) = match self {
+            Self::Exact(sum) => {
+                sum.write_record(records);
+                return sum.clear();
+            }
+            Self::Value(_, value) => (value.take(), None),
+            Self::Position(_, best) => best.take().unzip(),
+            Self::Runs(_) => unreachable!("a product has no shards"),
+        };
+        records.extend(&value.expect("it has met a term").to_le_bytes()[..ty.size()]);
+        records.extend(position.iter().flat_map(|&at| (at as u64).to_le_bytes()));
+    }
+
+    /// Takes in the first of the records, whose position is `moved`. `None` if it is damaged.
+    pub fn read(
+        &mut self,
+        ty: DType,
+        records: &mut &[u8],
+        moved: impl FnOnce(usize) -> Option<usize>,
+    ) -> Option<()> {
+        if let Self::Exact(sum) = self {
+            return sum.add_record(records);
+        }
+        let mut number = |size: usize| {
+            let bytes = records.split_off(..size)?;
+            Some(bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
+        };
+        let value = number(ty.size()).filter(|&value| ty != DType::Bool || value < 2)?;
+        let position = match self {
+            Self::Position(..) => moved(number(8)?.try_into().ok()?)?,
+            _ => 0,
+        };
+        self.absorb(ty, &[value, 0], position, 0);
+        Some(())
+    }
+
     /// The bits of the result of `count` elements. It then starts again from nothing.
     pub fn finish(&mut self, fold: Fold, result: DType, count: usize) -> u64 {
         match self {

@@ -1,6 +1,7 @@
 //! Reductions, against big-integer arithmetic.
 
 mod accumulator;
+mod blocks;
 mod data;
 mod exact;
 mod language;
