@@ -51,7 +51,6 @@ impl Kernel {
     }
 
     /// The code for operands of these types, all in the machine's byte order.
-    #[allow(dead_code)]
     pub fn specialised(&self, types: &[ArgType]) -> PyResult<roundonce::Kernel> {
         Python::attach(|py| self.find_or_compile(py, types, &[], &[]))
     }

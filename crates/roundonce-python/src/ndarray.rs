@@ -141,7 +141,6 @@ pub fn empty<'py>(
 }
 
 /// A copy of one of our own arrays.
-#[allow(dead_code)]
 pub fn copy_of<'py>(
     py: Python<'py>,
     array: &roundonce::Array,
