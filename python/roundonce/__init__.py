@@ -2,7 +2,7 @@
 
 from ._compare import ulp_diff
 from ._compile import compile
-from ._core import Kernel, __version__, evaluate, get_num_threads, set_num_threads
+from ._core import Accumulator, Kernel, __version__, evaluate, get_num_threads, set_num_threads
 from ._functions import (
     abs,
     absolute,
@@ -107,9 +107,11 @@ from ._functions import (
     trunc,
     where,
 )
+from ._pandas_engine import install_pandas
 from ._tracing import kernel
 
 __all__ = [
+    "Accumulator",
     "Kernel",
     "__version__",
     "abs",
@@ -167,6 +169,7 @@ __all__ = [
     "greater",
     "greater_equal",
     "hypot",
+    "install_pandas",
     "invert",
     "isfinite",
     "isinf",
