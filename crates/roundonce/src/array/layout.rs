@@ -41,7 +41,17 @@ impl Layout {
         Ok(Self { dtype, shape: Shape::from_slice(shape), strides, len, contiguous: true })
     }
 
+    #[inline]
     pub(crate) fn strided(dtype: DType, shape: &[usize], strides: &[isize]) -> Result<Self> {
+        match (shape, strides) {
+            (&[len @ 1..=0xfff_ffff], &[stride]) if stride == dtype.size() as isize => {
+                Ok(Self::vector(dtype, len))
+            }
+            _ => Self::checked(dtype, shape, strides),
+        }
+    }
+
+    fn checked(dtype: DType, shape: &[usize], strides: &[isize]) -> Result<Self> {
         if shape.len() != strides.len() {
             let message = format!("shape {} has {} strides", display(shape), strides.len());
             return Err(Error::new(ErrorKind::Shape, message));
@@ -140,7 +150,9 @@ fn element_count(dtype: DType, shape: &[usize]) -> Result<usize> {
 
 /// Broadcasts `shape` with `other`, as NumPy does. It is left unchanged if they do not agree.
 pub(crate) fn broadcast(shape: &mut Shape, other: &[usize]) -> bool {
-    if !compatible(shape, other) {
+    if shape.iter().eq(other) {
+        return true;
+    } else if !compatible(shape, other) {
         return false;
     }
     shape.insert_from_slice(0, &other[..other.len().saturating_sub(shape.len())]);
