@@ -68,7 +68,8 @@ def random_expression(rng, names, depth):
             f"({x} {rng.choice('+-*')} {other})",
             f"({other} {rng.choice('+-*/')} {x})",
             f"({x} {comparison} {other})",
-            f"({x} {rng.choice(['&', '|', '^', '<<', '>>'])} {other})",
+            f"({x} {rng.choice('&|^')} {other})",
+            f"({x} {rng.choice(['<<', '>>'])} ({y} & 31))",
             f"({rng.choice('-~+')}{x})",
             f"({x} ** {rng.choice(['2', '2.0', '-1.0', '1'])})",
             f"where({x} {comparison} {z}, {other}, {x})",
@@ -103,7 +104,9 @@ def test_operators_on_every_pair_of_kinds(op):
     variables = one_of_each_kind()
     for x, y in itertools.product(KINDS, repeat=2):
         inexact = op == "**" or (op in ("//", "%") and {x, y} & {"f", "d"})
-        agree(f"{x} {op} {y}", variables, values=not inexact)
+        # Before 2.14.2, numexpr leaves a negative count to the machine.
+        right = f"({y} * {y} % 32)" if op in ("<<", ">>") and y != "b" else y
+        agree(f"{x} {op} {right}", variables, values=not inexact)
 
 
 @pytest.mark.parametrize("optimization", ["none", "moderate", "aggressive"])
