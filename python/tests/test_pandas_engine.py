@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from roundonce._pandas_engine import install_pandas
+from roundonce import install_pandas
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_without_numexpr():
 import sys
 sys.modules["numexpr"] = None
 import pandas as pd
-from roundonce._pandas_engine import install_pandas
+from roundonce import install_pandas
 
 frame = pd.DataFrame({"u": pd.Series([200], dtype="uint8")})
 wraps = lambda **options: frame.query("u + u < 200", **options).size
