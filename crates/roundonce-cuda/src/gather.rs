@@ -1,11 +1,19 @@
-//! A kernel that packs part of a strided or broadcast array, without leaving the device.
+//! A kernel that packs part of a strided or broadcast array, or unpacks it, without leaving the device.
 
 use crate::{Device, Function, Grid, Result, Stream};
 use roundonce_ptx::{Chip, ENTRY};
 use std::ops::Range;
 use std::sync::Arc;
 
+/// Which way the elements go.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
+    Pack,
+    Unpack,
+}
+
 pub(crate) struct Gather {
+    pub(crate) direction: Direction,
     function: Arc<Function>,
     /// The first element's address, then the extent and the stride of each axis, innermost first.
     layout: Vec<u64>,
@@ -15,35 +23,63 @@ impl Gather {
     /// For elements of `size` bytes. Each axis is an extent and a stride in bytes.
     pub(crate) fn new(
         device: &'static Device,
+        direction: Direction,
         first: u64,
         size: usize,
         axes: &[(usize, isize)],
     ) -> Result<Self> {
-        let function = Function::load(device, &ptx(device.chip(), size, axes.len()), ENTRY)?;
+        let text = ptx(device.chip(), direction, size, axes.len());
+        let function = Function::load(device, &text, ENTRY)?;
         let axes = axes.iter().rev().flat_map(|&(extent, stride)| [extent as u64, stride as u64]);
-        Ok(Self { function, layout: [first].into_iter().chain(axes).collect() })
+        Ok(Self { direction, function, layout: [first].into_iter().chain(axes).collect() })
     }
 
-    /// Queues packing these positions, which count in C order.
+    /// Queues moving these positions, which count in C order.
     ///
     /// # Safety
     ///
-    /// They lie within the array, and `to` has room for them, as [`Stream::launch`] requires.
+    /// They lie within the array, and `packed` has room for them, as [`Stream::launch`] requires.
     pub(crate) unsafe fn launch(
         &self,
         stream: &Stream,
         range: Range<usize>,
-        to: u64,
+        packed: u64,
     ) -> Result<()> {
-        let words = [&[to, range.start as u64, range.len() as u64], &*self.layout].concat();
+        let words = [&[packed, range.start as u64, range.len() as u64], &*self.layout].concat();
         // SAFETY: these are the entry's parameters, and the caller vouches for the memory.
         unsafe { stream.launch(&self.function, Grid::linear(range.len()), &words) }
     }
 }
 
-fn ptx(chip: Chip, size: usize, rank: usize) -> String {
+impl Device {
+    /// Packs the elements of a strided array in C order, and waits for that. Each axis, outermost
+    /// first, is an extent and a stride in bytes.
+    ///
+    /// # Safety
+    ///
+    /// The elements are readable and aligned to their `size`. `to` has room for them, which
+    /// nothing else uses meanwhile.
+    pub unsafe fn pack(
+        &'static self,
+        to: u64,
+        first: u64,
+        size: usize,
+        axes: &[(usize, isize)],
+    ) -> Result<()> {
+        let gather = Gather::new(self, Direction::Pack, first, size, axes)?;
+        let len = axes.iter().map(|axis| axis.0).product();
+        // SAFETY: the caller's promises are passed on, and `on_stream` waits for the work.
+        self.on_stream(|stream| unsafe { gather.launch(stream, 0..len, to) })
+    }
+}
+
+fn ptx(chip: Chip, direction: Direction, size: usize, rank: usize) -> String {
     let ((major, minor), target) = (chip.ptx_version(), chip.generation());
     let (bits, register_bits) = (8 * size, 8 * size.max(2));
+    let (from, to) = match direction {
+        Direction::Pack => ("%address", "%packed"),
+        Direction::Unpack => ("%packed", "%address"),
+    };
     let (mut params, mut steps) = (String::new(), String::new());
     for axis in 0..rank {
         params += &format!(", .param .u64 extent{axis}, .param .u64 stride{axis}");
@@ -70,11 +106,11 @@ fn ptx(chip: Chip, size: usize, rank: usize) -> String {
 .target {target}
 .address_size 64
 
-.visible .entry {ENTRY}(.param .u64 to, .param .u64 start, .param .u64 count, .param .u64 first{params})
+.visible .entry {ENTRY}(.param .u64 packed, .param .u64 start, .param .u64 count, .param .u64 first{params})
 {{
     .reg .pred %done;
     .reg .b32 %thread, %size, %block, %blocks;
-    .reg .b64 %index, %threads, %word, %rest, %quotient, %coordinate, %address;
+    .reg .b64 %index, %threads, %word, %rest, %quotient, %coordinate, %address, %packed;
     .reg .b{register_bits} %element;
     mov.u32 %thread, %tid.x;
     mov.u32 %size, %ntid.x;
@@ -91,11 +127,11 @@ again:
     add.u64 %rest, %word, %index;
     ld.param.u64 %address, [first];{steps}
     cvta.to.global.u64 %address, %address;
-    ld.global.u{bits} %element, [%address];
-    ld.param.u64 %address, [to];
-    cvta.to.global.u64 %address, %address;
-    mad.lo.u64 %address, %index, {size}, %address;
-    st.global.u{bits} [%address], %element;
+    ld.param.u64 %packed, [packed];
+    cvta.to.global.u64 %packed, %packed;
+    mad.lo.u64 %packed, %index, {size}, %packed;
+    ld.global.u{bits} %element, [{from}];
+    st.global.u{bits} [{to}], %element;
     add.u64 %index, %index, %threads;
     bra again;
 finished:
@@ -116,7 +152,8 @@ mod tests {
         let object = std::env::temp_dir().join(format!("gather-{}.cubin", std::process::id()));
         for chip in Chip::GENERATIONS {
             for (size, rank) in [(1, 0), (1, 1), (2, 2), (4, 3), (8, 64)] {
-                let (arch, text) = (chip.to_string(), ptx(chip, size, rank));
+                let direction = if rank % 2 == 0 { Direction::Pack } else { Direction::Unpack };
+                let (arch, text) = (chip.to_string(), ptx(chip, direction, size, rank));
                 let args = ["-Werror", "-arch", &arch, "--input-as-string", &text, "-o"];
                 assert!(
                     Command::new("ptxas").args(args).arg(&object).status().unwrap().success(),

@@ -1,6 +1,6 @@
 //! A kernel, over arrays on the host, on the device or both.
 
-use crate::gather::Gather;
+use crate::gather::{Direction, Gather};
 use crate::pipeline::{ALIGNMENT, Room, Slot};
 use crate::{Device, Error, Function, Grid, Interrupted, Result, Transfer};
 use roundonce_ir::{Kind, Module, Param, Role};
@@ -15,8 +15,8 @@ pub enum Operand<'a> {
     Scalar(u64),
     /// The address of an input, an output or a buffer that is packed on the device.
     Packed(u64),
-    /// An input on the device: the address of its first element, and for each axis, outermost
-    /// first, the extent and the stride in bytes. Positions count through them in C order.
+    /// An input or output on the device: the address of its first element, and for each axis,
+    /// outermost first, the extent and the stride in bytes. Positions count through them in C order.
     Strided(u64, &'a [(usize, isize)]),
     /// An input or output on the host, with what packs or unpacks it.
     Host(Transfer<'a>),
@@ -71,8 +71,8 @@ impl Routine {
     /// # Safety
     ///
     /// There is one operand of a fitting kind for each parameter. Those on the device have these
-    /// positions, aligned to their size. An output overlaps nothing, or is exactly an input that
-    /// is not strided, and nothing else uses it meanwhile.
+    /// positions, aligned to their size. An output overlaps nothing, or is exactly an input,
+    /// and nothing else uses it meanwhile.
     pub unsafe fn compute(
         &self,
         operands: &[Operand<'_>],
@@ -80,7 +80,9 @@ impl Routine {
     ) -> Result<(), Interrupted> {
         let gather = |(operand, param): (&Operand<'_>, &Param)| match *operand {
             Operand::Strided(first, axes) => {
-                Gather::new(self.device, first, param.ty.size(), axes).map(Some)
+                let direction =
+                    if param.role == Role::Input { Direction::Pack } else { Direction::Unpack };
+                Gather::new(self.device, direction, first, param.ty.size(), axes).map(Some)
             }
             _ => Ok(None),
         };
@@ -161,13 +163,18 @@ impl Routine {
             if inputs_end > 0 {
                 stream.copy_in(on_device(0), on_host(0), inputs_end)?;
             }
-            for (gather, &offset) in gathers.iter().zip(&of) {
-                if let Some(gather) = gather {
-                    gather.launch(stream, chunk.clone(), on_device(offset))?;
-                }
-            }
+            let move_strided = |direction| {
+                gathers.iter().zip(&of).try_for_each(|(gather, &offset)| match gather {
+                    Some(gather) if gather.direction == direction => {
+                        gather.launch(stream, chunk.clone(), on_device(offset))
+                    }
+                    _ => Ok(()),
+                })
+            };
+            move_strided(Direction::Pack)?;
             let grid = Grid::linear(chunk.len().div_ceil(self.elements_per_thread));
             stream.launch(&self.function, grid, &words)?;
+            move_strided(Direction::Unpack)?;
             if outputs_end > inputs_end {
                 stream.copy_out(
                     on_host(inputs_end),

@@ -3,14 +3,27 @@
 use crate::card::*;
 use crate::memory::pointer;
 use roundonce_ptx_sim::Program;
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ffi::{CStr, c_char};
 use std::sync::Arc;
 
+/// That of the first device. The others follow it.
 const CONTEXT: u64 = 0xc0;
 const MOST_PARAMETER_BYTES: usize = 4096;
 
-thread_local!(static CONTEXT_DEPTH: Cell<u64> = const { Cell::new(0) });
+thread_local!(static CONTEXTS: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) });
+
+fn current() -> Option<u64> {
+    CONTEXTS.with_borrow(|stack| stack.last().copied())
+}
+
+fn exists(device: i32) -> bool {
+    (0..setting("DEVICES", 1) as i32).contains(&device)
+}
+
+fn own(card: &mut Card, handle: u64) {
+    card.owners.extend(current().map(|context| (handle, context)));
+}
 
 /// What must have happened before a call.
 #[derive(PartialEq, PartialOrd)]
@@ -27,7 +40,7 @@ fn serve(name: &str, needs: Needs, body: impl FnOnce(&mut Card) -> Outcome) -> u
     let injected = card.failures.get(name).filter(|failure| failure.0 == calls).map(|it| it.1);
     let outcome = match (injected, card.spoilt) {
         _ if needs >= Needs::Init && !card.started => Err(NOT_INITIALIZED),
-        _ if needs == Needs::Context && CONTEXT_DEPTH.get() == 0 => Err(INVALID_CONTEXT),
+        _ if needs == Needs::Context && current().is_none() => Err(INVALID_CONTEXT),
         (Some(ILLEGAL_ADDRESS), _) => card.spoil(ILLEGAL_ADDRESS),
         (Some(code), _) => Err(code),
         (_, Some(code)) if needs == Needs::Context => Err(code),
@@ -93,18 +106,18 @@ export! {
         };
     }
     Init fn cuDeviceGetCount(_, count: &mut i32) {
-        *count = 1;
+        *count = setting("DEVICES", 1) as i32;
     }
     Init fn cuDeviceGet(_, device: &mut i32, ordinal: i32) {
-        ensure(ordinal == 0, INVALID_DEVICE)?;
-        *device = 0;
+        ensure(exists(ordinal), INVALID_DEVICE)?;
+        *device = ordinal;
     }
     Init fn cuDeviceGetName(_, name: *mut u8, room: i32, device: i32) {
-        ensure(device == 0, INVALID_DEVICE)?;
+        ensure(exists(device), INVALID_DEVICE)?;
         write_string(name, room as usize, "fake driver on the PTX executor");
     }
     Init fn cuDeviceGetAttribute(_, value: &mut i32, attribute: u32, device: i32) {
-        ensure(device == 0, INVALID_DEVICE)?;
+        ensure(exists(device), INVALID_DEVICE)?;
         let chip = setting("CHIP", 90) as i32;
         *value = match attribute {
             75 => chip / 10,
@@ -113,21 +126,21 @@ export! {
         };
     }
     Init fn cuDevicePrimaryCtxRetain(_, context: &mut u64, device: i32) {
-        ensure(device == 0, INVALID_DEVICE)?;
-        *context = CONTEXT;
+        ensure(exists(device), INVALID_DEVICE)?;
+        *context = CONTEXT + device as u64;
     }
     Init fn cuCtxPushCurrent_v2(_, context: u64) {
-        ensure(context == CONTEXT, INVALID_CONTEXT)?;
-        CONTEXT_DEPTH.set(CONTEXT_DEPTH.get() + 1);
+        ensure(exists(context.wrapping_sub(CONTEXT) as i32), INVALID_CONTEXT)?;
+        CONTEXTS.with_borrow_mut(|stack| stack.push(context));
     }
     Init fn cuCtxPopCurrent_v2(_, context: &mut u64) {
-        CONTEXT_DEPTH.set(CONTEXT_DEPTH.get().checked_sub(1).expect("a context is current"));
-        *context = CONTEXT;
+        *context = CONTEXTS.with_borrow_mut(Vec::pop).expect("a context is current");
     }
     Context fn cuMemAlloc_v2(card, address: &mut u64, len: usize) {
         ensure(len > 0, INVALID_VALUE)?;
         ensure(len <= setting("MEMORY", 1 << 34) as usize - card.memory.bytes(), OUT_OF_MEMORY)?;
         *address = card.memory.allocate(len).ok_or(OUT_OF_MEMORY)?;
+        own(card, *address);
         card.memory.set_accessible(false);
     }
     Context fn cuMemFree_v2(card, address: u64) {
@@ -164,7 +177,9 @@ export! {
     Context fn cuStreamCreate(card, stream: &mut u64, flags: u32) {
         ensure(flags < 2, INVALID_VALUE)?;
         *stream = card.handle();
+        own(card, *stream);
         card.streams.insert(*stream, Vec::new());
+        card.non_blocking.extend((flags == 1).then_some(*stream));
     }
     Context fn cuStreamSynchronize(card, stream: u64) {
         card.finish(stream)?;
@@ -193,6 +208,7 @@ export! {
         ensure(program.version() <= newest, UNSUPPORTED_PTX_VERSION)?;
         ensure(u64::from(program.target()) <= setting("CHIP", 90), INVALID_PTX)?;
         *module = card.handle();
+        own(card, *module);
         card.modules.insert(*module, Arc::new(program));
     }
     Context fn cuModuleGetFunction(card, function: &mut u64, module: u64, name: *const c_char) {
@@ -217,6 +233,10 @@ export! {
         ensure(shared == 0 && extra == 0 && 8 * sizes.len() <= MOST_PARAMETER_BYTES, INVALID_VALUE)?;
         ensure((1..1 << 31).contains(&grid) && (1..=1024).contains(&block), INVALID_VALUE)?;
         let words: Vec<_> = (0..sizes.len()).map(|index| **params.add(index)).collect();
+        let allocations = words.iter().filter_map(|&word| card.memory.start_of(word));
+        for handle in allocations.chain([function.module, stream]) {
+            assert_eq!(card.owners.get(&handle).copied(), current(), "a launch mixes devices");
+        }
         *card.counter("last word") = words.last().copied().unwrap_or(0);
         card.queue(stream, Work::Launch { function, grid, block, words });
     }
@@ -233,7 +253,7 @@ unsafe extern "C" fn fakeCudaCount(name: *const c_char) -> u64 {
         "streams" => card.streams.len() as u64,
         "modules" => card.modules.len() as u64,
         "queued" => card.streams.values().flatten().count() as u64,
-        "current contexts" => CONTEXT_DEPTH.get(),
+        "current contexts" => CONTEXTS.with_borrow(Vec::len) as u64,
         name => *card.counter(name),
     }
 }

@@ -1,8 +1,8 @@
-//! The state of the one device.
+//! The state of the devices, which share their memory's limit and their failures.
 
 use crate::memory::{Heap, pointer};
 use roundonce_ptx_sim::{Launch, Program};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
@@ -18,6 +18,9 @@ pub(crate) const INVALID_PTX: u32 = 218;
 pub(crate) const UNSUPPORTED_PTX_VERSION: u32 = 222;
 pub(crate) const NOT_FOUND: u32 = 500;
 pub(crate) const ILLEGAL_ADDRESS: u32 = 700;
+
+/// The handle of the legacy default stream.
+pub(crate) const LEGACY: u64 = 1;
 
 pub(crate) fn setting(name: &str, default: u64) -> u64 {
     std::env::var(format!("FAKE_CUDA_{name}")).map_or(default, |text| text.parse().expect(name))
@@ -44,6 +47,10 @@ pub(crate) struct Card {
     pub(crate) memory: Heap,
     pub(crate) pinned: Heap,
     pub(crate) streams: HashMap<u64, Vec<Work>>,
+    /// The streams that do not wait for the legacy default stream.
+    pub(crate) non_blocking: HashSet<u64>,
+    /// The context of each stream, module and allocation.
+    pub(crate) owners: HashMap<u64, u64>,
     pub(crate) modules: HashMap<u64, Arc<Program>>,
     pub(crate) functions: HashMap<u64, Function>,
     pub(crate) counters: HashMap<String, u64>,
@@ -68,6 +75,9 @@ impl Card {
     }
 
     pub(crate) fn queue(&mut self, stream: u64, work: Work) {
+        if stream == LEGACY {
+            self.streams.entry(LEGACY).or_default();
+        }
         self.streams.get_mut(&stream).expect("a stream is one that was created").push(work);
         let busy = self.streams.values().filter(|queue| !queue.is_empty()).count() as u64;
         let most = self.counter("most busy streams");
@@ -96,8 +106,11 @@ impl Card {
     }
 
     pub(crate) fn finish(&mut self, stream: u64) -> Outcome {
-        let queue = self.streams.get_mut(&stream).expect("a stream is one that was created");
-        let queue = std::mem::take(queue);
+        let waits = !self.non_blocking.contains(&stream);
+        let mut queue = waits.then(|| self.streams.remove(&LEGACY)).flatten().unwrap_or_default();
+        if stream != LEGACY {
+            queue.append(self.streams.get_mut(&stream).expect("a stream is one that was created"));
+        }
         self.memory.set_accessible(true);
         let outcome = queue.iter().try_for_each(|work| self.perform(work));
         self.memory.set_accessible(false);

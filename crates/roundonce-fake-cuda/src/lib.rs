@@ -3,11 +3,13 @@
 //!
 //! It takes the least convenient course that the driver's manual allows:
 //!
-//! - A stream's work runs only when that stream is waited for.
+//! - A stream's work runs only when that stream is waited for. The legacy default stream's also runs
+//!   ahead of any blocking stream's.
 //! - The host faults on a device address, and fresh memory holds junk.
 //! - A call without a current context is refused, and a kernel's failure spoils the context.
 //! - What a real driver might let pass aborts the process: freeing what queued work uses, a copy out
-//!   of bounds or with memory that is not pinned, a stale handle.
+//!   of bounds or with memory that is not pinned, a stale handle, a launch with another device's
+//!   module, stream or memory.
 //!
 //! | variable | default |
 //! |---|---|

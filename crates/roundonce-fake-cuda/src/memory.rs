@@ -62,6 +62,12 @@ impl Heap {
         self.0.values().sum()
     }
 
+    /// Where the allocation that has this address starts.
+    pub(crate) fn start_of(&self, address: u64) -> Option<u64> {
+        let (&start, &size) = self.0.range(..=address).next_back()?;
+        (address < start + size as u64).then_some(start)
+    }
+
     pub(crate) fn holds(&self, address: u64, len: usize) -> bool {
         let before = self.0.range(..=address).next_back();
         before.is_some_and(|(&start, &size)| address + len as u64 <= start + size as u64)

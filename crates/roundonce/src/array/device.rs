@@ -34,6 +34,22 @@ impl DeviceArray {
         &self.raw
     }
 
+    /// A packed copy of a view on the GPU, in which each axis that only repeats has one element.
+    ///
+    /// # Safety
+    ///
+    /// The view is readable.
+    pub(crate) unsafe fn packed(view: &RawView) -> Result<Self> {
+        let Layout { dtype, shape, strides, .. } = &view.layout;
+        let distinct =
+            |(&extent, &stride): (&usize, _)| if stride == 0 { extent.min(1) } else { extent };
+        let shape: Vec<_> = shape.iter().zip(strides).map(distinct).collect();
+        Self::upload(View::new(RawView {
+            layout: Layout::strided(*dtype, &shape, strides)?,
+            ..*view
+        }))
+    }
+
     /// An array of zeros.
     pub fn zeros(dtype: DType, shape: &[usize]) -> Result<Self> {
         let mut array = Self::uninitialized(dtype, shape)?;

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 pub(crate) struct RawView {
     pub(crate) first: *mut u8,
     pub(crate) layout: Layout,
-    /// Whether the address is the GPU's, which the host cannot use. Such a view is packed.
+    /// Whether the address is the GPU's, which the host cannot use. Such a view is aligned.
     pub(crate) on_device: bool,
 }
 
@@ -75,7 +75,7 @@ unsafe impl Sync for ViewMut<'_> {}
 
 impl<'a> View<'a> {
     #[inline]
-    pub(super) fn new(raw: RawView) -> Self {
+    pub(crate) fn new(raw: RawView) -> Self {
         Self { raw, borrow: PhantomData }
     }
 
@@ -124,7 +124,7 @@ impl<'a> View<'a> {
 
 impl<'a> ViewMut<'a> {
     #[inline]
-    pub(super) fn new(raw: RawView) -> Self {
+    pub(crate) fn new(raw: RawView) -> Self {
         Self { raw, borrow: PhantomData }
     }
 

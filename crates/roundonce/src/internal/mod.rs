@@ -1,9 +1,13 @@
 //! What the project's own tools and tests need. Nothing here is stable.
 
+#[cfg(feature = "cuda")]
+mod device;
 mod stages;
 
 pub use crate::lang::{Storage, promote};
 pub use crate::runtime::interruptible;
+#[cfg(feature = "cuda")]
+pub use device::*;
 pub use stages::*;
 
 use crate::{ArgType, Backend, Expr, Fusion, Kernel, Options, Result, ViewMut, Warning, lang};

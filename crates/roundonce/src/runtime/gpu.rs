@@ -7,11 +7,12 @@ use super::reduce::Loop;
 use super::transfer::Walk;
 use super::{Few, Threads};
 use crate::array::RawView;
-use crate::array::layout::Shape;
+use crate::array::layout::{Layout, Shape};
 use crate::plan::Map;
-use crate::{Array, Backend, Error, ErrorKind, Result};
+use crate::{Array, Backend, DeviceArray, Error, ErrorKind, Result};
 use roundonce_cuda::{self as cuda, Buffer, Device, Interrupted, Routine};
 use roundonce_ir::Module;
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -19,8 +20,13 @@ use std::sync::{Arc, OnceLock};
 const SHORTEST_SPECIALISED: usize = 1 << 16;
 const ALL_THREADS: Threads = Threads { limit: 0, grain: None };
 
+thread_local! {
+    /// The GPU that this thread's calls use. A call speaks to the driver from its own thread only.
+    pub(crate) static ORDINAL: Cell<i32> = const { Cell::new(0) };
+}
+
 pub(crate) fn device() -> cuda::Result<&'static Device> {
-    Device::get(0)
+    Device::get(ORDINAL.get())
 }
 
 #[cold]
@@ -52,20 +58,33 @@ pub(super) struct Routines {
     /// The back end that was asked for.
     backend: Backend,
     fused: bool,
+    loaded: OnceLock<Box<Loaded>>,
+}
+
+/// The routines on one GPU, and a list of those on others.
+#[derive(Default)]
+struct Loaded {
+    ordinal: i32,
     general: OnceLock<Routine>,
     variants: Variants<Few<bool>, Routine>,
     folds: Variants<Loop, Routine>,
+    next: OnceLock<Box<Loaded>>,
 }
 
 impl Routines {
     pub(super) fn new(map: &Arc<Map>, backend: Backend, fused: bool) -> Self {
-        Self {
-            map: Arc::clone(map),
-            backend,
-            fused,
-            general: OnceLock::new(),
-            variants: Variants::default(),
-            folds: Variants::default(),
+        Self { map: Arc::clone(map), backend, fused, loaded: OnceLock::new() }
+    }
+
+    /// Those on this thread's GPU.
+    fn loaded(&self) -> &Loaded {
+        let (ordinal, mut link) = (ORDINAL.get(), &self.loaded);
+        loop {
+            let loaded = link.get_or_init(|| Box::new(Loaded { ordinal, ..Loaded::default() }));
+            if loaded.ordinal == ordinal {
+                return loaded;
+            }
+            link = &loaded.next;
         }
     }
 
@@ -84,16 +103,17 @@ impl Routines {
     }
 
     fn general(&self) -> cuda::Result<&Routine> {
-        if let Some(routine) = self.general.get() {
+        if let Some(routine) = self.loaded().general.get() {
             return Ok(routine);
         }
         let routine = Routine::load(device()?, &self.map.module(&[]), self.fused)?;
-        Ok(self.general.get_or_init(|| routine))
+        Ok(self.loaded().general.get_or_init(|| routine))
     }
 
     /// The code that folds the results.
     pub(super) fn fold(&self, kind: Loop) -> Result<&Routine> {
-        self.folds
+        self.loaded()
+            .folds
             .get(&kind, || load(&kind.module(&self.map, true), self.fused))
             .expect("every fold has room")
     }
@@ -116,7 +136,11 @@ impl Routines {
             inputs.map(|input| input.strides.iter().all(|&step| step == 0)).collect();
         let worthwhile = pass.len() >= threads.grain.unwrap_or(SHORTEST_SPECIALISED);
         let specialised = (worthwhile && constant.contains(&true))
-            .then(|| self.variants.get(&constant, || load(&self.map.module(&constant), self.fused)))
+            .then(|| {
+                self.loaded()
+                    .variants
+                    .get(&constant, || load(&self.map.module(&constant), self.fused))
+            })
             .and_then(|variant| variant?.ok());
         let routine = specialised.map_or_else(|| self.general(), Ok).map_err(stop)?;
 
@@ -219,10 +243,14 @@ unsafe fn transfer_bytes(pass: &Pass, bytes: Range<usize>, packed: *mut u8) {
 pub(crate) unsafe fn upload(from: &RawView, to: &RawView) -> Result<()> {
     let (len, address) = (to.layout.len * to.layout.dtype.size(), to.first.addr() as u64);
     let device = device().map_err(error)?;
-    // SAFETY: both hold `len` bytes, and a view on the device is packed.
+    // SAFETY: `to` has room for the elements of `from`, and a view on the device is aligned.
     let outcome = unsafe {
         if len == 0 {
             Ok(())
+        } else if from.on_device && !from.layout.contiguous {
+            let Layout { dtype, shape, strides, .. } = &from.layout;
+            let axes: Few<_> = shape.iter().copied().zip(strides.iter().copied()).collect();
+            device.pack(address, from.first.addr() as u64, dtype.size(), &axes)
         } else if from.on_device {
             device.on_stream(|stream| stream.copy(address, from.first.addr() as u64, len))
         } else {
@@ -233,10 +261,16 @@ pub(crate) unsafe fn upload(from: &RawView, to: &RawView) -> Result<()> {
     outcome.map_err(error)
 }
 
+/// A copy on the host that broadcasts to the same values.
+///
 /// # Safety
 ///
 /// `from` is on the device, and readable.
 pub(crate) unsafe fn download(from: &RawView) -> Result<Array> {
+    if !from.layout.contiguous {
+        // SAFETY: the view is readable, and so is its copy.
+        return unsafe { download(DeviceArray::packed(from)?.raw()) };
+    }
     let (layout, device) = (&from.layout, device().map_err(error)?);
     let len = layout.len * layout.dtype.size();
     // SAFETY: the download writes every element, or the array is dropped unread.

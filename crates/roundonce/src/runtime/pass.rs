@@ -55,7 +55,10 @@ impl Pass {
             let role = if used { Role::Output } else { Role::Discarded };
             operands.push(Operand::new(role, output, used, shape.len()));
         }
-        Self { shape: simplify(shape, &mut operands, true), operands }
+        // An output that is packed on a device is written in that order.
+        let any_order = is_on_host(&operands)
+            || outputs.iter().any(|output| output.on_device && !output.layout.contiguous);
+        Self { shape: simplify(shape, &mut operands, any_order), operands }
     }
 
     /// A pass over some axes of a larger shape: `shape` has 1 for the others. Positions keep their
@@ -69,6 +72,7 @@ impl Pass {
         let inputs = inputs.iter().map(|input| Operand::new(Role::Input, input, true, shape.len()));
         let output = output.map(|output| Operand::new(Role::Output, output, true, shape.len()));
         let mut operands: Few<_> = inputs.chain(output).collect();
+        let any_order = any_order && is_on_host(&operands);
         Self { shape: simplify(shape, &mut operands, any_order), operands }
     }
 
@@ -109,11 +113,14 @@ impl Operand {
     }
 }
 
+fn is_on_host(operands: &[Operand]) -> bool {
+    !operands.iter().any(|operand| operand.on_device)
+}
+
 /// Drops, flips, sorts and merges dimensions. The operands' strides follow the shape it gives.
 fn simplify(shape: &[usize], operands: &mut [Operand], any_order: bool) -> Shape {
     let mut axes: Shape = (0..shape.len()).filter(|&axis| shape[axis] > 1).collect();
-    // An output on a device is written in the order in which it is packed.
-    if any_order && !operands.iter().any(|operand| operand.on_device) {
+    if any_order {
         reorder(shape, &mut axes, operands);
     }
 

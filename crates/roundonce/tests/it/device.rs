@@ -1,7 +1,7 @@
 //! Arrays that stay on the GPU. These need a driver, real or fake.
 
 use crate::support::{Data, Placement, Random, bits, random_element};
-use roundonce::internal::with_grain;
+use roundonce::internal::{Allocation, Location, with_grain};
 use roundonce::{Arg, Backend, DType, DeviceArray, ErrorKind, Expr, Kernel, Options, View};
 
 fn has_gpu() -> bool {
@@ -159,5 +159,38 @@ fn reductions_of_arrays_on_the_gpu_give_the_interpreters_bits() {
             );
             assert_eq!(run((&there).into(), row.arg(), Backend::Cuda), expected, "{text}");
         }
+    }
+}
+
+/// Every other column of a 6 x 8 matrix from the last back, transposed.
+fn strided(array: &Allocation) -> Location {
+    let first = array.location().first().wrapping_add(7 * 4);
+    Location::new(first, Some(0), DType::I32, &[4, 6], Some(&[-8, 32])).unwrap()
+}
+
+#[test]
+fn strided_arrays_of_another_library_are_read_and_written_where_they_lie() {
+    if !has_gpu() {
+        return;
+    }
+    let run = |text, arg: Arg<'_>, out| {
+        compile(text, DType::I32, &Options::new()).run(&[arg], &mut [out]).unwrap();
+    };
+    let read = |text, view: View<'_>| -> Vec<i32> {
+        let mut results = compile(text, DType::I32, &Options::new()).eval(&[view.into()]).unwrap();
+        results.remove(0).into_vec().unwrap()
+    };
+    let array = Allocation::new(Some(0), DType::I32, &[6, 8]).unwrap();
+    let (whole, part, ramp) = (array.location(), strided(&array), Vec::from_iter(0..48));
+    let transposed = Vec::from_iter((0..24).map(|at| 8 * (at % 6) + 7 - 2 * (at / 6)));
+    // SAFETY: the array is ours, and is written before it is read.
+    unsafe {
+        run("x", View::from(&ramp).reshape(&[6, 8]).unwrap().into(), whole.view_mut().unwrap());
+        assert_eq!(read("x", part.view().unwrap()), transposed);
+        assert_eq!(values(&DeviceArray::upload(part.view().unwrap()).unwrap()), transposed);
+        assert_eq!(read("i32(sum(x, 1))", part.view().unwrap()), [162, 150, 138, 126]);
+        run("-x", part.view().unwrap().into(), part.view_mut().unwrap());
+        let odd_negated = Vec::from_iter(ramp.iter().map(|&x| if x % 2 == 1 { -x } else { x }));
+        assert_eq!(read("x", whole.view().unwrap()), odd_negated);
     }
 }

@@ -121,6 +121,16 @@ unsafe fn with_job(
     let Terms { code, inputs, scalars, extents, on_gpu, threads } = terms;
     // The count of terms must fit, although no array need be as large.
     Layout::c_order(DType::U8, &extents.domain)?;
+    #[cfg(feature = "cuda")]
+    if let Some(at) = inputs.iter().position(|it| it.on_device && !it.layout.contiguous) {
+        // A tile on the GPU is read where it lies, which takes long runs and rising addresses.
+        // SAFETY: the input is readable, and its copy broadcasts to the same values.
+        return unsafe {
+            let (copy, mut inputs) = (crate::DeviceArray::packed(inputs[at])?, inputs.to_vec());
+            inputs[at] = copy.raw();
+            with_job(fold, Terms { inputs: &inputs, ..terms }, output, run)
+        };
+    }
     let domain = Domain::new(fold, extents, inputs, output, on_gpu);
     #[cfg(feature = "cuda")]
     if fold == Fold::Product

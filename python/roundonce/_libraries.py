@@ -1,0 +1,184 @@
+"""What DLPack leaves to each library: allocating, writing, and tracking gradients.
+
+A library is never imported here. Whoever has one of its arrays has done that.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from ._adapting import Shape
+from ._core import DLPackArray, Foreign
+
+#: DLPack's device types for the memory of an NVIDIA GPU: its own, and managed.
+_CUDA = (2, 13)
+#: CUDA's legacy default stream, which each of our streams waits for.
+_LEGACY_STREAM = 1
+_FAMILIES = {"b": "bfloat", "f": "float", "i": "int", "u": "uint"}
+
+
+def _long_name(dtype: str) -> str:
+    return dtype if dtype == "bool" else _FAMILIES[dtype[0]] + dtype.lstrip("bfiu")
+
+
+def _gpu_of(array: Any) -> int | None:
+    kind, ordinal = array.__dlpack_device__()
+    return int(ordinal) if kind in _CUDA else None
+
+
+class Library:
+    """Any library at all, through the protocol alone."""
+
+    @staticmethod
+    def name(array: Any) -> str:
+        package = type(array).__module__.partition(".")[0]
+        return library_of(array).package or package
+
+    package = ""
+
+    def share(self, array: Any) -> Foreign:
+        """Borrows the memory, with our work ordered after what the library has queued."""
+        stream = {} if _gpu_of(array) is None else {"stream": _LEGACY_STREAM}
+        try:
+            capsule = array.__dlpack__(max_version=(1, 0), **stream)
+        except TypeError:
+            # It predates version 1.
+            capsule = array.__dlpack__(**stream)
+        return Foreign(capsule)
+
+    def check_writable(self, array: Any) -> None:
+        # A legacy capsule cannot say that it is read-only.
+        if not hasattr(array, "__setitem__"):
+            raise TypeError(f"`out` is a {type(array).__name__}, which is immutable")
+
+    def check_untracked(self, name: str, array: Any) -> None:
+        """Refuses an array whose gradient would be lost."""
+
+    def changed(self, array: Any) -> None:
+        """Tells the library that the array was written."""
+
+    def makes_results(self, like: Any) -> bool:
+        return self._importer(like) is not None
+
+    def empty(self, like: Any, dtype: str, shape: Shape, axes: Sequence[int]) -> Any:
+        """An array to write a result to, if possible with `axes` in the order of memory."""
+        return DLPackArray(dtype, shape, _gpu_of(like))
+
+    def finished(self, like: Any, result: Any) -> Any:
+        """What the caller gets, once an `empty` array is filled."""
+        importer = self._importer(like)
+        return result if importer is None else importer(result)
+
+    def _importer(self, like: Any) -> Any:
+        if hasattr(like, "__array_namespace__"):
+            return getattr(like.__array_namespace__(), "from_dlpack", None)
+        return getattr(sys.modules.get(self.name(like)), "from_dlpack", None)
+
+
+class _Torch(Library):
+    package = "torch"
+
+    def share(self, array: Any) -> Foreign:
+        try:
+            array.data_ptr()
+        except RuntimeError:
+            raise TypeError(
+                "a tensor has no plain memory: its layout is sparse, or it is inside `vmap` or "
+                "another transform of `torch.func`"
+            ) from None
+        # A capsule would drop the negative bit without a word.
+        array = array.detach().resolve_conj().resolve_neg()
+        if not array.is_cuda:
+            return super().share(array)
+        with sys.modules["torch"].cuda.device(array.device):
+            return super().share(array)
+
+    def check_writable(self, array: Any) -> None:
+        if array.is_neg():
+            raise ValueError("`out` is a negated view of its memory; use `resolve_neg()` first")
+
+    def check_untracked(self, name: str, array: Any) -> None:
+        torch = sys.modules["torch"]
+        if array.requires_grad and torch.is_grad_enabled():
+            raise RuntimeError(
+                f"`{name}` requires a gradient, which roundonce does not compute; "
+                "call it under `torch.no_grad()`, or use `detach()`"
+            )
+        if torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
+            raise RuntimeError(
+                f"`{name}` has a forward gradient, which roundonce does not compute; use `detach()`"
+            )
+
+    def changed(self, array: Any) -> None:
+        if not array.is_inference():
+            sys.modules["torch"].autograd.graph.increment_version(array)
+
+    def makes_results(self, like: Any) -> bool:
+        return True
+
+    def empty(self, like: Any, dtype: str, shape: Shape, axes: Sequence[int]) -> Any:
+        torch = sys.modules["torch"]
+        element = getattr(torch, _long_name(dtype))
+        return torch.empty_permuted(shape, axes, dtype=element, device=like.device)
+
+    def finished(self, like: Any, result: Any) -> Any:
+        return result
+
+
+class _CuPy(Library):
+    package = "cupy"
+
+    def share(self, array: Any) -> Foreign:
+        # The stream that CuPy orders ours after is that of its current device.
+        with array.device:
+            return super().share(array)
+
+    def empty(self, like: Any, dtype: str, shape: Shape, axes: Sequence[int]) -> Any:
+        try:
+            with like.device:
+                packed = sys.modules["cupy"].empty([shape[at] for at in axes], _long_name(dtype))
+        except TypeError:
+            raise TypeError(f"the result is {dtype}, which this CuPy does not have") from None
+        return packed.transpose([axes.index(at) for at in range(len(axes))])
+
+    def finished(self, like: Any, result: Any) -> Any:
+        return result
+
+
+class _Jax(Library):
+    package = "jax"
+
+    def share(self, array: Any) -> Foreign:
+        if isinstance(array, sys.modules["jax"].core.Tracer):
+            raise TypeError(
+                "a JAX tracer has no values, so roundonce cannot run under `jit`, `grad` or "
+                "`vmap`; call it outside, or through `jax.pure_callback`"
+            )
+        return super().share(array)
+
+    def check_writable(self, array: Any) -> None:
+        raise TypeError("`out` is a JAX array, which is immutable")
+
+    def makes_results(self, like: Any) -> bool:
+        return True
+
+    def finished(self, like: Any, result: Any) -> Any:
+        jax = sys.modules["jax"]
+        (device,) = like.devices()
+        enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
+        # Otherwise JAX would cut a 64-bit result to 32 bits, or trace the import under `jit`.
+        with enable_x64(True), jax.ensure_compile_time_eval():
+            return jax.dlpack.from_dlpack(result, device=device)
+
+
+_KNOWN = ((_Torch(), "Tensor"), (_CuPy(), "ndarray"), (_Jax(), "Array"))
+_ANY = Library()
+
+
+def library_of(array: Any) -> Library:
+    for library, kind in _KNOWN:
+        if isinstance(array, getattr(sys.modules.get(library.package), kind, ())):
+            return library
+    return _ANY

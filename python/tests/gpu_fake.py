@@ -1,0 +1,169 @@
+"""Arrays on two fake GPUs, whose memory the host cannot touch. `test_gpu.py` runs this."""
+
+import contextlib
+import ctypes as c
+import gc
+import sys
+import types
+
+import numpy as np
+import pytest
+import roundonce
+from numpy.testing import assert_array_equal
+from producer import CUDA, Producer, tensor_in
+
+LEGACY_STREAM = 1
+driver = c.CDLL("libcuda.so.1")
+driver.fakeCudaCount.restype = c.c_uint64
+
+
+def cuda(name, *args):
+    words = [c.c_uint64(arg) if isinstance(arg, int) else c.byref(arg) for arg in args]
+    assert getattr(driver, name)(*words) == 0, name
+
+
+def made_by(name, *args):
+    handle = c.c_uint64()
+    cuda(name, handle, *args)
+    return handle.value
+
+
+@contextlib.contextmanager
+def on(gpu):
+    cuda("cuInit", 0)
+    cuda("cuCtxPushCurrent_v2", made_by("cuDevicePrimaryCtxRetain", gpu))
+    yield
+    made_by("cuCtxPopCurrent_v2")
+
+
+def download(gpu, address, like):
+    """Reads on a stream that waits for no other, so any work that is left undone shows."""
+    with on(gpu):
+        pinned, stream = made_by("cuMemHostAlloc", like.nbytes, 0), made_by("cuStreamCreate", 1)
+        cuda("cuMemcpyDtoHAsync_v2", pinned, address, like.nbytes, stream)
+        cuda("cuStreamSynchronize", stream)
+    return np.frombuffer(c.string_at(pinned, like.nbytes), like.dtype).reshape(like.shape)
+
+
+class OnGpu(Producer):
+    """Its memory holds junk until the stream that the consumer names has done its work."""
+
+    def __init__(self, view, gpu=0):
+        super().__init__(view, device=(CUDA, gpu))
+        self.gpu = gpu
+        with on(gpu):
+            self.address = made_by("cuMemAlloc_v2", self.base.nbytes)
+
+    def __dlpack__(self, stream=None, **newer):
+        if not self.exports:
+            with on(self.gpu):
+                pinned = made_by("cuMemHostAlloc", self.base.nbytes, 0)
+                c.memmove(pinned, self.base.ctypes.data, self.base.nbytes)
+                cuda("cuMemcpyHtoDAsync_v2", self.address, pinned, self.base.nbytes, stream)
+        return super().__dlpack__(stream, **newer)
+
+    def fetch(self):
+        self.base[...] = download(self.gpu, self.address, self.base)
+        return self.view
+
+
+def assert_on_gpu(result, gpu, expected):
+    assert result.__dlpack_device__() == (CUDA, gpu)
+    capsule = result.__dlpack__(stream=LEGACY_STREAM)
+    tensor, expected = tensor_in(capsule), np.asarray(expected)
+    assert (tuple(tensor.shape[: tensor.ndim]), tensor.bits) == (
+        expected.shape,
+        8 * expected.itemsize,
+    )
+    assert_array_equal(download(gpu, tensor.data, expected), expected)
+
+
+def grid():
+    return np.arange(-30, 30, dtype=np.float32).reshape(3, 4, 5).copy()
+
+
+LAYOUTS = [
+    lambda a: a,
+    lambda a: a.T,
+    lambda a: a[1:, ::2, 1:],
+    lambda a: a[::-1, :, ::-2].transpose(1, 2, 0),
+]
+double = roundonce.compile("a*2")
+
+
+@pytest.mark.parametrize("gpu", [0, 1])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_work_follows_the_producers_and_stays_on_its_gpu(gpu, layout):
+    a, before = OnGpu(layout(grid()), gpu), driver.fakeCudaCount(b"bytes out")
+    result = double(a)
+    assert (a.streams, a.deletions) == ([LEGACY_STREAM], 1)
+    assert driver.fakeCudaCount(b"bytes out") == before
+    assert driver.fakeCudaCount(b"queued") == driver.fakeCudaCount(b"current contexts") == 0
+    assert_on_gpu(result, gpu, a.view * 2)
+
+
+@pytest.mark.parametrize("layout", [*LAYOUTS, lambda a: np.broadcast_to(a[:, :1], (3, 7, 5))])
+def test_reductions(layout):
+    a = layout(grid())
+    text = "sum(a), argmax(a), min(a, 1), a - max(a, 0), prod(copysign(1.0, a), axis=(0, 2))"
+    expected = a.sum(), a.argmax(), a.min(1), a - a.max(0), np.copysign(1, a).prod((0, 2))
+    for result, wanted in zip(roundonce.evaluate(text, a=OnGpu(a, 1)), expected, strict=True):
+        assert_on_gpu(result, 1, wanted)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_only_the_elements_of_out_are_written(layout):
+    out, expected = OnGpu(layout(grid())), grid()
+    host = np.arange(out.view.size, dtype=np.float32).reshape(out.view.shape)
+    assert roundonce.evaluate("a*2 + b", a=out, b=host, out=out) is out
+    layout(expected)[...] = layout(expected) * 2 + host
+    out.fetch()
+    assert_array_equal(out.base, expected)
+
+
+def test_out_may_overlap_an_input():
+    out = OnGpu(np.arange(6.0))
+    reversed_view = Producer(out.view[::-1], device=out.place)
+    reversed_view.address = out.address
+    double(reversed_view, out=out)
+    assert out.fetch().tolist() == [10, 8, 6, 4, 2, 0]
+
+
+def test_out_on_the_host_or_of_another_type():
+    assert_array_equal(double(OnGpu(grid().T), out=np.zeros((5, 4, 3))), grid().T * 2)
+    assert_array_equal(double(grid(), out=OnGpu(np.zeros((3, 4, 5)), 1)).fetch(), grid() * 2)
+
+
+def test_a_result_is_an_input_and_is_freed_with_its_last_user():
+    a = OnGpu(grid(), 1)
+    assert_on_gpu(double(double(a)), 1, grid() * 4)
+    gc.collect()
+    before = driver.fakeCudaCount(b"buffers")
+    capsule = double(a).__dlpack__()
+    assert driver.fakeCudaCount(b"buffers") == before + 1
+    del capsule
+    assert driver.fakeCudaCount(b"buffers") == before
+
+
+def test_the_calls_that_cupy_gets(monkeypatch):
+    class Array(OnGpu):
+        device = contextlib.nullcontext()
+
+        def transpose(self, axes):
+            return Array(self.view.transpose(axes))
+
+    cupy = types.SimpleNamespace(ndarray=Array, empty=lambda *how: Array(np.empty(*how)))
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    a = grid().transpose(1, 2, 0)
+    result = double(Array(a))
+    assert result.view.strides == a.strides
+    assert_array_equal(result.fetch(), a * 2, strict=True)
+
+
+def test_refusals():
+    with pytest.raises(ValueError, match=r"different GPUs, \[0, 1\]"):
+        roundonce.evaluate("a + b", a=OnGpu(grid()), b=OnGpu(grid(), 1))
+    with pytest.raises(RuntimeError, match="cannot use an array on the GPU"):
+        roundonce.evaluate("-a", a=OnGpu(grid()), backend="reference")
+    with pytest.raises(ValueError, match="not aligned"):
+        double(OnGpu(np.zeros(9, np.uint8)[1:].view(np.float32)))
