@@ -15,12 +15,14 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 const MAX_EXPRESSIONS: usize = 256;
 
+/// A kernel's settings, and which of the variables are left to be constants.
+type Variant = (Settings, Few<usize>);
+
 /// A parsed text, and the kernels that were made of it.
 struct Entry {
     expr: Expr,
     variables: Vec<Py<PyString>>,
-    /// By their settings, and by which of the variables are left to be constants.
-    kernels: Mutex<HashMap<(Settings, Few<usize>), Py<Kernel>>>,
+    kernels: Mutex<HashMap<Variant, Py<Kernel>>>,
 }
 
 /// Locked as a kernel's specialisations are.
@@ -47,11 +49,7 @@ impl Entry {
         Ok(entry)
     }
 
-    fn kernel<'py>(
-        &self,
-        py: Python<'py>,
-        key: (Settings, Few<usize>),
-    ) -> PyResult<Bound<'py, Kernel>> {
+    fn kernel<'py>(&self, py: Python<'py>, key: Variant) -> PyResult<Bound<'py, Kernel>> {
         let kernels = || self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(kernel) = kernels().get(&key) {
             return Ok(kernel.bind(py).clone());
