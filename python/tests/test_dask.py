@@ -15,10 +15,9 @@ import dask.array as da
 import ml_dtypes
 import numpy as np
 import pytest
+import roundonce
 from bits import assert_same
 from dask.callbacks import Callback
-
-import roundonce
 
 BF16 = np.dtype(ml_dtypes.bfloat16)
 FLOATS = [np.dtype(name) for name in ("f2", "f4", "f8")] + [BF16]

@@ -7,10 +7,9 @@ import dask.array as da
 import ml_dtypes
 import numpy as np
 import pytest
+import roundonce
 from bits import assert_same
 from distributed import Client, LocalCluster, WorkerPlugin
-
-import roundonce
 
 EXPRESSION = """p = exp(x - max(x, -1, keepdims=True))
 p / sum(p, -1, keepdims=True), mean((x - mean(x))**2), dot(x, x, 0), prod(1 + x/64), argmin(x)"""

@@ -4,7 +4,7 @@ use crate::reduction::Reduction;
 use crate::stream::{Buffer, Pass, Workers};
 use anyhow::Result;
 use roundonce::{Arg, ArgType, DType, Kernel, Number, View, ViewMut};
-use roundonce_files::{Array, Tile};
+use roundonce_files::{Array, Entry, Tile};
 
 #[derive(Clone, Copy)]
 pub enum Operand<'a> {
@@ -83,6 +83,13 @@ impl<'a> Job<'a> {
         };
         let operands = operands.iter().map(keep_if_it_fits).collect();
         Self { name, dtype, shape, work: Work::Tiled(Tiled::Compute { kernel, operands, result }) }
+    }
+
+    pub fn entry(&self) -> Entry {
+        match self.copied() {
+            Some(array) => Entry::like(&self.name, array),
+            None => Entry::new(&self.name, self.dtype, &self.shape),
+        }
     }
 
     /// The array that it copies, if that is all it does.

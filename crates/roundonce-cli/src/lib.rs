@@ -9,12 +9,15 @@ mod diff;
 mod eval;
 mod header;
 mod job;
+mod output;
 mod plan;
 mod reduction;
 mod report;
+mod selection;
 mod semantics;
 mod show;
 mod stream;
+mod write;
 
 use clap::{Parser, Subcommand};
 use std::ffi::OsString;

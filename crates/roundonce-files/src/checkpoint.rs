@@ -27,13 +27,26 @@ pub struct Mismatch<'a> {
 impl Checkpoint {
     /// Fails with the reason if a name occurs twice.
     pub(crate) fn new(tensors: Vec<(String, Array)>, metadata: Metadata) -> Result<Self, String> {
-        let name = |position: usize| &tensors[position].0;
-        let mut by_name: Vec<_> = (0..tensors.len()).collect();
-        by_name.sort_unstable_by_key(|&position| name(position));
-        if let Some(pair) = by_name.windows(2).find(|pair| name(pair[0]) == name(pair[1])) {
-            return Err(format!("has two tensors named {:?}", name(pair[0])));
+        let mut checkpoint = Self { by_name: (0..tensors.len()).collect(), tensors, metadata };
+        checkpoint.sort_names().map(|()| checkpoint)
+    }
+
+    fn sort_names(&mut self) -> Result<(), String> {
+        let name = |position: usize| &self.tensors[position].0;
+        self.by_name.sort_unstable_by_key(|&position| name(position));
+        match self.by_name.windows(2).find(|pair| name(pair[0]) == name(pair[1])) {
+            Some(pair) => Err(format!("has two tensors named {:?}", name(pair[0]))),
+            None => Ok(()),
         }
-        Ok(Self { tensors, by_name, metadata })
+    }
+
+    /// Gives each tensor its new name, if it has one, and counts those. Fails with the reason if a
+    /// name then occurs twice.
+    pub fn rename(&mut self, new_name: impl Fn(&str) -> Option<String>) -> Result<usize, String> {
+        let renamed =
+            self.tensors.iter_mut().filter_map(|(name, _)| new_name(name).map(|new| *name = new));
+        let count = renamed.count();
+        self.sort_names().map(|()| count)
     }
 
     /// Each tensor with its name, in the order that they are stored.
