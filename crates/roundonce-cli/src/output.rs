@@ -11,6 +11,9 @@ pub struct Args {
     /// The .npy or .safetensors file to write; without it the result is printed
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// The checkpoint whose config and tokenizer go into a model folder [default: the first]
+    #[arg(long, value_name = "NAME", requires = "output")]
+    like: Option<String>,
 }
 
 /// What made the results.
@@ -33,6 +36,11 @@ pub struct Output<'a> {
 }
 
 impl Args {
+    /// The variable that `--like` names.
+    pub fn like(&self) -> Option<&str> {
+        self.like.as_deref()
+    }
+
     /// The output for so many results of these inputs, or `None` if they are to be printed.
     pub fn resolve<'a>(
         &'a self,
