@@ -4,6 +4,7 @@ use crate::report::printable;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use roundonce::{ErrorKind, Number};
 use roundonce_files::{Array, Checkpoint, Contents, Error};
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,8 @@ use std::path::{Path, PathBuf};
 pub struct Binding {
     pub name: String,
     pub value: Value,
+    /// Whether the expression reads it.
+    pub is_used: bool,
 }
 
 pub enum Value {
@@ -21,13 +24,14 @@ pub enum Value {
 
 impl Binding {
     /// Reads the number, or the headers of the file.
-    pub fn load(argument: &OsStr) -> Result<Self> {
+    pub fn load(argument: &OsStr, used: &HashSet<&str>) -> Result<Self> {
         let (name, value) = split(argument).with_context(|| {
             format!("`{}` is not NAME=VALUE, as in a=x.npy or t=0.3; an expression with spaces needs quotes", argument.display())
         })?;
         check_name(name)?;
         Ok(Self {
             name: name.into(),
+            is_used: used.contains(name),
             value: Value::load(value).with_context(|| format!("`{name}`"))?,
         })
     }

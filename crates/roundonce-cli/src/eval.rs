@@ -2,17 +2,20 @@
 
 use crate::Status;
 use crate::binding::{Binding, Value};
+use crate::census::Census;
 use crate::job::Job;
-use crate::output::{self, Recipe};
-use crate::plan::Planner;
+use crate::output::{self, Output, Recipe};
+use crate::plan::{Plan, Planner};
 use crate::selection::Selection;
 use crate::semantics::Semantics;
 use crate::stream::Workers;
 use crate::{report, show, write};
 use anyhow::Result;
+use indicatif::DecimalBytes;
 use roundonce::{Backend, Expr};
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::time::{Duration, Instant};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,6 +30,16 @@ pub struct Args {
     output: output::Args,
     #[command(flatten)]
     selection: Selection,
+    /// The checkpoint that supplies every tensor that is not computed: unselected, unmatched or not
+    /// a float. The expression need not use it
+    #[arg(long, value_name = "NAME")]
+    rest: Option<String>,
+    /// Print what would become of each tensor, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print no summary after writing
+    #[arg(short, long)]
+    quiet: bool,
     /// What runs the kernel; `roundonce backends` lists them
     #[arg(long, value_name = "NAME", default_value = "auto")]
     backend: Backend,
@@ -38,33 +51,71 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
+    let start = Instant::now();
     let expr = Expr::parse(&args.expr)?;
-    let bindings = load(&expr, &args.bindings)?;
+    let bindings = args.load(&expr)?;
     let output = args.output.resolve(&bindings, expr.result_count())?;
     let options = args.semantics.options().backend(args.backend);
     let workers = Workers::new(args.threads.map(usize::from));
-    let jobs = Planner::new(&expr, &bindings, options, workers).jobs()?;
-    match (output, bindings.iter().find_map(Binding::checkpoint)) {
-        (None, None) => report::print(show::results(&jobs)?)?,
-        (None, Some(_)) => report::print(show::tensors(&jobs)?)?,
-        (Some(output), _) => {
-            let recipe =
-                Recipe { expression: &args.expr, options: args.selection.words().concat() };
-            let writer = output.create(&Vec::from_iter(jobs.iter().map(Job::entry)), &recipe)?;
-            write::write(writer, &jobs, workers)?;
+    let rest = args.rest.as_deref();
+    let plan = Planner::new(&expr, &bindings, options, workers).plan(&args.selection, rest)?;
+    if let Some((rest, like)) = rest.zip(output.as_ref().and_then(Output::like))
+        && args.output.like().is_none()
+        && rest != like
+    {
+        report::note(&format!(
+            "the side files are those of `{like}`; --like {rest} takes those of `{rest}`"
+        ));
+    }
+    let entries = || Vec::from_iter(plan.jobs.iter().map(Job::entry));
+    match output {
+        _ if args.dry_run => {
+            let files = output.map(|it| it.describe(&entries())).transpose()?.unwrap_or_default();
+            report::print(format!("{}{}\n{files}", plan.listing(), plan.counts()))?;
+        }
+        None if plan.is_mapped => report::print(show::tensors(&plan.jobs)?)?,
+        None => report::print(show::results(&plan.jobs)?)?,
+        Some(output) => {
+            let writer = output.create(&entries(), &args.recipe())?;
+            let census = (!args.quiet).then(Census::default);
+            write::write(writer, &plan.jobs, workers, census.as_ref())?;
+            census.inspect(|census| summarise(&plan, census, start.elapsed()));
         }
     }
     Ok(Status::Success)
 }
 
-fn load(expr: &Expr, arguments: &[OsString]) -> Result<Vec<Binding>> {
-    let used: HashSet<_> = expr.variables().collect();
-    let mut bindings = arguments.iter().map(|it| Binding::load(it)).collect::<Result<Vec<_>>>()?;
-    for Binding { name, value } in bindings.iter_mut().filter(|it| !used.contains(it.name.as_str()))
-    {
-        report::warning(&format!("the expression does not use `{name}`"));
-        // Its tensors have no say in the output, but its name may be the one that was misspelt.
-        *value = Value::Number(0.into());
+impl Args {
+    fn load(&self, expr: &Expr) -> Result<Vec<Binding>> {
+        let used = HashSet::from_iter(expr.variables());
+        let mut bindings =
+            self.bindings.iter().map(|it| Binding::load(it, &used)).collect::<Result<Vec<_>>>()?;
+        let named = [self.rest.as_deref(), self.output.like()];
+        for Binding { name, value, .. } in
+            bindings.iter_mut().filter(|it| !it.is_used && !named.contains(&Some(&it.name)))
+        {
+            report::warning(&format!("the expression does not use `{name}`"));
+            // It has no say in the output.
+            *value = Value::Number(0.into());
+        }
+        let checkpoints = bindings.iter_mut().filter_map(|binding| match &mut binding.value {
+            Value::Checkpoint(checkpoint) => Some(checkpoint),
+            _ => None,
+        });
+        self.selection.apply(&mut Vec::from_iter(checkpoints))?;
+        Ok(bindings)
     }
-    Ok(bindings)
+
+    fn recipe(&self) -> Recipe<'_> {
+        let rest = self.rest.iter().map(|name| ["--rest".into(), name.clone()]);
+        let options = self.semantics.words(self.backend).chain(self.selection.words()).chain(rest);
+        Recipe { expression: &self.expr, options: options.flatten().collect() }
+    }
+}
+
+fn summarise(plan: &Plan<'_>, census: &Census, time: Duration) {
+    let (bytes, seconds) = (plan.jobs.iter().map(Job::bytes).sum(), time.as_secs_f64());
+    let [size, speed] = [bytes, (bytes as f64 / seconds) as u64].map(DecimalBytes);
+    let (tensors, values) = (plan.counts(), census.describe());
+    report::done(&format!("{tensors}; {size} in {seconds:.2} s, {speed}/s; new values: {values}"));
 }

@@ -1,5 +1,6 @@
 //! A kernel applied to stored arrays, one tile at a time unless it reduces.
 
+use crate::plan::Reason;
 use crate::reduction::Reduction;
 use crate::stream::{Buffer, Pass, Workers};
 use anyhow::Result;
@@ -51,14 +52,25 @@ pub enum Work<'a> {
 
 /// Work that gives any tile of the output from that tile of its operands.
 pub enum Tiled<'a> {
-    Copy(&'a Array),
+    Copy { array: &'a Array, from: &'a str, reason: Reason },
     Compute { kernel: Kernel, operands: Vec<Operand<'a>>, result: usize },
 }
 
+/// One tile of each result, in C order, and of each stored operand.
+pub struct Computed<'b> {
+    pub results: Vec<&'b [u8]>,
+    pub operands: Vec<View<'b>>,
+}
+
 impl<'a> Job<'a> {
-    pub fn copy(name: &str, array: &'a Array) -> Self {
+    pub fn copy(name: &str, array: &'a Array, from: &'a str, reason: Reason) -> Self {
         let (dtype, shape) = array.storage();
-        Self { name: name.into(), dtype, shape, work: Work::Tiled(Tiled::Copy(array)) }
+        Self {
+            name: name.into(),
+            dtype,
+            shape,
+            work: Work::Tiled(Tiled::Copy { array, from, reason }),
+        }
     }
 
     /// The kernel's result of this number, which has this `shape`.
@@ -85,6 +97,10 @@ impl<'a> Job<'a> {
         Self { name, dtype, shape, work: Work::Tiled(Tiled::Compute { kernel, operands, result }) }
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.shape.iter().fold(self.dtype.size() as u64, |bytes, &len| bytes * len as u64)
+    }
+
     pub fn entry(&self) -> Entry {
         match self.copied() {
             Some(array) => Entry::like(&self.name, array),
@@ -95,7 +111,7 @@ impl<'a> Job<'a> {
     /// The array that it copies, if that is all it does.
     pub fn copied(&self) -> Option<&'a Array> {
         match self.work {
-            Work::Tiled(Tiled::Copy(array)) => Some(array),
+            Work::Tiled(Tiled::Copy { array, .. }) => Some(array),
             _ => None,
         }
     }
@@ -104,7 +120,7 @@ impl<'a> Job<'a> {
 impl Tiled<'_> {
     pub fn pass(&self, shape: &[usize], workers: Workers) -> Pass {
         match self {
-            Self::Copy(array) => workers.pass(shape, &[array], &[]),
+            Self::Copy { array, .. } => workers.pass(shape, &[array], &[]),
             Self::Compute { kernel, operands, .. } => {
                 workers.pass(shape, &Vec::from_iter(stored(operands)), kernel.result_types())
             }
@@ -113,26 +129,26 @@ impl Tiled<'_> {
 
     /// The elements of a `tile` of the output, in C order.
     pub fn tile<'b>(&self, tile: &Tile, buffer: &'b mut Buffer) -> Result<&'b [u8]> {
-        Ok(self.tiles(tile, buffer)?[self.result()])
+        Ok(self.tiles(tile, buffer)?.results[self.result()])
     }
 
     /// Its place in a tuple of results, or else 0.
     pub fn result(&self) -> usize {
         match *self {
             Self::Compute { result, .. } => result,
-            Self::Copy(_) => 0,
+            Self::Copy { .. } => 0,
         }
     }
 
     /// That tile of each of the kernel's results. Only those of this job's shape are right.
-    pub fn tiles<'b>(&self, tile: &Tile, buffer: &'b mut Buffer) -> Result<Vec<&'b [u8]>> {
+    pub fn tiles<'b>(&self, tile: &Tile, buffer: &'b mut Buffer) -> Result<Computed<'b>> {
         let (kernel, operands) = match self {
             Self::Compute { kernel, operands, .. } => (kernel, operands),
-            Self::Copy(array) => {
+            Self::Copy { array, .. } => {
                 let size = array.storage().0.size();
                 let part = buffer.parts(&[tile.elements() * size]).swap_remove(0);
                 array.read(tile, part)?;
-                return Ok(vec![part]);
+                return Ok(Computed { results: vec![part], operands: Vec::new() });
             }
         };
         let inputs: Vec<_> =
@@ -148,7 +164,8 @@ impl Tiled<'_> {
         let outputs = output_parts.iter_mut().zip(kernel.result_types());
         let outputs = outputs.map(|(part, &dtype)| ViewMut::from_bytes(part, dtype, tile.shape()));
         kernel.run(&args, &mut outputs.collect::<Result<Vec<_>, _>>()?)?;
-        Ok(output_parts.into_iter().map(|part| &*part).collect())
+        let results = output_parts.into_iter().map(|part| &*part).collect();
+        Ok(Computed { results, operands: stored_views(operands, args) })
     }
 }
 
@@ -168,6 +185,15 @@ pub fn arguments<'b>(
         *arg = View::from_bytes(part, array.storage().0, tile.shape())?.into();
     }
     Ok(args)
+}
+
+/// Those of a kernel's arguments that were read from files.
+pub fn stored_views<'b>(operands: &[Operand<'_>], args: Vec<Arg<'b>>) -> Vec<View<'b>> {
+    let view = |pair| match pair {
+        (&Operand::Stored(_), Arg::Array(view)) => Some(view),
+        _ => None,
+    };
+    operands.iter().zip(args).filter_map(view).collect()
 }
 
 pub fn stored<'a>(operands: &[Operand<'a>]) -> impl Iterator<Item = &'a Array> {

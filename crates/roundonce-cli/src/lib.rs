@@ -2,6 +2,7 @@
 
 mod backends;
 mod binding;
+mod census;
 mod check;
 mod compare;
 mod compile;

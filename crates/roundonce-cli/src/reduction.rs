@@ -1,9 +1,9 @@
 //! A kernel that reduces. Any element of a result may depend on all of an operand, so it has no tiles.
 
-use crate::job::{Operand, arguments, stored};
+use crate::job::{Operand, arguments, stored, stored_views};
 use crate::stream::Buffer;
 use anyhow::{Context, Result};
-use roundonce::Kernel;
+use roundonce::{Kernel, View};
 use roundonce_files::Tile;
 
 pub struct Reduction<'a> {
@@ -13,7 +13,11 @@ pub struct Reduction<'a> {
 
 impl Reduction<'_> {
     /// Reads each operand whole into `buffer`, and computes every result on the kernel's threads.
-    pub fn results(&self, buffer: &mut Buffer) -> Result<Vec<roundonce::Array>> {
+    /// It gives the operands too.
+    pub fn results<'b>(
+        &self,
+        buffer: &'b mut Buffer,
+    ) -> Result<(Vec<roundonce::Array>, Vec<View<'b>>)> {
         let inputs: Vec<_> =
             stored(&self.operands).map(|array| (array, Tile::whole(array.shape()))).collect();
         let length =
@@ -23,6 +27,7 @@ impl Reduction<'_> {
             let bytes = lengths.iter().fold(0, |all: usize, &len| all.saturating_add(len));
             format!("a reduction holds its operands in memory, and {bytes} bytes do not fit")
         })?;
-        Ok(self.kernel.eval(&arguments(&self.operands, &inputs, buffer.parts(&lengths))?)?)
+        let args = arguments(&self.operands, &inputs, buffer.parts(&lengths))?;
+        Ok((self.kernel.eval(&args)?, stored_views(&self.operands, args)))
     }
 }

@@ -37,6 +37,10 @@ pub fn note(message: &str) {
     say("note", message);
 }
 
+pub fn done(message: &str) {
+    say("done", message);
+}
+
 fn annotated(message: &str, text: &str, span: Option<Range<usize>>, help: Option<&str>) -> String {
     let place = span.and_then(|span| excerpt(text, span)).unwrap_or_default();
     let help = help.map(|help| format!("\n  help: {help}")).unwrap_or_default();

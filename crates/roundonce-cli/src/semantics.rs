@@ -1,6 +1,6 @@
 //! The options that decide a kernel's bits, shared by `eval` and `compile`.
 
-use roundonce::{DType, Fusion, Options};
+use roundonce::{Backend, DType, Fusion, Options};
 
 #[derive(clap::Args)]
 pub struct Semantics {
@@ -27,15 +27,28 @@ enum Compute {
 
 impl Semantics {
     pub fn options(&self) -> Options {
-        let fusion = match self.fuse {
+        Options::new().fusion(self.fusion()).compute(self.compute())
+    }
+
+    /// The options that give these bits on any machine.
+    pub fn words(&self, backend: Backend) -> impl Iterator<Item = [String; 2]> {
+        let fuse = if self.fusion().fuses(backend.mul_add_fuses()) { "always" } else { "never" };
+        let compute = self.compute().map(|dtype| ["--compute", dtype.name()]);
+        [["--fuse", fuse]].into_iter().chain(compute).map(|words| words.map(String::from))
+    }
+
+    fn fusion(&self) -> Fusion {
+        match self.fuse {
             Fuse::Auto => Fusion::Auto,
             Fuse::Always => Fusion::Always,
             Fuse::Never => Fusion::Never,
-        };
-        let compute = self.compute.map(|compute| match compute {
+        }
+    }
+
+    fn compute(&self) -> Option<DType> {
+        self.compute.map(|compute| match compute {
             Compute::F32 => DType::F32,
             Compute::F64 => DType::F64,
-        });
-        Options::new().fusion(fusion).compute(compute)
+        })
     }
 }

@@ -67,7 +67,7 @@ impl Source {
             Work::Tiled(work) => work.tile(tile, &mut self.buffer)?,
             Work::Whole { reduction, result } => {
                 if self.reduced.is_empty() {
-                    self.reduced = reduction.results(&mut self.buffer)?;
+                    self.reduced = reduction.results(&mut self.buffer)?.0;
                 }
                 let axes = tile.start().iter().zip(&job.shape);
                 let first = axes.fold(0, |first, (index, len)| first * len + index);

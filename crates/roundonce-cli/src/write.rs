@@ -1,36 +1,49 @@
 //! Runs the jobs into an output.
 
+use crate::census::Census;
 use crate::job::{Job, Tiled, Work};
 use crate::stream::{Buffer, Workers};
 use anyhow::Result;
 use roundonce_files::{Tile, Writer};
 
-pub fn write(writer: Writer, jobs: &[Job<'_>], workers: Workers) -> Result<()> {
-    write_reductions(&writer, jobs)?;
+pub fn write(
+    writer: Writer,
+    jobs: &[Job<'_>],
+    workers: Workers,
+    census: Option<&Census>,
+) -> Result<()> {
+    write_reductions(&writer, jobs, census)?;
     let groups = sharing_a_pass(jobs);
     let pass = |group: &Group<'_>| group[0].1.pass(&jobs[group[0].0].shape, workers);
     workers.run(&Vec::from_iter(groups.iter().map(pass)), |pass, tile, buffer| {
-        let group = &groups[pass];
-        let results = group[0].1.tiles(tile, buffer)?;
-        Ok(group
-            .iter()
-            .try_for_each(|&(job, work)| writer.write(job, tile, results[work.result()]))?)
+        let computed = groups[pass][0].1.tiles(tile, buffer)?;
+        for &(number, work) in &groups[pass] {
+            let (job, elements) = (&jobs[number], computed.results[work.result()]);
+            if let Some(census) = census.filter(|_| job.copied().is_none()) {
+                census
+                    .take((elements, job.dtype, tile.shape()), computed.operands.iter().cloned())?;
+            }
+            writer.write(number, tile, elements)?;
+        }
+        Ok(())
     })?;
     Ok(writer.commit()?)
 }
 
 /// One at a time, so that only one set of operands is in memory.
-fn write_reductions(writer: &Writer, jobs: &[Job<'_>]) -> Result<()> {
-    let (mut buffer, mut results) = (Buffer::default(), Vec::new());
-    for (number, job) in jobs.iter().enumerate() {
-        let Work::Whole { reduction, result } = &job.work else { continue };
+fn write_reductions(writer: &Writer, jobs: &[Job<'_>], census: Option<&Census>) -> Result<()> {
+    let mut buffer = Buffer::default();
+    for (first, job) in jobs.iter().enumerate() {
+        let Work::Whole { reduction, result: 0 } = &job.work else { continue };
+        let (results, operands) = reduction.results(&mut buffer)?;
         // The rest of a tuple follows its first result.
-        if *result == 0 {
-            results.clear();
-            results = reduction.results(&mut buffer)?;
-        }
-        if !job.shape.contains(&0) {
-            writer.write(number, &Tile::whole(&job.shape), results[*result].as_bytes())?;
+        for (number, result) in (first..).zip(&results).filter(|it| !it.1.shape().contains(&0)) {
+            let (elements, shape) = (result.as_bytes(), result.shape());
+            if let Some(census) = census {
+                let alike = operands.iter().filter(|operand| operand.shape() == shape);
+                census.take((elements, result.dtype(), shape), alike.cloned())?;
+            }
+            writer.write(number, &Tile::whole(shape), elements)?;
         }
     }
     Ok(())

@@ -9,4 +9,5 @@ mod expressions;
 mod header;
 mod limits;
 mod reductions;
+mod selection;
 mod support;

@@ -1,0 +1,258 @@
+//! From an expression and its bindings to the arrays of the output, before anything is written.
+
+mod listing;
+mod matching;
+mod quantised;
+
+pub use matching::Reason;
+
+use crate::binding::{Binding, Value};
+use crate::job::{Job, Operand, Work};
+use crate::report::{self, counted};
+use crate::selection::Selection;
+use crate::stream::Workers;
+use anyhow::{Context, Result, ensure};
+use matching::{Matching, is_float};
+use roundonce::{ArgType, Expr, Kernel, Options};
+use std::collections::{HashMap, HashSet};
+
+#[derive(Default)]
+pub struct Plan<'a> {
+    pub jobs: Vec<Job<'a>>,
+    /// The inputs' tensors that the output does not have.
+    omitted: Vec<(&'a str, Reason)>,
+    /// Whether the jobs are a checkpoint's tensors, rather than the results of one evaluation.
+    pub is_mapped: bool,
+}
+
+pub struct Planner<'a> {
+    expr: &'a Expr,
+    bindings: &'a [Binding],
+    options: Options,
+    workers: Workers,
+    kernels: HashMap<Vec<ArgType>, Kernel>,
+    /// Each is said once, however many kernels draw it.
+    remarks: HashSet<String>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(
+        expr: &'a Expr,
+        bindings: &'a [Binding],
+        options: Options,
+        workers: Workers,
+    ) -> Self {
+        Self { expr, bindings, options, workers, kernels: HashMap::new(), remarks: HashSet::new() }
+    }
+
+    /// A job for each tensor of the checkpoints, or without any, for each result. `rest` supplies
+    /// the tensors that are not computed.
+    pub fn plan(mut self, selection: &Selection, rest: Option<&str>) -> Result<Plan<'a>> {
+        let model = |binding: &'a Binding| Some((binding.name.as_str(), binding.checkpoint()?));
+        let models = Vec::from_iter(self.bindings.iter().filter(|it| it.is_used).filter_map(model));
+        let find = |name: &str| {
+            let found = self.bindings.iter().find(|it| it.name == name).and_then(model);
+            found.with_context(|| {
+                format!(
+                    "--rest {} must name a checkpoint's variable, as `a` in a=model/",
+                    report::printable(name)
+                )
+            })
+        };
+        let rest = rest.map(find).transpose()?;
+        if models.is_empty() {
+            ensure!(rest.is_none(), "--rest needs an expression that uses a checkpoint");
+            return Ok(Plan { jobs: self.results()?, ..Plan::default() });
+        }
+        let results = self.expr.result_count();
+        ensure!(results == 1, "an expression over checkpoints has one result, not {results}");
+        let matching = Matching::new(models, rest, selection)?;
+        if self.summarises(&matching)? { self.summary(&matching) } else { self.model(&matching) }
+    }
+
+    fn results(&mut self) -> Result<Vec<Job<'a>>> {
+        let operands = self.operands("")?;
+        let kernel = self.kernel(&operands)?;
+        let shapes = result_shapes(&kernel, &operands)?;
+        let several = shapes.len() > 1;
+        let job = |(result, shape)| {
+            let name = if several { format!("result.{result}") } else { "result".into() };
+            Job::compute(&name, &kernel, &operands, result, shape)
+        };
+        Ok(shapes.into_iter().enumerate().map(job).collect())
+    }
+
+    fn model(&mut self, matching: &Matching<'a>) -> Result<Plan<'a>> {
+        let mut plan = Plan { is_mapped: true, ..Plan::default() };
+        plan.jobs.reserve_exact(matching.tensors.len());
+        for &(name, reason) in &matching.tensors {
+            match (reason, reason.and_then(|_| matching.source(name))) {
+                (Some(reason), Some((from, array))) => {
+                    plan.jobs.push(Job::copy(name, array, from, reason))
+                }
+                (Some(reason), None) => plan.omitted.push((name, reason)),
+                (None, _) => {
+                    let job = self.tensor(name)?;
+                    let (shape, kept) = (&job.shape, shape_of(matching, name));
+                    ensure!(
+                        shape == kept,
+                        "for the tensor {name:?}: the result has the shape {shape:?}, but the tensor keeps {kept:?}"
+                    );
+                    plan.jobs.push(job);
+                }
+            }
+        }
+        matching.check_agreement(self.workers)?;
+        let quantised = || {
+            matching
+                .those(Reason::Quantised)
+                .filter_map(|name| Some((name, matching.source(name)?.1)))
+        };
+        if let Some((name, array)) = quantised().find(|it| !is_float(it.1)) {
+            let (count, element) = (counted(quantised().count() as u64, "tensor"), array.element());
+            report::warning(&format!(
+                "copying {count} unchanged, as quantised or of a type without arithmetic: {name:?} is {element}"
+            ));
+        } else if matching.tensors.iter().all(|tensor| tensor.1.is_some()) {
+            report::warning(
+                "no tensor is a float that is selected and in every checkpoint, so the expression applies to none",
+            );
+        }
+        Ok(plan)
+    }
+
+    /// Whether the expression describes the tensors, as `sum(a)` does, rather than making a new
+    /// model of them, as `a / max(a)` does. It shows in what becomes of the floats' shapes.
+    fn summarises(&mut self, matching: &Matching<'a>) -> Result<bool> {
+        let mut keeps_shapes = false;
+        for &(name, _) in matching.tensors.iter().filter(|tensor| tensor.1.is_none()) {
+            let (job, shape) = (self.tensor(name)?, shape_of(matching, name));
+            let size =
+                |shape: &[usize]| shape.iter().fold(1, |n: usize, &m| n.saturating_mul(m.max(1)));
+            if !matches!(job.work, Work::Whole { .. }) {
+                return Ok(false);
+            } else if job.shape != shape {
+                // A result that grows is a mistake in broadcasting, which has its own error.
+                return Ok(job.shape.len() <= shape.len() && size(&job.shape) <= size(shape));
+            }
+            keeps_shapes |= size(shape) > 1 && !shape.contains(&0);
+        }
+        // An elementwise expression need not compile for the tensors that it would only copy.
+        let kernel = |&(name, _): &(&str, _)| self.compile(&self.operands(name).ok()?, 1).ok();
+        Ok(!keeps_shapes && matching.tensors.iter().find_map(kernel).is_some_and(|it| it.reduces()))
+    }
+
+    /// A job for each selected tensor that has arithmetic. A copy would pass for a result here.
+    fn summary(&mut self, matching: &Matching<'a>) -> Result<Plan<'a>> {
+        ensure!(
+            matching.rest.is_none(),
+            "--rest has no place in a summary, whose results change shape; --skip GLOB leaves tensors out"
+        );
+        let (mut plan, mut opaque) = (Plan { is_mapped: true, ..Plan::default() }, Vec::new());
+        for &(name, reason) in &matching.tensors {
+            let arrays = || matching.holders(name).map(|holder| holder.1);
+            if reason == Some(Reason::Unselected) {
+                plan.omitted.push((name, Reason::Unselected));
+            } else if let Some(array) = arrays().find(|array| array.element().dtype().is_none()) {
+                opaque.push((name, array.element()));
+            } else {
+                match self.tensor(name) {
+                    // A mask of `bool` should not stop `max(abs(a - b))`.
+                    Err(error) if is_type_error(&error) && !arrays().all(is_float) => {
+                        opaque.extend(arrays().next().map(|it| (name, it.element())));
+                    }
+                    job => plan.jobs.push(job?),
+                }
+            }
+        }
+        if let Some((name, element)) = opaque.first() {
+            let count = counted(opaque.len() as u64, "tensor");
+            report::warning(&format!(
+                "leaving out {count}, as there is no such arithmetic in the type: {name:?} is {element}"
+            ));
+        }
+        plan.omitted.extend(opaque.iter().map(|it| (it.0, Reason::NotFloat)));
+        Ok(plan)
+    }
+
+    fn tensor(&mut self, name: &str) -> Result<Job<'a>> {
+        let mut job = || {
+            let operands = self.operands(name)?;
+            let kernel = self.kernel(&operands)?;
+            let shape = result_shapes(&kernel, &operands)?.swap_remove(0);
+            anyhow::Ok(Job::compute(name, &kernel, &operands, 0, shape))
+        };
+        job().with_context(|| format!("for the tensor {name:?}"))
+    }
+
+    /// Each binding's value, where that of a checkpoint is its `tensor`.
+    fn operands(&self, tensor: &str) -> Result<Vec<Operand<'a>>> {
+        let operand = |Binding { name, value, is_used }: &'a Binding| {
+            let array = match value {
+                // Its name may be the one that was misspelt.
+                _ if !is_used => return Ok(Operand::Number(0.into())),
+                Value::Number(number) => return Ok(Operand::Number(*number)),
+                Value::Array(array) => array,
+                Value::Checkpoint(model) => {
+                    model.get(tensor).with_context(|| format!("`{name}` lacks it"))?
+                }
+            };
+            let element = array.element();
+            ensure!(
+                element.dtype().is_some(),
+                "`{name}` is {element}, in which there is no arithmetic"
+            );
+            Ok(Operand::Stored(array))
+        };
+        self.bindings.iter().map(operand).collect()
+    }
+
+    fn kernel(&mut self, operands: &[Operand<'_>]) -> Result<Kernel> {
+        let types: Vec<_> = operands.iter().map(|operand| operand.arg_type()).collect();
+        if let Some(kernel) = self.kernels.get(&types) {
+            return Ok(kernel.clone());
+        }
+        // Each worker reads, computes and writes tiles of its own, so a kernel keeps to one thread.
+        // A reduction has no tiles, and takes them all.
+        let mut kernel = self.compile(operands, 1)?;
+        if kernel.reduces() {
+            kernel = self.compile(operands, self.workers.count())?;
+        }
+        let stand_ins = operands.iter().map(|it| it.stand_in()).collect::<Result<Vec<_>, _>>()?;
+        for warning in kernel.warnings(&stand_ins)? {
+            if self.remarks.insert(warning.to_string()) {
+                report::warning_in(self.expr.text(), &warning);
+            }
+        }
+        if let Some(notice) = kernel.notice().filter(|&it| self.remarks.insert(it.into())) {
+            report::note(notice);
+        }
+        self.kernels.insert(types, kernel.clone());
+        Ok(kernel)
+    }
+
+    fn compile(&self, operands: &[Operand<'_>], threads: usize) -> roundonce::Result<Kernel> {
+        let names = self.bindings.iter().map(|binding| binding.name.as_str());
+        let types: Vec<_> = names.zip(operands.iter().map(|it| it.arg_type())).collect();
+        self.expr.compile(&types, &self.options.clone().threads(threads))
+    }
+}
+
+/// The shape of a tensor that the models agree on.
+fn shape_of<'a>(matching: &Matching<'a>, name: &str) -> &'a [usize] {
+    matching.holders(name).next().map_or(&[], |holder| holder.1.shape())
+}
+
+fn result_shapes(kernel: &Kernel, operands: &[Operand<'_>]) -> Result<Vec<Vec<usize>>> {
+    let shapes = operands.iter().map(|operand| match operand {
+        Operand::Stored(array) => array.shape(),
+        _ => &[],
+    });
+    Ok(kernel.result_shapes(&Vec::from_iter(shapes))?)
+}
+
+fn is_type_error(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<roundonce::Error>()
+        .is_some_and(|it| it.kind() == roundonce::ErrorKind::Type)
+}
