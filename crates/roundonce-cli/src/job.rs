@@ -6,10 +6,11 @@ use crate::stream::{Buffer, Pass, Workers};
 use anyhow::Result;
 use roundonce::{Arg, ArgType, DType, Kernel, Number, View, ViewMut};
 use roundonce_files::{Array, Entry, Tile};
+use std::borrow::Cow;
 
 #[derive(Clone, Copy)]
 pub enum Operand<'a> {
-    Number(Number),
+    Number(&'a Number),
     Stored(&'a Array),
     /// An array that the wanted result does not depend on.
     Unread(DType),
@@ -29,7 +30,7 @@ impl Operand<'_> {
         let zero =
             |dtype: DType| View::from_bytes(&[0; 8][..dtype.size()], dtype, &[]).map(Arg::from);
         match self {
-            Self::Number(number) => Ok(number.into()),
+            Self::Number(number) => Ok((*number).into()),
             Self::Stored(array) => zero(array.storage().0),
             Self::Unread(dtype) => zero(dtype),
         }
@@ -38,7 +39,7 @@ impl Operand<'_> {
 
 /// One array of the output.
 pub struct Job<'a> {
-    pub name: String,
+    pub name: Cow<'a, str>,
     /// The type and shape of its elements: for an opaque array, bytes.
     pub dtype: DType,
     pub shape: Vec<usize>,
@@ -63,7 +64,7 @@ pub struct Computed<'b> {
 }
 
 impl<'a> Job<'a> {
-    pub fn copy(name: &str, array: &'a Array, from: &'a str, reason: Reason) -> Self {
+    pub fn copy(name: &'a str, array: &'a Array, from: &'a str, reason: Reason) -> Self {
         let (dtype, shape) = array.storage();
         Self {
             name: name.into(),
@@ -75,13 +76,13 @@ impl<'a> Job<'a> {
 
     /// The kernel's result of this number, which has this `shape`.
     pub fn compute(
-        name: &str,
+        name: Cow<'a, str>,
         kernel: &Kernel,
         operands: &[Operand<'a>],
         result: usize,
         shape: Vec<usize>,
     ) -> Self {
-        let (name, dtype, kernel) = (name.into(), kernel.result_types()[result], kernel.clone());
+        let (dtype, kernel) = (kernel.result_types()[result], kernel.clone());
         if kernel.reduces() {
             let reduction = Reduction { kernel, operands: operands.to_vec() };
             return Self { name, dtype, shape, work: Work::Whole { reduction, result } };

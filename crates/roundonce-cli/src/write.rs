@@ -13,11 +13,12 @@ pub fn write(
     census: Option<&Census>,
 ) -> Result<()> {
     write_reductions(&writer, jobs, census)?;
-    let groups = sharing_a_pass(jobs);
-    let pass = |group: &Group<'_>| group[0].1.pass(&jobs[group[0].0].shape, workers);
-    workers.run(&Vec::from_iter(groups.iter().map(pass)), |pass, tile, buffer| {
-        let computed = groups[pass][0].1.tiles(tile, buffer)?;
-        for &(number, work) in &groups[pass] {
+    let leader = |number| sharing_a_pass(jobs, number).next().filter(|first| first.0 == number);
+    let leaders = Vec::from_iter((0..jobs.len()).filter_map(leader));
+    let pass = |&(number, work): &(usize, &Tiled<'_>)| work.pass(&jobs[number].shape, workers);
+    workers.run(&Vec::from_iter(leaders.iter().map(pass)), |pass, tile, buffer| {
+        let computed = leaders[pass].1.tiles(tile, buffer)?;
+        for (number, work) in sharing_a_pass(jobs, leaders[pass].0) {
             let (job, elements) = (&jobs[number], computed.results[work.result()]);
             if let Some(census) = census.filter(|_| job.copied().is_none()) {
                 census
@@ -49,19 +50,21 @@ fn write_reductions(writer: &Writer, jobs: &[Job<'_>], census: Option<&Census>) 
     Ok(())
 }
 
-/// Jobs, with their numbers, that one run of a kernel serves: a tuple's results of one shape.
-type Group<'a> = Vec<(usize, &'a Tiled<'a>)>;
-
-fn sharing_a_pass<'a>(jobs: &'a [Job<'a>]) -> Vec<Group<'a>> {
-    let mut groups = Vec::<Group<'a>>::new();
-    for (number, job) in jobs.iter().enumerate() {
-        let Work::Tiled(work) = &job.work else { continue };
-        let same_shape = |group: &Group<'_>| jobs[group[0].0].shape == job.shape;
-        // A result after the first means that all the jobs are those of one tuple.
-        match (work.result() > 0).then(|| groups.iter().position(same_shape)).flatten() {
-            Some(group) => groups[group].push((number, work)),
-            None => groups.push(vec![(number, work)]),
-        }
-    }
-    groups
+/// The jobs, with their numbers, that one run of a kernel serves: a tuple's results of one shape.
+fn sharing_a_pass<'a>(
+    jobs: &'a [Job<'a>],
+    number: usize,
+) -> impl Iterator<Item = (usize, &'a Tiled<'a>)> {
+    let tiled = |(number, job): (usize, &'a Job<'a>)| match &job.work {
+        Work::Tiled(work) => Some((number, work)),
+        Work::Whole { .. } => None,
+    };
+    // A result after the first means that all the jobs are those of one tuple.
+    let is_tuple =
+        jobs.iter().enumerate().next_back().and_then(tiled).is_some_and(|it| it.1.result() > 0);
+    let candidates = if is_tuple { 0..jobs.len() } else { number..number + 1 };
+    candidates
+        .map(|it| (it, &jobs[it]))
+        .filter(move |it| it.1.shape == jobs[number].shape)
+        .filter_map(tiled)
 }

@@ -13,7 +13,7 @@ use crate::selection::Selection;
 use crate::stream::Workers;
 use anyhow::{Context, Result, ensure};
 use matching::{Matching, is_float};
-use roundonce::{ArgType, Expr, Kernel, Options};
+use roundonce::{ArgType, Expr, Kernel, Number, Options};
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
@@ -77,7 +77,7 @@ impl<'a> Planner<'a> {
         let several = shapes.len() > 1;
         let job = |(result, shape)| {
             let name = if several { format!("result.{result}") } else { "result".into() };
-            Job::compute(&name, &kernel, &operands, result, shape)
+            Job::compute(name.into(), &kernel, &operands, result, shape)
         };
         Ok(shapes.into_iter().enumerate().map(job).collect())
     }
@@ -175,12 +175,12 @@ impl<'a> Planner<'a> {
         Ok(plan)
     }
 
-    fn tensor(&mut self, name: &str) -> Result<Job<'a>> {
+    fn tensor(&mut self, name: &'a str) -> Result<Job<'a>> {
         let mut job = || {
             let operands = self.operands(name)?;
             let kernel = self.kernel(&operands)?;
             let shape = result_shapes(&kernel, &operands)?.swap_remove(0);
-            anyhow::Ok(Job::compute(name, &kernel, &operands, 0, shape))
+            anyhow::Ok(Job::compute(name.into(), &kernel, &operands, 0, shape))
         };
         job().with_context(|| format!("for the tensor {name:?}"))
     }
@@ -190,8 +190,8 @@ impl<'a> Planner<'a> {
         let operand = |Binding { name, value, is_used }: &'a Binding| {
             let array = match value {
                 // Its name may be the one that was misspelt.
-                _ if !is_used => return Ok(Operand::Number(0.into())),
-                Value::Number(number) => return Ok(Operand::Number(*number)),
+                _ if !is_used => return Ok(Operand::Number(&Number::Int(0))),
+                Value::Number(number) => return Ok(Operand::Number(number)),
                 Value::Array(array) => array,
                 Value::Checkpoint(model) => {
                     model.get(tensor).with_context(|| format!("`{name}` lacks it"))?
