@@ -70,7 +70,7 @@ impl Value {
 }
 
 /// Some shells leave the `~` of `a=~/model` alone.
-fn in_home(path: &Path) -> PathBuf {
+pub fn in_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.into(),

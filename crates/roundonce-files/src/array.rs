@@ -2,7 +2,7 @@
 
 use crate::source::Source;
 use crate::tile::reversed;
-use crate::{MAX_AXES, Result, Tile};
+use crate::{InputFile, MAX_AXES, Result, Tile};
 use roundonce_core::DType;
 use std::fmt;
 use std::sync::Arc;
@@ -46,6 +46,7 @@ pub struct Array {
     pub(crate) source: Arc<Source>,
     pub(crate) offset: u64,
     pub(crate) bytes: u64,
+    pub(crate) key: Option<Box<str>>,
 }
 
 impl Array {
@@ -67,6 +68,16 @@ impl Array {
     /// The size of the data.
     pub fn bytes(&self) -> u64 {
         self.bytes
+    }
+
+    /// The file that holds the array.
+    pub fn file(&self) -> InputFile {
+        InputFile(self.source.clone())
+    }
+
+    /// The key that chose the array, if it was opened as `PATH:KEY`.
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
     }
 
     /// Whether the file is in Fortran order, which [`Tiling::square`](crate::Tiling::square)

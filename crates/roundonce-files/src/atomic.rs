@@ -53,14 +53,7 @@ impl AtomicFile {
 
     /// Writes `bytes` at `offset`. Threads may write different parts at once.
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        sys::write_all_at(&self.file, bytes, offset)
-            .map_err(|cause| Error::write(&self.path, cause))?;
-        // One span behind, since other threads may still be filling the last.
-        let span = (offset + bytes.len() as u64) / FLUSH_SPAN;
-        if span > offset / FLUSH_SPAN && span >= 2 && bytes.len() >= 1 << 16 {
-            sys::start_flush(&self.file, (span - 2) * FLUSH_SPAN, FLUSH_SPAN);
-        }
-        Ok(())
+        write_and_flush(&self.file, offset, bytes).map_err(|cause| Error::write(&self.path, cause))
     }
 
     /// Syncs the file and puts it at its path. A symbolic link there is replaced, not followed.
@@ -68,6 +61,17 @@ impl AtomicFile {
         let Self { file, temporary_name, path } = self;
         publish(file, temporary_name, &path).map_err(|cause| Error::write(&path, cause))
     }
+}
+
+/// Writes, and sends earlier spans on their way to the disk.
+pub(crate) fn write_and_flush(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    sys::write_all_at(file, bytes, offset)?;
+    // One span behind, since other threads may still be filling the last.
+    let span = (offset + bytes.len() as u64) / FLUSH_SPAN;
+    if span > offset / FLUSH_SPAN && span >= 2 && bytes.len() >= 1 << 16 {
+        sys::start_flush(file, (span - 2) * FLUSH_SPAN, FLUSH_SPAN);
+    }
+    Ok(())
 }
 
 fn publish(file: File, temporary_name: Option<TempPath>, path: &Path) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! Named tensors, wherever they are stored.
 
-use crate::Array;
+use crate::{Array, InputFile};
 use std::collections::BTreeMap;
 
 /// The free text in a `.safetensors` header.
@@ -13,6 +13,10 @@ pub struct Checkpoint {
     /// Positions in `tensors`, sorted by name.
     by_name: Vec<usize>,
     metadata: Metadata,
+    /// Never empty.
+    files: Vec<InputFile>,
+    /// Whether it was opened by its folder's name, not by a file's.
+    pub(crate) is_folder: bool,
 }
 
 /// A tensor that two checkpoints do not share.
@@ -26,8 +30,18 @@ pub struct Mismatch<'a> {
 
 impl Checkpoint {
     /// Fails with the reason if a name occurs twice.
-    pub(crate) fn new(tensors: Vec<(String, Array)>, metadata: Metadata) -> Result<Self, String> {
-        let mut checkpoint = Self { by_name: (0..tensors.len()).collect(), tensors, metadata };
+    pub(crate) fn new(
+        tensors: Vec<(String, Array)>,
+        metadata: Metadata,
+        files: Vec<InputFile>,
+    ) -> Result<Self, String> {
+        let mut checkpoint = Self {
+            by_name: (0..tensors.len()).collect(),
+            tensors,
+            metadata,
+            files,
+            is_folder: false,
+        };
         checkpoint.sort_names().map(|()| checkpoint)
     }
 
@@ -65,6 +79,11 @@ impl Checkpoint {
         &self.metadata
     }
 
+    /// Its one file, or its index and then the shards.
+    pub fn files(&self) -> &[InputFile] {
+        &self.files
+    }
+
     /// The tensors that only one of the two has, or whose shapes differ.
     pub fn mismatches<'a>(&'a self, other: &'a Self) -> Vec<Mismatch<'a>> {
         let extra = other.tensors().filter(|(name, _)| self.get(name).is_none());
@@ -75,7 +94,7 @@ impl Checkpoint {
         self.tensors().chain(extra).map(compare).filter(|it| it.shapes[0] != it.shapes[1]).collect()
     }
 
-    pub(crate) fn into_parts(self) -> (Vec<(String, Array)>, Metadata) {
-        (self.tensors, self.metadata)
+    pub(crate) fn into_parts(self) -> (Vec<(String, Array)>, Metadata, Vec<InputFile>) {
+        (self.tensors, self.metadata, self.files)
     }
 }

@@ -21,10 +21,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod adapter;
 mod array;
 mod atomic;
 mod checkpoint;
 mod error;
+mod folder;
 mod npy;
 mod npz;
 mod open;
@@ -39,8 +41,10 @@ pub use array::{Array, Element};
 pub use atomic::AtomicFile;
 pub use checkpoint::{Checkpoint, Metadata, Mismatch};
 pub use error::{Error, Result};
+pub use folder::{ModelFolder, SideFiles};
 pub use npz::Archive;
 pub use open::{Contents, open};
+pub use source::InputFile;
 pub use tile::{Tile, Tiling};
 pub use writer::{Entry, Writer};
 

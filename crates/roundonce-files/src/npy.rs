@@ -45,7 +45,16 @@ pub(crate) fn read(source: &Arc<Source>, place: Range<u64>, subject: &str) -> Re
         )));
     }
     let (element, offset) = (Element::Typed(dtype), place.start + data_start);
-    Ok(Array { element, shape, fortran, big_endian, source: source.clone(), offset, bytes })
+    Ok(Array {
+        element,
+        shape,
+        fortran,
+        big_endian,
+        source: source.clone(),
+        offset,
+        bytes,
+        key: None,
+    })
 }
 
 /// The bytes before the elements of a little-endian array in C order.

@@ -2,7 +2,7 @@
 
 use crate::error::first_few;
 use crate::source::Source;
-use crate::{Array, Checkpoint, Error, Metadata, Result, npy};
+use crate::{Array, Checkpoint, Error, InputFile, Metadata, Result, npy};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::sync::Arc;
@@ -55,8 +55,12 @@ impl Archive {
 
     /// Every array, under its key.
     pub fn checkpoint(&self) -> Result<Checkpoint> {
-        Checkpoint::new(self.load(&self.members)?, Metadata::new())
-            .map_err(|reason| self.source.invalid(reason))
+        Checkpoint::new(
+            self.load(&self.members)?,
+            Metadata::new(),
+            vec![InputFile(self.source.clone())],
+        )
+        .map_err(|reason| self.source.invalid(reason))
     }
 
     /// Verifies checksums, and unpacks compressed members into one temporary file: tiles are read

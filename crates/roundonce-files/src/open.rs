@@ -28,7 +28,8 @@ pub fn open(name: impl AsRef<OsStr>) -> Result<Contents> {
     let (path, key) = split_key(name.as_ref());
     let source =
         if path.is_dir() { Source::open(&shards::find_model(path)?) } else { Source::open(path) }?;
-    let checkpoint = match identify(&source)? {
+    let chosen = |array| Contents::Array(Array { key: key.map(Into::into), ..array });
+    let mut checkpoint = match identify(&source)? {
         Format::Npy if key.is_some() => return Err(source.invalid("is one array, and has no keys")),
         Format::Npy => return npy::read(&source, 0..source.len(), "").map(Contents::Array),
         Format::Zip => {
@@ -36,13 +37,14 @@ pub fn open(name: impl AsRef<OsStr>) -> Result<Contents> {
             if key.is_none() && archive.keys().len() > 1 {
                 return Ok(Contents::Archive(archive));
             }
-            return archive.array(key).map(Contents::Array);
+            return archive.array(key).map(chosen);
         }
         Format::Safetensors => safetensors::read(&source)?,
         Format::Index => shards::read_index(&source)?,
     };
+    checkpoint.is_folder = path.is_dir();
     let Some(key) = key else { return Ok(Contents::Checkpoint(checkpoint)) };
-    checkpoint.get(key).cloned().map(Contents::Array).ok_or_else(|| {
+    checkpoint.get(key).cloned().map(chosen).ok_or_else(|| {
         let names = || checkpoint.tensors().map(|(name, _)| name);
         let advice = match nearest(key, names()) {
             Some(name) => format!("did you mean {name:?}?"),

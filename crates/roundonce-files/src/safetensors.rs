@@ -4,7 +4,7 @@
 
 use crate::array::count_elements;
 use crate::source::Source;
-use crate::{Array, Checkpoint, Element, Entry, MAX_JSON_HEADER, Metadata, Result};
+use crate::{Array, Checkpoint, Element, Entry, InputFile, MAX_JSON_HEADER, Metadata, Result};
 use roundonce_core::DType;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
@@ -40,7 +40,7 @@ pub(crate) fn read(source: &Arc<Source>) -> Result<Checkpoint> {
     let Header { tensors, metadata } = serde_json::from_slice(&text)
         .map_err(|cause| source.invalid(format!("has a malformed .safetensors header: {cause}")))?;
     locate(source, tensors, 8 + len)
-        .and_then(|tensors| Checkpoint::new(tensors, metadata))
+        .and_then(|tensors| Checkpoint::new(tensors, metadata, vec![InputFile(source.clone())]))
         .map_err(|reason| source.invalid(reason))
 }
 
@@ -77,7 +77,16 @@ fn locate(
         let (source, offset) = (source.clone(), data_start + start);
         arrays.push((
             name,
-            Array { element, shape, fortran: false, big_endian: false, source, offset, bytes },
+            Array {
+                element,
+                shape,
+                fortran: false,
+                big_endian: false,
+                source,
+                offset,
+                bytes,
+                key: None,
+            },
         ));
     }
     match available - filled {

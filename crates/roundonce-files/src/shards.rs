@@ -4,10 +4,13 @@ use crate::atomic::folder_of;
 use crate::error::first_few;
 use crate::open::{Format, PICKLE, identify};
 use crate::source::Source;
-use crate::{Checkpoint, Error, MAX_JSON_HEADER, Metadata, Result, safetensors};
+use crate::{
+    Checkpoint, Error, InputFile, MAX_JSON_HEADER, Metadata, Result, adapter, safetensors,
+};
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -18,7 +21,7 @@ struct Index {
 }
 
 /// The tensors that an index names, and no others.
-pub(crate) fn read_index(index: &Source) -> Result<Checkpoint> {
+pub(crate) fn read_index(index: &Arc<Source>) -> Result<Checkpoint> {
     if index.len() > MAX_JSON_HEADER {
         let len = index.len();
         return Err(
@@ -34,8 +37,10 @@ pub(crate) fn read_index(index: &Source) -> Result<Checkpoint> {
         shards.entry(shard).or_default().insert(tensor);
     }
     let (mut tensors, mut metadata) = (Vec::new(), Metadata::new());
+    let mut files = vec![InputFile(index.clone())];
     for (shard, mut wanted) in shards {
-        let (stored, own_metadata) = read_shard(index, &shard)?.into_parts();
+        let (stored, own_metadata, file) = read_shard(index, &shard)?.into_parts();
+        files.extend(file);
         tensors.extend(stored.into_iter().filter(|(name, _)| wanted.remove(name)));
         if !wanted.is_empty() {
             let missing = first_few(wanted.iter().map(String::as_str));
@@ -47,7 +52,7 @@ pub(crate) fn read_index(index: &Source) -> Result<Checkpoint> {
             metadata.entry(key).or_insert(value);
         }
     }
-    Checkpoint::new(tensors, metadata).map_err(|reason| index.invalid(reason))
+    Checkpoint::new(tensors, metadata, files).map_err(|reason| index.invalid(reason))
 }
 
 fn read_shard(index: &Source, name: &str) -> Result<Checkpoint> {
@@ -97,6 +102,7 @@ pub(crate) fn find_model(folder: &Path) -> Result<PathBuf> {
     let is_pickle = |name: &str| name.starts_with("pytorch_model") && name.ends_with(".bin");
     Err(match names.iter().find(|(name, _)| is_pickle(name)) {
         Some((_, name)) => Error::invalid(&folder.join(name), PICKLE),
+        None if folder.join(adapter::CONFIG).exists() => Error::invalid(folder, adapter::REASON),
         None if folder.join("snapshots").is_dir() => Error::invalid(
             folder,
             "is a model's place in the hub's cache; name one of the folders in its `snapshots`",

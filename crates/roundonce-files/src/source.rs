@@ -1,6 +1,7 @@
 //! Input files, of which a bounded number are open at once.
 
 use crate::{Error, Result, sys};
+use sha2::{Digest, Sha256};
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io;
@@ -12,6 +13,31 @@ const MAX_OPEN_FILES: usize = 32;
 
 /// Keeps the files that were opened last open. A reader's own `Arc` outlasts an eviction.
 static OPEN_FILES: Mutex<VecDeque<Arc<File>>> = Mutex::new(VecDeque::new());
+
+/// A file that arrays are read from.
+#[derive(Clone, Debug)]
+pub struct InputFile(pub(crate) Arc<Source>);
+
+impl InputFile {
+    /// Its path as it was named, with no link followed.
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// Reads it whole, and gives its SHA-256 in hexadecimal.
+    pub fn sha256(&self) -> Result<String> {
+        let source = match self.0.handle {
+            Handle::Pooled(_) => self.0.clone(),
+            Handle::Held(_) => Source::open(self.path())?,
+        };
+        let mut hash = Sha256::new();
+        source.read_in_parts(|_, part| {
+            hash.update(part);
+            Ok(())
+        })?;
+        Ok(format!("{:x}", hash.finalize()))
+    }
+}
 
 /// A file that is opened again whenever it is needed, and must then be unchanged.
 #[derive(Debug)]
@@ -87,6 +113,20 @@ impl Source {
         Ok(bytes)
     }
 
+    /// Gives each part of the file in turn to `take`, with its offset.
+    pub(crate) fn read_in_parts(
+        &self,
+        mut take: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        const PART: u64 = 256 << 10;
+        let mut buffer = vec![0; self.len().min(PART) as usize];
+        (0..self.len()).step_by(PART as usize).try_for_each(|offset| {
+            let part = &mut buffer[..(self.len() - offset).min(PART) as usize];
+            self.read_at(offset, part)?;
+            take(offset, part)
+        })
+    }
+
     fn file(&self) -> Result<Arc<File>> {
         let mut last = match &self.handle {
             Handle::Held(file) => return Ok(file.clone()),
@@ -115,6 +155,11 @@ impl Drop for Source {
     }
 }
 
+/// Closes the files that no reader is using. Windows does not move a folder with one open in it.
+pub(crate) fn close_idle_files() {
+    lock(&OPEN_FILES).clear();
+}
+
 fn pooled(file: File) -> Arc<File> {
     let file = Arc::new(file);
     let mut open = lock(&OPEN_FILES);
@@ -125,6 +170,6 @@ fn pooled(file: File) -> Arc<File> {
     file
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,5 +1,6 @@
 //! What differs between operating systems.
 
+pub(crate) use folders::*;
 pub(crate) use positioned::*;
 pub(crate) use staging::*;
 
@@ -141,4 +142,95 @@ mod staging {
     }
 
     pub(crate) fn start_flush(_: &File, _: u64, _: u64) {}
+}
+
+/// What came of asking for a lock, which lasts until its file is closed or its process ends.
+pub(crate) enum Lock {
+    Held(std::fs::File),
+    Busy,
+    #[cfg(unix)]
+    Unsupported,
+}
+
+#[cfg(unix)]
+mod folders {
+    use super::Lock;
+    use rustix::fs::{FlockOperation, flock};
+    use rustix::io::Errno;
+    use std::fs::{self, File};
+    use std::io;
+    use std::os::unix::fs::MetadataExt;
+    use std::path::Path;
+
+    /// Fails with `NotFound` if the last holder removed the file meanwhile.
+    pub(crate) fn try_lock(path: &Path) -> io::Result<Lock> {
+        let file = File::options().write(true).create(true).truncate(false).open(path)?;
+        match flock(&file, FlockOperation::NonBlockingLockExclusive) {
+            Ok(()) if file.metadata()?.ino() == fs::metadata(path)?.ino() => Ok(Lock::Held(file)),
+            Ok(()) => Err(io::ErrorKind::NotFound.into()),
+            Err(Errno::WOULDBLOCK) => Ok(Lock::Busy),
+            Err(_) => Ok(Lock::Unsupported),
+        }
+    }
+
+    /// Removes the file while it is locked, or it might be the next holder's.
+    pub(crate) fn unlock(file: Option<File>, path: &Path) {
+        let _ = fs::remove_file(path);
+        drop(file);
+    }
+
+    /// Swaps two folders in one step, and says whether that was possible.
+    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+    pub(crate) fn exchange(a: &Path, b: &Path) -> bool {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE).is_ok()
+    }
+
+    #[cfg(not(any(target_os = "linux", target_vendor = "apple")))]
+    pub(crate) fn exchange(_: &Path, _: &Path) -> bool {
+        false
+    }
+
+    /// Makes a folder's names last through a power cut. Some file systems cannot be asked to.
+    pub(crate) fn sync_folder(path: &Path) {
+        let _ = File::open(path).and_then(|folder| folder.sync_all());
+    }
+
+    pub(crate) fn is_mount_point(path: &Path) -> bool {
+        let device = |path: &Path| fs::metadata(path).map(|info| info.dev()).ok();
+        path.parent().is_none_or(|parent| device(parent) != device(path))
+    }
+}
+
+#[cfg(windows)]
+mod folders {
+    use super::Lock;
+    use std::fs::{self, File};
+    use std::io;
+    use std::os::windows::fs::OpenOptionsExt;
+    use std::path::Path;
+
+    pub(crate) fn try_lock(path: &Path) -> io::Result<Lock> {
+        const SHARING_VIOLATION: i32 = 32;
+        match File::options().write(true).create(true).truncate(false).share_mode(0).open(path) {
+            Err(cause) if cause.raw_os_error() == Some(SHARING_VIOLATION) => Ok(Lock::Busy),
+            opened => opened.map(Lock::Held),
+        }
+    }
+
+    /// The file cannot be removed while it is locked, so the next holder's is safe.
+    pub(crate) fn unlock(file: Option<File>, path: &Path) {
+        drop(file);
+        let _ = fs::remove_file(path);
+    }
+
+    pub(crate) fn exchange(_: &Path, _: &Path) -> bool {
+        false
+    }
+
+    pub(crate) fn sync_folder(_: &Path) {}
+
+    pub(crate) fn is_mount_point(path: &Path) -> bool {
+        path.parent().is_none()
+    }
 }

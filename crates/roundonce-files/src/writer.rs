@@ -1,8 +1,10 @@
 //! Writing arrays, tile by tile and in any order.
 
 use crate::array::{count_elements, storage, swap_bytes};
+use crate::folder::{StagedFolder, loadable};
 use crate::{
-    Array, AtomicFile, Element, Error, MAX_JSON_HEADER, Metadata, Result, Tile, npy, safetensors,
+    Array, AtomicFile, Element, Error, MAX_JSON_HEADER, Metadata, ModelFolder, Result, Tile, npy,
+    safetensors,
 };
 use roundonce_core::DType;
 use std::borrow::Cow;
@@ -27,6 +29,11 @@ impl Entry {
         Self { name: name.into(), element: Element::Typed(dtype), shape: shape.to_vec(), bytes }
     }
 
+    /// The size of its data.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
     /// An array with the type, which may be opaque, and the shape of `array`.
     pub fn like(name: &str, array: &Array) -> Self {
         let (element, shape) = (array.element.clone(), array.shape.clone());
@@ -34,10 +41,11 @@ impl Entry {
     }
 }
 
-/// An array file in the making. Dropped without [`commit`](Self::commit), it leaves no trace.
+/// A file or a model folder in the making. Dropped without [`commit`](Self::commit), it leaves
+/// no trace.
 #[derive(Debug)]
 pub struct Writer {
-    file: AtomicFile,
+    sink: Sink,
     path: PathBuf,
     places: Vec<Place>,
     data_bytes: u64,
@@ -45,7 +53,14 @@ pub struct Writer {
 }
 
 #[derive(Debug)]
+enum Sink {
+    File(AtomicFile),
+    Folder(StagedFolder),
+}
+
+#[derive(Debug)]
 struct Place {
+    shard: usize,
     offset: u64,
     dtype: DType,
     shape: Vec<usize>,
@@ -59,28 +74,33 @@ impl Writer {
         let Some(dtype) = entry.element.dtype() else {
             return Err(Error::invalid(path, format!("a .npy file cannot hold {}", entry.element)));
         };
-        Self::start(path, &npy::header(dtype, &entry.shape), entries, &[0], data_bytes)
+        Self::file(path, &npy::header(dtype, &entry.shape), entries, &[0], data_bytes)
     }
 
     /// Starts a `.safetensors` file.
     pub fn safetensors(path: &Path, entries: &[Entry], metadata: &Metadata) -> Result<Self> {
         let data_bytes = measure(path, entries)?;
-        let mut taken = HashSet::from([safetensors::METADATA_KEY]);
-        if let Some(entry) = entries.iter().find(|entry| !taken.insert(&entry.name)) {
-            return Err(Error::invalid(path, format!("the name {:?} is taken", entry.name)));
-        }
-        let (header, starts) = safetensors::header(entries, metadata)
-            .map_err(|cause| Error::write(path, cause.into()))?;
-        if header.len() as u64 - 8 > MAX_JSON_HEADER {
-            return Err(Error::invalid(
-                path,
-                format!("its header would pass the limit of {MAX_JSON_HEADER} bytes"),
-            ));
-        }
-        Self::start(path, &header, entries, &starts, data_bytes)
+        check_names(path, entries)?;
+        let (header, starts) = safetensors_header(path, entries, metadata)?;
+        Self::file(path, &header, entries, &starts, data_bytes)
     }
 
-    fn start(
+    /// Starts a model folder, with this metadata in each shard.
+    pub fn folder(folder: &ModelFolder<'_>, metadata: &Metadata) -> Result<Self> {
+        let (path, metadata) = (folder.path(), &loadable(metadata));
+        let mut staged = folder.stage()?;
+        let (mut places, mut data_bytes) = (Vec::new(), 0);
+        for (shard, (name, entries)) in folder.shards().enumerate() {
+            let (header, starts) = safetensors_header(path, entries, metadata)?;
+            let bytes = measure(path, entries)?;
+            staged.add_shard(name, &header, bytes)?;
+            places.extend(place(shard, &header, entries, &starts));
+            data_bytes += bytes;
+        }
+        Ok(Self::new(Sink::Folder(staged), path, places, data_bytes))
+    }
+
+    fn file(
         path: &Path,
         header: &[u8],
         entries: &[Entry],
@@ -89,12 +109,11 @@ impl Writer {
     ) -> Result<Self> {
         let file = AtomicFile::create(path, header.len() as u64 + data_bytes)?;
         file.write_at(0, header)?;
-        let place = |(entry, start): (&Entry, &u64)| {
-            let (dtype, shape) = storage(&entry.element, &entry.shape, entry.bytes);
-            Place { offset: header.len() as u64 + start, dtype, shape }
-        };
-        let places = entries.iter().zip(starts).map(place).collect();
-        Ok(Self { file, path: path.into(), places, data_bytes, written: AtomicU64::new(0) })
+        Ok(Self::new(Sink::File(file), path, place(0, header, entries, starts), data_bytes))
+    }
+
+    fn new(sink: Sink, path: &Path, places: Vec<Place>, data_bytes: u64) -> Self {
+        Self { sink, path: path.into(), places, data_bytes, written: AtomicU64::new(0) }
     }
 
     /// Writes a `tile` of the entry with this number, from `elements` in C order and native byte
@@ -103,7 +122,7 @@ impl Writer {
     /// # Panics
     /// If there is no such entry, the tile is outside it, or `elements` is not of the tile's size.
     pub fn write(&self, entry: usize, tile: &Tile, elements: &[u8]) -> Result<()> {
-        let Place { offset, dtype, shape } = &self.places[entry];
+        let Place { shard, offset, dtype, shape } = &self.places[entry];
         let size = dtype.size();
         assert_eq!(elements.len(), tile.elements() * size, "the elements fill exactly the tile");
         let mut elements = Cow::from(elements);
@@ -113,13 +132,17 @@ impl Writer {
         let (run_len, runs) = tile.runs(shape);
         for (run, first) in runs.enumerate() {
             let part = &elements[run * run_len * size..][..run_len * size];
-            self.file.write_at(offset + first * size as u64, part)?;
+            let offset = offset + first * size as u64;
+            match &self.sink {
+                Sink::File(file) => file.write_at(offset, part)?,
+                Sink::Folder(folder) => folder.write_at(*shard, offset, part)?,
+            }
         }
         self.written.fetch_add(elements.len() as u64, Ordering::Relaxed);
         Ok(())
     }
 
-    /// Puts the file in its place. Every element must have been written once.
+    /// Puts the output in its place. Every element must have been written once.
     pub fn commit(self) -> Result<()> {
         let (written, expected) = (self.written.into_inner(), self.data_bytes);
         if written != expected {
@@ -128,12 +151,47 @@ impl Writer {
                 format!("{written} of {expected} bytes were written"),
             ));
         }
-        self.file.commit()
+        match self.sink {
+            Sink::File(file) => file.commit(),
+            Sink::Folder(folder) => folder.commit(),
+        }
     }
 }
 
+fn place(shard: usize, header: &[u8], entries: &[Entry], starts: &[u64]) -> Vec<Place> {
+    let place = |(entry, start): (&Entry, &u64)| {
+        let (dtype, shape) = storage(&entry.element, &entry.shape, entry.bytes);
+        Place { shard, offset: header.len() as u64 + start, dtype, shape }
+    };
+    entries.iter().zip(starts).map(place).collect()
+}
+
+pub(crate) fn check_names(path: &Path, entries: &[Entry]) -> Result<()> {
+    let mut taken = HashSet::from([safetensors::METADATA_KEY]);
+    match entries.iter().find(|entry| !taken.insert(&entry.name)) {
+        Some(entry) => Err(Error::invalid(path, format!("the name {:?} is taken", entry.name))),
+        None => Ok(()),
+    }
+}
+
+fn safetensors_header(
+    path: &Path,
+    entries: &[Entry],
+    metadata: &Metadata,
+) -> Result<(Vec<u8>, Vec<u64>)> {
+    let (header, starts) =
+        safetensors::header(entries, metadata).map_err(|cause| Error::write(path, cause.into()))?;
+    if header.len() as u64 - 8 > MAX_JSON_HEADER {
+        return Err(Error::invalid(
+            path,
+            format!("its header would pass the limit of {MAX_JSON_HEADER} bytes"),
+        ));
+    }
+    Ok((header, starts))
+}
+
 /// The size of all the entries, which leaves room in a file offset for a header.
-fn measure(path: &Path, entries: &[Entry]) -> Result<u64> {
+pub(crate) fn measure(path: &Path, entries: &[Entry]) -> Result<u64> {
     entries.iter().try_fold(0_u64, |total, Entry { name, shape, bytes, .. }| {
         count_elements(shape)
             .map_err(|reason| Error::invalid(path, format!("{name:?} {reason}")))?;
