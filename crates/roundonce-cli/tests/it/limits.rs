@@ -3,7 +3,7 @@
 use crate::support::*;
 use safetensors::Dtype;
 
-fn under_ulimit(folder: &Folder, limit: &str, args: &str) -> Outcome {
+pub fn under_ulimit(folder: &Folder, limit: &str, args: &str) -> Outcome {
     let script = format!("ulimit {limit} && exec \"$0\" \"$@\"");
     Outcome::of(folder.command("sh").args(["-c", &script, BINARY]).args(args.split(' ')))
 }

@@ -5,6 +5,9 @@ mod check;
 mod checkpoints;
 mod diff;
 mod expressions;
+mod folder;
+#[cfg(unix)]
+mod folder_faults;
 #[cfg(unix)]
 mod header;
 mod limits;
