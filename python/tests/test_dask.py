@@ -292,3 +292,9 @@ def test_a_chunk_of_another_type_than_declared_is_an_error():
     x = da.ones(4, chunks=2).map_blocks(np.float32, dtype="f8", meta=np.empty(0))
     with pytest.raises(TypeError, match="a block of an array of f64 is f32"):
         roundonce.sum(x).compute()
+
+
+def test_a_warning_comes_once_and_points_at_the_caller():
+    with pytest.warns(RuntimeWarning) as caught:
+        roundonce.add(da.ones(4, dtype="f2", chunks=2), 1e9).compute()
+    assert [it.filename for it in caught] == [__file__]

@@ -94,6 +94,14 @@ def test_a_number_that_collapses_draws_a_warning():
         ro.evaluate("a/t", a=np.ones(1, "f2"), t=524288)
 
 
+@pytest.mark.parametrize("kind", [np.asarray, np.ma.array])
+@pytest.mark.parametrize("add", [ro.add, ro.compile("a + b")])
+def test_a_warning_points_at_the_caller(kind, add):
+    with pytest.warns(RuntimeWarning) as caught:
+        add(kind(np.ones(1, "f2")), 1e9)
+    assert [it.filename for it in caught] == [__file__]
+
+
 def test_compute_widens_the_whole_expression():
     a = np.arange(1, 200).astype(ml_dtypes.bfloat16)
     expected = (a.astype("f4") * np.float32(0.999) + 1).astype(a.dtype)

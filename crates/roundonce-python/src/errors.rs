@@ -1,5 +1,6 @@
 //! Errors and warnings as Python's exceptions.
 
+use crate::caller::stack_level;
 use pyo3::exceptions::*;
 use pyo3::prelude::*;
 use roundonce::{Error, ErrorKind};
@@ -31,7 +32,8 @@ pub fn raise_in(text: &str, error: Error) -> PyErr {
 }
 
 pub fn warn(py: Python<'_>, warning: impl ToString) -> PyResult<()> {
-    PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), &CString::new(warning.to_string())?, 1)
+    let message = CString::new(warning.to_string())?;
+    PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), &message, stack_level(py)?)
 }
 
 /// The value that `name` stands for among the `choices` for `what`.

@@ -2,13 +2,12 @@
 
 use crate::Few;
 use crate::call::{self, Destination};
+use crate::caller::{Caller, look_up};
 use crate::errors::raise_in;
 use crate::kernel::{Kernel, unknown_variable};
 use crate::settings::Settings;
-use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
-use pyo3::{ffi, intern};
 use roundonce::{Expr, internal};
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
@@ -62,79 +61,6 @@ impl Entry {
     }
 }
 
-fn look_up<'py>(
-    scope: &Bound<'py, PyAny>,
-    name: &Py<PyString>,
-) -> PyResult<Option<Bound<'py, PyAny>>> {
-    if let Ok(dict) = scope.cast_exact::<PyDict>() {
-        return dict.get_item(name);
-    }
-    match scope.get_item(name) {
-        Err(error) if error.is_instance_of::<PyKeyError>(scope.py()) => Ok(None),
-        other => other.map(Some),
-    }
-}
-
-/// The variables of the Python code that called us, fetched when they are first needed.
-struct Caller<'py> {
-    frame: Option<Bound<'py, PyAny>>,
-    locals: Option<Bound<'py, PyAny>>,
-}
-
-impl<'py> Caller<'py> {
-    fn new() -> Self {
-        Self { frame: None, locals: None }
-    }
-
-    fn frame(&mut self, py: Python<'py>) -> Option<&Bound<'py, PyAny>> {
-        // SAFETY: this thread is attached, and the frame is borrowed or null.
-        let current =
-            || unsafe { Bound::from_borrowed_ptr_or_opt(py, ffi::PyEval_GetFrame().cast()) };
-        self.frame = self.frame.take().or_else(current);
-        self.frame.as_ref()
-    }
-
-    fn local(
-        &mut self,
-        py: Python<'py>,
-        name: &Py<PyString>,
-    ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        if self.locals.is_none() {
-            self.locals =
-                self.frame(py).map(|it| it.getattr(intern!(py, "f_locals"))).transpose()?;
-        }
-        self.locals.as_ref().map_or(Ok(None), |locals| look_up(locals, name))
-    }
-
-    fn global(
-        &mut self,
-        py: Python<'py>,
-        name: &Py<PyString>,
-    ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let globals = self.frame(py).map(|it| it.getattr(intern!(py, "f_globals"))).transpose()?;
-        globals.map_or(Ok(None), |globals| look_up(&globals, name))
-    }
-
-    /// Before Python 3.13 a function's frame keeps the copy of its variables that we asked for, so
-    /// that `del` would no longer free an array.
-    fn release(self) -> PyResult<()> {
-        let (Some(frame), Some(locals)) = (self.frame, self.locals) else { return Ok(()) };
-        let py = frame.py();
-        // SAFETY: the object is alive.
-        let is_only_ours_and_the_frames = unsafe { ffi::Py_REFCNT(locals.as_ptr()) } == 2;
-        if let Ok(copy) = locals.cast_exact::<PyDict>()
-            && is_only_ours_and_the_frames
-        {
-            const CO_OPTIMIZED: u32 = 1;
-            let code = frame.getattr(intern!(py, "f_code"))?;
-            if code.getattr(intern!(py, "co_flags"))?.extract::<u32>()? & CO_OPTIMIZED != 0 {
-                copy.clear();
-            }
-        }
-        Ok(())
-    }
-}
-
 /// Evaluates an expression over arrays and numbers, in one fused loop.
 ///
 /// Each variable is looked for among the keywords, then in `local_dict`, then in `global_dict`.
@@ -166,7 +92,7 @@ pub fn evaluate<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let settings = Settings::new(backend, threads, fuse, compute)?;
     let entry = Entry::of(py, expr)?;
-    let (mut caller, mut values, mut constants) = (Caller::new(), Few::new(), Few::new());
+    let (mut caller, mut values, mut constants) = (Caller::default(), Few::new(), Few::new());
     for (index, name) in entry.variables.iter().enumerate() {
         let mut value = arrays.map_or(Ok(None), |arrays| arrays.get_item(name))?;
         if value.is_none() {

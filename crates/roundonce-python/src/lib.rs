@@ -1,6 +1,7 @@
 //! The native module of the Python package.
 
 mod call;
+mod caller;
 mod dlpack;
 mod errors;
 mod evaluate;
