@@ -8,7 +8,7 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from roundonce._core import Accumulator
+from roundonce import Accumulator
 
 
 def test_shards_merge_to_the_exact_sum():
@@ -47,10 +47,14 @@ def test_copies_bytes_and_merging_with_itself():
     total = Accumulator()
     assert (total.sum(), math.isnan(total.mean())) == (0, True)
     total.add(1.5)
-    copies = [copy.copy(total), Accumulator.from_bytes(total.to_bytes())]
+    copies = [copy.copy(total), Accumulator.from_bytes(bytearray(total.to_bytes()))]
     total.merge(total)
     assert [(it.sum(), it.count) for it in [total, *copies]] == [(3, 2), (1.5, 1), (1.5, 1)]
     assert repr(total) == "<Accumulator of 2 terms, with sum 3.0>"
+
+
+def test_a_pickle_names_only_what_is_public():
+    assert b"croundonce\nAccumulator\n" in pickle.dumps(Accumulator(), 0)
 
 
 def test_mistakes_change_nothing():

@@ -9,12 +9,13 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyType};
 use roundonce::{ArgType, Bf16, DType, F16, internal};
+use std::borrow::Cow;
 
 /// An exact sum of numbers and of products, which is rounded only when it is read.
 ///
 /// The order of its terms cannot show, so threads and machines can each fill one and merge them.
 // Stored pickles name this module and `from_bytes`, so both stay.
-#[pyclass(module = "roundonce._core")]
+#[pyclass(module = "roundonce")]
 pub struct Accumulator(roundonce::Accumulator);
 
 #[pymethods]
@@ -79,8 +80,8 @@ impl Accumulator {
     /// Reads what `to_bytes` wrote.
     #[classmethod]
     #[pyo3(signature = (data, /))]
-    fn from_bytes(_class: &Bound<'_, PyType>, data: &[u8]) -> PyResult<Self> {
-        roundonce::Accumulator::from_bytes(data).map(Self).map_err(raise)
+    fn from_bytes(_class: &Bound<'_, PyType>, data: Cow<'_, [u8]>) -> PyResult<Self> {
+        roundonce::Accumulator::from_bytes(&data).map(Self).map_err(raise)
     }
 
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyAny>, (Vec<u8>,))> {
