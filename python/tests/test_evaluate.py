@@ -11,6 +11,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import roundonce as ro
+import roundonce.numexpr as ne
 from bits import assert_same
 
 far = np.array([100.0])
@@ -26,7 +27,8 @@ def test_variables_come_from_keywords_then_locals_then_globals():
     assert_same(ro.evaluate("x", collections.ChainMap({}, {"x": near})), near)
 
 
-def test_looking_at_locals_neither_keeps_nor_loses_them():
+@pytest.mark.parametrize("ro", [ro, ne])
+def test_looking_at_locals_neither_keeps_nor_loses_them(ro):
     a = np.ones(3)
     ro.evaluate("a + 1")
     alive = weakref.ref(a)

@@ -82,6 +82,11 @@ def test_keeps_no_array_alive():
     assert [reference() for reference in references] == [None, None]
 
 
+def test_an_out_that_is_no_array_is_named():
+    with pytest.raises(TypeError, match="out must be a NumPy array, not list"):
+        ne.evaluate("1", out=[0])
+
+
 def test_names_are_only_names():
     variables = {"f64": 1, "t0": 2, "v1": 4, "inf": 8, "größe": 16, "e": 32, "fma": 64}
     assert ne.evaluate(" + ".join(variables), variables) == 127

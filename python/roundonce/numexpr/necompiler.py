@@ -47,6 +47,10 @@ def _remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
             cache.pop(oldest, None)
 
 
+def _weakly(out: object) -> weakref.ref[Array] | None:
+    return weakref.ref(out) if isinstance(out, np.ndarray) else None
+
+
 def _look_up(
     names: Sequence[str], local_dict: _Scope, global_dict: _Scope, depth: int
 ) -> list[Array]:
@@ -55,7 +59,9 @@ def _look_up(
     if local_dict is None:
         frame = sys._getframe(depth)
         local_dict = frame.f_locals
-        if type(local_dict) is dict and frame.f_code.co_flags & _CO_OPTIMIZED:
+        # Any reference but the frame's, ours and the argument is the caller's, from `locals()`.
+        is_copy = type(local_dict) is dict and frame.f_code.co_flags & _CO_OPTIMIZED
+        if is_copy and sys.getrefcount(local_dict) == 3:
             snapshot = local_dict
     arrays = []
     try:
@@ -130,7 +136,7 @@ def evaluate(
         ex, local_dict, global_dict, sanitize, kwargs, _frame_depth - 1, not disable_cache
     )
     if not disable_cache:
-        _last.set((program, None if out is None else weakref.ref(out), order, casting))
+        _last.set((program, _weakly(out), order, casting))
     return program._call(arrays, dtypes, out, order, casting)
 
 
@@ -154,7 +160,7 @@ def validate(
             _fallback.require(program._lacking)
         else:
             program._kernel(dtypes, "unsafe")  # As in numexpr, casts are checked only in a run.
-        _last.set((program, None if out is None else weakref.ref(out), order, casting))
+        _last.set((program, _weakly(out), order, casting))
     except Exception as error:  # noqa: BLE001
         return error
     return None
