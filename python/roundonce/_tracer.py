@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -27,20 +28,32 @@ class Trace:
                 raise ValueError("a traced value was kept from another kernel")
             return value._name
         if getattr(value, "shape", None) == () and type(value).__module__ in ("numpy", "ml_dtypes"):
-            from ._apply import type_name
+            from ._apply import apply, type_name
 
-            return f"{type_name(value.dtype)}({self.text_of(value.item())})"
+            name = type_name(value.dtype)
+            # NumPy's own widening obeys a flush-to-zero that another library has set.
+            wide = apply("f64", (value,), "", {}) if "f" in name else value
+            return f"{name}({self.text_of(wide.item())})"
         if isinstance(value, bool):
             return repr(value)
         if isinstance(value, int):
             return f"({int(value)})"
         if isinstance(value, float):
-            # A parameter may be named `inf` or `nan`.
-            if math.isfinite(value):
-                return f"({float(value)!r})"
-            return "(0.0/0.0)" if math.isnan(value) else f"({math.copysign(1, value)}/0.0)"
+            return f"({_float_text(value)})"
         kind = type(value).__name__
         raise TypeError(f"a kernel can capture numbers but not a {kind}; pass it as an argument")
+
+
+def _float_text(value: float) -> str:
+    bits = int.from_bytes(struct.pack(">d", value), "big")
+    sign, magnitude = "-" * (bits >> 63), bits & (2**63 - 1)
+    # `repr` takes a subnormal for zero under flush-to-zero.
+    if 0 < magnitude < 2**52:
+        return f"{sign}0x0.{magnitude:013x}p-1022"
+    if math.isfinite(value):
+        return repr(float(value))
+    # A parameter may be named `inf` or `nan`.
+    return "0.0/0.0" if math.isnan(value) else f"{sign}1.0/0.0"
 
 
 def record(template: str, *operands: Any) -> Tracer:

@@ -82,6 +82,16 @@ def test_subnormals_survive_set_flush_denormal():
     assert torch.equal(result.view(torch.int32), 2 * tiny)
 
 
+@pytest.mark.parametrize("tiny", [-1e-310, np.float64(5e-324), np.float32(1e-40)])
+def test_so_do_those_that_a_traced_function_captures(tiny):
+    torch.set_flush_denormal(True)
+    try:
+        kernel = roundonce.kernel(lambda x: x + tiny)
+    finally:
+        torch.set_flush_denormal(False)
+    assert kernel(np.zeros_like(tiny)).tobytes() == np.asarray(tiny).tobytes()
+
+
 def test_a_parameter_is_updated_in_place_and_autograd_sees_it():
     weight = torch.nn.Parameter(torch.ones(3))
     loss = (weight * weight).sum()
