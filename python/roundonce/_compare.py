@@ -28,16 +28,24 @@ def _distance(dtype: str) -> Kernel:
     )
 
 
+def _types_in(value: Any) -> list[Any]:
+    """That of an array, or those of a DataFrame's columns or a Dataset's variables."""
+    import numpy as np
+
+    if hasattr(type(value), "dtypes") and not hasattr(type(value), "dtype"):
+        dtypes = [dtype for _, dtype in value.dtypes.items()]
+    else:
+        dtypes = [value.dtype if hasattr(value, "dtype") else np.asarray(value).dtype]
+    return [getattr(dtype, "numpy_dtype", dtype) for dtype in dtypes]
+
+
 def ulp_diff(a: Any, b: Any, /) -> Any:
     """How many steps from one value of their type to the next lie between `a` and `b`, as int64.
 
     The two zeros are 0 apart, and so are two NaNs. A NaN and a number are 2**63 - 1 apart, which is
     also where the count saturates.
     """
-    import numpy as np
-
-    a, b = (x if hasattr(x, "dtype") else np.asarray(x) for x in (a, b))
-    first, second = type_name(a.dtype), type_name(b.dtype)
-    if first != second:
-        raise TypeError(f"{first} and {second} have different steps; cast one to the other's type")
-    return scalar_if_single(_distance(first)(a, b))
+    names = list(dict.fromkeys(map(type_name, [*_types_in(a), *_types_in(b)]))) or ["f64"]
+    if len(names) > 1:
+        raise TypeError(f"{' and '.join(names)} have different steps; cast them to one type")
+    return scalar_if_single(_distance(names[0])(a, b))

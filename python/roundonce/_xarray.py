@@ -110,7 +110,8 @@ def _each_variable(
 ) -> Any:
     if any_given(outs):
         raise TypeError("`out` cannot be used with a Dataset; pass one of its variables")
-    first, *others = (list(it.data_vars) for it in values if isinstance(it, xr.Dataset))
+    given = [value for value in values if isinstance(value, xr.Dataset)]
+    first, *others = (list(it.data_vars) for it in given)
     for other in others:
         if set(other) != set(first):
             raise ValueError(f"the Datasets have different variables: {first} and {other}")
@@ -119,4 +120,17 @@ def _each_variable(
         parts = [value[key] if isinstance(value, xr.Dataset) else value for value in values]
         for dataset, result in zip(datasets, run(kernel, parts, (), order, casting), strict=True):
             dataset[key] = result
-    return returned(outs, lambda at: xr.Dataset(datasets[at]))
+    return returned(outs, lambda at: _with_spare_coordinates(xr.Dataset(datasets[at]), given[0]))
+
+
+def _with_spare_coordinates(result: Any, source: Any) -> Any:
+    """Adds those that no variable carries, such as bounds, unless their axis was reduced."""
+    used = {dim for variable in source.data_vars.values() for dim in variable.dims}
+    gone = {dim for dim in used if result.sizes.get(dim) != source.sizes[dim]}
+    return result.assign_coords(
+        {
+            name: coordinate
+            for name, coordinate in source.coords.items()
+            if name not in result.coords and gone.isdisjoint(coordinate.dims)
+        }
+    )

@@ -96,3 +96,15 @@ def test_out():
     out = np.zeros(3)
     assert evaluate("-a", a=S, out=out) is out
     assert out.tolist() == [-1, -2, -4]
+
+
+def test_ulp_diff_keeps_and_checks_labels():
+    frame = pd.DataFrame({"dtype": [0.0], "b": [5e-324]}, index=["row"])
+    steps = pd.DataFrame({"dtype": [0], "b": [2]}, index=["row"])
+    assert_frame_equal(roundonce.ulp_diff(frame, -frame), steps)
+    with pytest.raises(ValueError, match="differ"):
+        roundonce.ulp_diff(frame, frame[["b", "dtype"]])
+    with pytest.raises(TypeError, match="f64 and f32"):
+        roundonce.ulp_diff(frame, frame.astype({"b": "f4"}))
+    nullable = pd.Series([5e-324, None], dtype="Float64")
+    assert_series_equal(roundonce.ulp_diff(nullable, 0.0), pd.Series([1, None], dtype="Int64"))

@@ -70,3 +70,23 @@ def test_chunked_data_stays_lazy():
     result = evaluate("a + b", a=A.chunk(x=2), b=A.T)
     assert result.chunks
     assert_identical(result.compute(), A + A)
+
+
+def test_chunked_data_is_reduced_lazily_and_keeps_its_labels():
+    a = A.chunk(x=2, y=1)
+    results = evaluate("sum(a, 1), a - mean(a, 0, keepdims=True), max(a)", a=a)
+    for result, expected in zip(results, [A.sum("y"), A - A.mean("x"), A.max()], strict=True):
+        assert hasattr(result.data, "dask")
+        assert_identical(result.compute(), expected)
+
+
+def test_ulp_diff_of_datasets():
+    data = xr.Dataset({"a": A, "b": Z})
+    assert_identical(roundonce.ulp_diff(data, np.nextafter(data, 99)), xr.ones_like(data, "i8"))
+
+
+def test_a_dataset_keeps_coordinates_that_no_variable_has():
+    data = xr.Dataset({"a": A}, {"bounds": (("x", "side"), np.ones((3, 2))), "z": Z})
+    assert_identical(roundonce.add(data, 1), data + 1)
+    assert_identical(roundonce.sum(data, 1), data.sum("y"))
+    assert_identical(roundonce.sum(data, 0), data.sum("x"))
