@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from ._compile import compile
 from ._core import Kernel
 from ._tracer import Tracer, record
+from ._types import Settings
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -82,6 +83,8 @@ def rounded(mode: str | None) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _kernel(name: str, arity: int, keywords: str, **settings: Any) -> Kernel:
+    if unknown := settings.keys() - Settings.__annotations__:
+        raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
     args = ("x", "y", "z")[:arity]
     return compile(f"{name}({', '.join(args)}{keywords})", args, **settings)
 

@@ -21,4 +21,6 @@ def compile(
     of first use, without the constants `pi`, `e`, `inf` and `nan`. The options are those of
     `evaluate`. The kernel compiles itself once for each combination of types, and can be pickled.
     """
+    if isinstance(args, str):
+        raise TypeError(f"`args` is a sequence of names, not the one string {args!r}")
     return Kernel(expr, args, (), backend, threads, fuse, compute)

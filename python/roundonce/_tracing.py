@@ -22,24 +22,25 @@ _Function = Callable[..., Any]
 def kernel(function: _Function, /, **settings: Unpack[Settings]) -> Kernel: ...
 @overload
 def kernel(**settings: Unpack[Settings]) -> Callable[[_Function], Kernel]: ...
-def kernel(function: _Function | None = None, /, **settings: Any) -> Any:
+def kernel(
+    function: _Function | None = None,
+    /,
+    *,
+    backend: str = "auto",
+    threads: int | None = None,
+    fuse: Fuse = "auto",
+    compute: Compute | None = None,
+) -> Any:
     """A decorator that turns a function into a kernel, with the options of `compile`.
 
     The function runs once, now, on stand-ins for its arguments. It may use operators, the functions
     of this package or NumPy's of the same names, and other such functions, and may return a tuple.
     """
-    if function is None:
-        return functools.partial(_traced, **settings)
-    return _traced(function, **settings)
+    decorate = functools.partial(_traced, (backend, threads, fuse, compute))
+    return decorate if function is None else decorate(function)
 
 
-def _traced(
-    function: _Function,
-    backend: str = "auto",
-    threads: int | None = None,
-    fuse: Fuse = "auto",
-    compute: Compute | None = None,
-) -> Kernel:
+def _traced(settings: tuple[str, int | None, Fuse, Compute | None], function: _Function) -> Kernel:
     import inspect
 
     parameters = inspect.signature(function).parameters
@@ -58,6 +59,6 @@ def _traced(
         raise TypeError("a kernel's function must return its results")
     text = "\n".join([*trace.statements, ", ".join(map(trace.text_of, results))])
     defaults = tuple(it.default for it in parameters.values() if it.default is not it.empty)
-    compiled = Kernel(text, args, defaults, backend, threads, fuse, compute)
+    compiled = Kernel(text, args, defaults, *settings)
     functools.update_wrapper(compiled, function)
     return compiled

@@ -86,7 +86,7 @@ def test_options_reach_the_kernel():
     out = np.zeros(4, "i1")
     assert ro.multiply(X, 8, out=out, casting="unsafe", threads=1) is out
     assert out.tolist() == [1, 2, 6, 7]
-    with pytest.raises(TypeError, match="thread"):
+    with pytest.raises(TypeError, match=r"^sin\(\).*'thread'"):
         ro.sin(X, thread=1)
 
 

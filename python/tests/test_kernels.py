@@ -52,6 +52,15 @@ def test_mistaken_calls():
             call()
 
 
+def test_mistaken_arguments_and_options_are_named():
+    with pytest.raises(TypeError, match="`e` is a constant"):
+        ro.compile("a*e")(1, e=2)
+    with pytest.raises(TypeError, match="sequence of names"):
+        ro.compile("a + b", "a, b")
+    with pytest.raises(TypeError, match=r"^kernel\(\).*'thread'"):
+        ro.kernel(thread=1)
+
+
 def test_a_pickle_carries_the_options_and_the_choice_of_fusion():
     kernel = ro.compile("mul_add(a, 10, -1)", threads=1, compute="f64")
     copy = pickle.loads(pickle.dumps(kernel))

@@ -105,13 +105,17 @@ impl Kernel {
             return Ok(());
         }
         let names = Vec::from_iter(self.names.iter().map(ToString::to_string));
-        let mut message =
-            format!("the kernel takes ({}), but got {given} value(s)", names.join(", "));
-        let is_implicit = |name: &&str| !names.iter().any(|other| other == name);
+        let message = format!("the kernel takes ({}), but got {given} value(s)", names.join(", "));
+        Err(self.surplus(message))
+    }
+
+    /// The error for a value too many, which may have been meant for one of the constants.
+    fn surplus(&self, mut message: String) -> PyErr {
+        let is_implicit = |name: &&str| !self.names.iter().any(|arg| arg.to_string() == *name);
         if let Some(constant) = self.expr.variables().find(is_implicit) {
             message += &format!("; `{constant}` is a constant unless `args` names it");
         }
-        Err(PyTypeError::new_err(message))
+        PyTypeError::new_err(message)
     }
 
     /// The value of each argument, in order.
@@ -140,7 +144,7 @@ impl Kernel {
                     let all = self.args(py)?;
                     let fault = if all.contains(&name)? { "is given twice" } else { "is unknown" };
                     let message = format!("`{name}` {fault}; the kernel's args are {all}");
-                    return Err(PyTypeError::new_err(message));
+                    return Err(self.surplus(message));
                 }
             }
         }
