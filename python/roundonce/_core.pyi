@@ -5,6 +5,20 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._types import Casting, Compute, Fuse, Order
 
+__all__ = [
+    "Accumulator",
+    "DLPackArray",
+    "Foreign",
+    "Kernel",
+    "Stage",
+    "__version__",
+    "command",
+    "evaluate",
+    "get_num_threads",
+    "on_gpu",
+    "set_num_threads",
+]
+
 __version__: str
 
 def command(arguments: Sequence[str]) -> int: ...
@@ -42,8 +56,8 @@ class Kernel:
         self,
         *values: Any,
         out: Any = None,
-        order: str = "K",
-        casting: str = "same_kind",
+        order: Order = "K",
+        casting: Casting = "same_kind",
         **named: Any,
     ) -> Any: ...
     @property

@@ -1,13 +1,13 @@
 """The types of the options."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, SupportsIndex, TypedDict
 
 Order = Literal["K", "A", "C", "F"]
 Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 Fuse = Literal["auto", "always", "never"]
 Compute = Literal["f32", "f64", "float32", "float64"]
 Rounding = Literal["rne", "rna", "rtz", "rup", "rdn"]
-Axis = int | tuple[int, ...] | None
+Axis = SupportsIndex | tuple[SupportsIndex, ...] | None
 
 
 class Settings(TypedDict, total=False):
