@@ -68,3 +68,14 @@ def _dtype(array: Any) -> np.dtype[Any]:
 def as_array(value: Any) -> Any:
     """Numbers and arrays of any library as they are, and a NumPy array of anything else."""
     return value if is_number(value) or hasattr(value, "shape") else np.asarray(value)
+
+
+def as_plain(name: str, value: Any) -> Any:
+    """Numbers as they are, and a NumPy array of anything else."""
+    if is_number(value):
+        return value
+    array = np.asarray(value)
+    if array.dtype.kind in "OSUc" and not isinstance(value, np.ndarray):
+        kind = type(value).__name__
+        raise TypeError(f"`{name}` is a {kind}, and not an array of real numbers")
+    return array

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ._adapting import as_plain
 from ._core import Kernel
 
 # By the module that defines a type. One that can wrap another's arrays comes before it.
@@ -35,19 +36,9 @@ def _adapter(rank: int) -> Any:
     return importlib.import_module(f".{_RANKED[rank]}", __package__)
 
 
-def _as_array(name: str, value: Any) -> Any:
-    if isinstance(value, (int, float, np.generic)):
-        return value
-    array = np.asarray(value)
-    if array.dtype.kind in "OSUc" and not isinstance(value, np.ndarray):
-        kind = type(value).__name__
-        raise TypeError(f"`{name}` is a {kind}, and not an array of real numbers")
-    return array
-
-
 def call(kernel: Kernel, values: list[Any], out: Any, order: str, casting: str) -> Any:
     outs = out if isinstance(out, tuple) else (out,)
     rank = min(map(_rank, map(type, (*values, *outs))))
     if rank < len(_RANKED):
         return _adapter(rank).call(kernel, values, out, order, casting)
-    return kernel._run(list(map(_as_array, kernel.args, values)), out, order, casting)
+    return kernel._run(list(map(as_plain, kernel.args, values)), out, order, casting)

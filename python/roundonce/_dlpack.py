@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._adapting import Shape, outputs, returned
+from ._adapting import Shape, as_plain, outputs, returned
 from ._core import Foreign, Kernel
-from ._dispatch import _as_array
 from ._libraries import Library, library_of
 
 
@@ -51,7 +50,7 @@ def _is_foreign(value: Any) -> bool:
 def _operand(name: str, value: Any) -> Any:
     if _is_foreign(value):
         return library_of(value).share(value)
-    return _as_array(name, value)
+    return as_plain(name, value)
 
 
 def _target(target: Any) -> Any:

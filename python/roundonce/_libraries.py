@@ -89,7 +89,11 @@ class _Torch(Library):
                 "another transform of `torch.func`"
             ) from None
         # A capsule would drop the negative bit without a word.
-        array = array.detach().resolve_conj().resolve_neg()
+        array = array.resolve_conj().resolve_neg()
+        if array.is_cpu and type(array) is sys.modules["torch"].Tensor:
+            # With no stream to order, the protocol's Python would take most of a short call.
+            return Foreign(sys.modules["torch"].utils.dlpack.to_dlpack(array))
+        array = array.detach()
         if not array.is_cuda:
             return super().share(array)
         with sys.modules["torch"].cuda.device(array.device):
