@@ -64,20 +64,25 @@ def test_a_forked_child_finishes():
 
 
 @on_linux
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("form", ["sum({})", "max({}, 1)", "bool({})"])
-def test_another_thread_runs_meanwhile_and_ctrl_c_stops_the_call(form, threads):
-    # The call would outlast the time limit, so only the signal can end it.
-    text = form.format("sin(sin(a*b))")
-    code = f"""
+def test_another_thread_runs_meanwhile_and_ctrl_c_stops_the_call():
+    # The reductions would outlast the time limit, and the map would reach its last element.
+    code = """
         import signal, threading
-        a, b = np.ones((1 << 20, 1), "f4"), np.ones(1 << 10, "f4")
-        kernel = ro.compile("{text}", threads={threads}, backend="reference")
-        kernel(a[:9], b[:9])
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-        try:
-            kernel(a, b)
-        except KeyboardInterrupt:
-            print("stopped", ro.sum(b))
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        a, out = np.ones((1 << 20, 1)), np.zeros((1 << 20, 1 << 10), bool)
+        for text, b, to in [
+            ("sum(a*b)", np.ones(1 << 22), None),
+            ("max(a*b, 1)", np.ones(1 << 22), None),
+            ("bool(" + "sin(" * 9 + "a*b" + ")" * 10, np.ones(1 << 10), out),
+        ]:
+            for threads in 1, 2:
+                kernel = ro.compile(text, threads=threads)
+                kernel(a[:9], b[:9])
+                try:
+                    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+                    kernel(a, b, out=to)
+                except KeyboardInterrupt:
+                    print(ro.sum(a[:9]))
+        print(out[0, 0], out[-1, -1])
     """
-    assert output_of(code) == ["stopped", "1024.0"]
+    assert output_of(code) == [*["9.0"] * 6, "True", "False"]

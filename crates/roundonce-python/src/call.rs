@@ -135,7 +135,7 @@ pub fn detached<T: Send>(
 ) -> PyResult<T> {
     LAST_LOOK.set(None);
     let outcome = py.detach(|| internal::interruptible(is_signalled, work));
-    outcome.map_err(|error| RAISED.take().unwrap_or_else(|| raise(error)))
+    RAISED.take().map_or_else(|| outcome.map_err(raise), Err)
 }
 
 fn is_signalled() -> bool {
