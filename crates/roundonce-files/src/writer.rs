@@ -55,7 +55,7 @@ pub struct Writer {
 #[derive(Debug)]
 enum Sink {
     File(AtomicFile),
-    Folder(StagedFolder),
+    Folder(Box<StagedFolder>),
 }
 
 #[derive(Debug)]
@@ -89,7 +89,8 @@ impl Writer {
     pub fn folder(folder: &ModelFolder<'_>, metadata: &Metadata) -> Result<Self> {
         let (path, metadata) = (folder.path(), &loadable(metadata));
         let mut staged = folder.stage()?;
-        let (mut places, mut data_bytes) = (Vec::new(), 0);
+        let count = folder.shards().map(|(_, entries)| entries.len()).sum();
+        let (mut places, mut data_bytes) = (Vec::with_capacity(count), 0);
         for (shard, (name, entries)) in folder.shards().enumerate() {
             let (header, starts) = safetensors_header(path, entries, metadata)?;
             let bytes = measure(path, entries)?;
@@ -97,7 +98,7 @@ impl Writer {
             places.extend(place(shard, &header, entries, &starts));
             data_bytes += bytes;
         }
-        Ok(Self::new(Sink::Folder(staged), path, places, data_bytes))
+        Ok(Self::new(Sink::Folder(staged.into()), path, places, data_bytes))
     }
 
     fn file(

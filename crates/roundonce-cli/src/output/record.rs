@@ -16,6 +16,9 @@ const VERSION: u32 = 1;
 const MAX_THREADS: usize = 8;
 
 pub fn of(recipe: &Recipe<'_>, bindings: &[Binding]) -> Result<String> {
+    // An input with no say in the output has become a number by now.
+    let has_a_say = |it: &&Binding| it.is_used || it.checkpoint().is_some();
+    let bindings = Vec::from_iter(bindings.iter().filter(has_a_say));
     let files: Vec<_> = bindings.iter().map(|it| files_of(&it.value)).collect();
     let hashes = hashes(files.iter().flatten())?;
     let describe = |file: &InputFile| {
@@ -36,7 +39,7 @@ pub fn of(recipe: &Recipe<'_>, bindings: &[Binding]) -> Result<String> {
         "roundonce": env!("CARGO_PKG_VERSION"),
         "expression": recipe.expression,
         "options": recipe.options,
-        "inputs": Vec::from_iter(bindings.iter().zip(&files).map(input)),
+        "inputs": Vec::from_iter(bindings.into_iter().zip(&files).map(input)),
     });
     Ok(record.to_string())
 }

@@ -286,6 +286,7 @@ fn the_record_is_of_this_output_alone() {
             &absolute,
             "t=0.3",
             "s=a:w",
+            "unused=a",
             "--compute",
             "f64",
             "--record",
