@@ -1,20 +1,14 @@
-//! Measures how far stored arrays are from each other.
+//! Finds whether stored arrays have the same bits.
 
 use crate::stream::Workers;
 use anyhow::Result;
-use roundonce::DType;
 use roundonce_files::Array;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-/// How two arrays of one type and shape differ. Opaque arrays are compared byte by byte.
-#[derive(Clone, Copy, Default)]
+/// How two arrays of one type and shape differ.
 pub struct Difference {
-    /// The elements whose bits differ.
+    /// The bytes that are not the same.
     pub count: u64,
-    /// Those of them where either is NaN, which have no distance.
-    pub nans: u64,
-    /// The largest distance: in ulps for floats, with none between the zeros.
-    pub distance: u64,
 }
 
 /// Whether [`differences`] can take the two.
@@ -26,7 +20,7 @@ pub fn comparable(a: &Array, b: &Array) -> bool {
 pub fn differences(pairs: &[[&Array; 2]], workers: Workers) -> Result<Vec<Difference>> {
     let passes: Vec<_> =
         pairs.iter().map(|pair| workers.pass(&pair[0].storage().1, pair, &[])).collect();
-    let totals = Mutex::new(vec![Difference::default(); pairs.len()]);
+    let counts: Vec<_> = pairs.iter().map(|_| AtomicU64::new(0)).collect();
     workers.run(&passes, |pair, tile, buffer| {
         let dtype = pairs[pair][0].storage().0;
         let mut parts = buffer.parts(&[tile.elements() * dtype.size(); 2]);
@@ -34,45 +28,10 @@ pub fn differences(pairs: &[[&Array; 2]], workers: Workers) -> Result<Vec<Differ
             array.read(tile, part)?;
         }
         if parts[0] != parts[1] {
-            let found = measure(dtype, parts[0], parts[1]);
-            let total = &mut totals.lock().unwrap_or_else(PoisonError::into_inner)[pair];
-            total.count += found.count;
-            total.nans += found.nans;
-            total.distance = total.distance.max(found.distance);
+            let count = parts[0].iter().zip(&*parts[1]).filter(|(a, b)| a != b).count();
+            counts[pair].fetch_add(count as u64, Ordering::Relaxed);
         }
         Ok(())
     })?;
-    Ok(totals.into_inner().unwrap_or_else(PoisonError::into_inner))
-}
-
-fn measure(dtype: DType, a: &[u8], b: &[u8]) -> Difference {
-    // In words of the element's own width and without branches, so that the loop vectorises.
-    macro_rules! in_words {
-        ($word:ty) => {{
-            const SIGN: $word = 1 << (<$word>::BITS - 1);
-            let infinity = dtype.format().map_or(<$word>::MAX, |it| it.infinity() as $word);
-            let (is_float, bias) = (dtype.is_float(), if dtype.is_signed() { SIGN } else { 0 });
-            // Neighbouring values get neighbouring ranks.
-            let rank = |bits: $word| match is_float {
-                true if bits >= SIGN => bits.wrapping_neg(),
-                true => bits | SIGN,
-                false => bits ^ bias,
-            };
-            let (mut count, mut nans, mut distance) = (0_u32, 0_u32, 0);
-            for (a, b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
-                let (a, b) = (<$word>::from_ne_bytes(*a), <$word>::from_ne_bytes(*b));
-                let is_nan = (a & !SIGN).max(b & !SIGN) > infinity;
-                count += u32::from(a != b);
-                nans += u32::from((a != b) & is_nan);
-                distance = distance.max(if is_nan { 0 } else { rank(a).abs_diff(rank(b)) });
-            }
-            Difference { count: count.into(), nans: nans.into(), distance: distance.into() }
-        }};
-    }
-    match dtype.size() {
-        1 => in_words!(u8),
-        2 => in_words!(u16),
-        4 => in_words!(u32),
-        _ => in_words!(u64),
-    }
+    Ok(counts.into_iter().map(|count| Difference { count: count.into_inner() }).collect())
 }

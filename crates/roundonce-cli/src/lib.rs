@@ -10,6 +10,7 @@ mod diff;
 mod eval;
 mod header;
 mod job;
+mod manual;
 mod output;
 mod plan;
 mod reduction;
@@ -37,7 +38,7 @@ enum Command {
     Eval(eval::Args),
     /// Compile an expression for a target, to IR, assembly or an object file
     Compile(compile::Args),
-    /// Say where and how far two array files differ; exit 0 if the bits are equal, else 1
+    /// Say where and how far two arrays or checkpoints differ; exit 1 if they do
     Diff(diff::Args),
     /// Run vector files, or the built-in self-test, on each back end; exit 1 on a wrong result
     Check(check::Args),
@@ -45,6 +46,13 @@ enum Command {
     Backends,
     /// Generate a header with the C library's functions for CUDA or HIP device code
     Header(header::Args),
+    /// Print a script that completes the subcommands and options in a shell
+    Completions {
+        /// The shell that will load the script
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page, as in `roundonce man | man -l -`
+    Man,
 }
 
 impl Command {
@@ -82,6 +90,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Check(args) => check::run(args),
         Command::Backends => backends::run(),
         Command::Header(args) => header::run(args),
+        Command::Completions { shell } => manual::completions(*shell),
+        Command::Man => manual::man(),
     };
     outcome.unwrap_or_else(|error| {
         report::error(&error, command.expression());

@@ -129,7 +129,7 @@ impl Lists<'_> {
 }
 
 /// One element. A float has the fewest digits that read back as the same value of its type.
-fn value(dtype: DType, bytes: &[u8]) -> String {
+pub fn value(dtype: DType, bytes: &[u8]) -> String {
     let mut bytes = bytes.to_vec();
     if cfg!(target_endian = "little") {
         bytes.reverse();

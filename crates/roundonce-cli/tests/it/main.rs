@@ -4,6 +4,7 @@ mod arrays;
 mod check;
 mod checkpoints;
 mod diff;
+mod diff_figures;
 mod expressions;
 mod folder;
 #[cfg(unix)]
@@ -11,6 +12,7 @@ mod folder_faults;
 #[cfg(unix)]
 mod header;
 mod limits;
+mod manual;
 mod reductions;
 mod selection;
 mod support;

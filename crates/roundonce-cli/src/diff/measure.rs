@@ -1,0 +1,144 @@
+//! Measures pairs of stored arrays, tile by tile.
+
+use super::element::Element;
+use super::histogram::Histogram;
+use super::lanes::Scratch;
+use super::scan::Rule;
+use super::tally::{Binades, Counts, Squares, Tally, Tolerance};
+use crate::stream::Workers;
+use anyhow::Result;
+use roundonce::Accumulator;
+use roundonce_files::{Array, Tile};
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+/// How two arrays differ. Opaque arrays are taken as rows of bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Figures {
+    pub counts: Counts,
+    pub relative_l2: f64,
+    pub first: Option<First>,
+}
+
+/// The first pair that fails.
+#[derive(Clone, Copy)]
+pub struct First {
+    /// Counted in C order.
+    position: u64,
+    bits: [u64; 2],
+}
+
+impl First {
+    pub fn index(self, array: &Array) -> Vec<u64> {
+        let (mut index, mut rest) = (Vec::new(), self.position);
+        for &len in array.storage().1.iter().rev() {
+            index.insert(0, rest % len as u64);
+            rest /= len as u64;
+        }
+        index
+    }
+
+    pub fn values(self, arrays: [&Array; 2]) -> [Element; 2] {
+        [0, 1].map(|side| Element { dtype: arrays[side].storage().0, bits: self.bits[side] })
+    }
+}
+
+/// Whether [`measure`] can take the two.
+pub fn measurable([a, b]: [&Array; 2]) -> bool {
+    let typed = a.element().dtype().and(b.element().dtype()).is_some();
+    typed && a.shape() == b.shape() || crate::compare::comparable(a, b)
+}
+
+/// The figures of each [`measurable`] pair, and the histogram of them all.
+pub fn measure(
+    pairs: &[[&Array; 2]],
+    tolerance: Option<Tolerance>,
+    workers: Workers,
+) -> Result<(Vec<Figures>, Histogram)> {
+    // Sums round within a tile, so tiles are cut for the most threads, however many there are.
+    let most = Workers::new(Some(usize::MAX));
+    let passes: Vec<_> = pairs.iter().map(|it| most.pass(&it[0].storage().1, it, &[])).collect();
+    let totals = Mutex::new(Totals {
+        figures: vec![Figures::default(); pairs.len()],
+        unfinished: HashMap::new(),
+        histogram: Histogram::default(),
+    });
+    workers.run(&passes, |number, tile, buffer| {
+        let [a, b] = pairs[number];
+        let ((dtype, shape), typed) = (a.storage(), a.element().dtype().is_some());
+        let rule = Rule::new([dtype, b.storage().0], tolerance.filter(|_| typed));
+        let lengths = rule.dtypes.map(|dtype| tile.elements() * dtype.size());
+        let parts = buffer.parts(&[&lengths[..], &Scratch::LENGTHS].concat());
+        let [in_a, in_b, scratch @ ..]: [_; 8] = parts.try_into().expect("a part for each length");
+        a.read(tile, in_a)?;
+        b.read(tile, in_b)?;
+        let (tally, first) = rule.scan([in_a, in_b], &mut Scratch::new(scratch));
+        let first = first.map(|within| First {
+            position: position(&shape, tile, within),
+            bits: rule.pair([in_a, in_b], within).map(|it| it.bits),
+        });
+
+        let totals = &mut *totals.lock().unwrap_or_else(PoisonError::into_inner);
+        let figures = &mut totals.figures[number];
+        figures.counts.merge(&tally.counts);
+        figures.first = figures.first.into_iter().chain(first).min_by_key(|it| it.position);
+        if typed {
+            totals.add(number, tally, tile.elements() as u64, a.elements());
+        }
+        Ok(())
+    })?;
+    let totals = totals.into_inner().unwrap_or_else(PoisonError::into_inner);
+    Ok((totals.figures, totals.histogram))
+}
+
+/// Where a tile's element number `within` lies in the array.
+fn position(shape: &[usize], tile: &Tile, mut within: usize) -> u64 {
+    let (mut position, mut stride) = (0, 1);
+    for axis in (0..shape.len()).rev() {
+        position += (tile.start()[axis] + within % tile.shape()[axis]) as u64 * stride;
+        within /= tile.shape()[axis];
+        stride *= shape[axis] as u64;
+    }
+    position
+}
+
+struct Totals {
+    figures: Vec<Figures>,
+    /// Tiles are handed out in order, so these are no more than the threads, plus one.
+    unfinished: HashMap<usize, Box<Sums>>,
+    histogram: Histogram,
+}
+
+/// The tiles' sums, added exactly so that their order does not matter.
+#[derive(Default)]
+struct Sums {
+    elements: u64,
+    squares: [[Accumulator; 3]; 2],
+    binades: Binades,
+}
+
+impl Totals {
+    /// Adds the tally of a `part` of a pair's elements, and closes the pair if it was the last.
+    fn add(&mut self, pair: usize, mut tally: Tally, part: u64, elements: u64) {
+        if part < elements {
+            let sums = self.unfinished.entry(pair).or_default();
+            sums.elements += part;
+            let terms = [tally.error.0, tally.reference.0];
+            for (sum, &term) in sums.squares.iter_mut().flatten().zip(terms.as_flattened()) {
+                sum.add(term);
+            }
+            tally.binades.iter().for_each(|(binade, count)| sums.binades.add(binade, count));
+            if sums.elements < elements {
+                return;
+            }
+            [tally.error, tally.reference] =
+                sums.squares.each_ref().map(|parts| Squares(parts.each_ref().map(|it| it.sum())));
+            tally.binades = std::mem::take(&mut sums.binades);
+            self.unfinished.remove(&pair);
+        }
+        let figures = &mut self.figures[pair];
+        figures.relative_l2 = tally.error.relative_to(tally.reference);
+        let scale = tally.reference.typical_binade(elements - figures.counts.not_finite);
+        self.histogram.add(&tally.binades, scale);
+    }
+}
