@@ -12,6 +12,9 @@ use roundonce_files::{Array, Tile};
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
+/// Each thread takes about 0.6 MiB, on top of the descriptions of up to 100,000 tensors.
+const MOST_THREADS: usize = 16;
+
 /// How two arrays differ. Opaque arrays are taken as rows of bytes.
 #[derive(Clone, Copy, Default)]
 pub struct Figures {
@@ -63,6 +66,7 @@ pub fn measure(
         unfinished: HashMap::new(),
         histogram: Histogram::default(),
     });
+    let workers = Workers::new(Some(workers.count().min(MOST_THREADS)));
     workers.run(&passes, |number, tile, buffer| {
         let [a, b] = pairs[number];
         let ((dtype, shape), typed) = (a.storage(), a.element().dtype().is_some());
