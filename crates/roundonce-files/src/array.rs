@@ -40,13 +40,14 @@ impl fmt::Display for Element {
 #[derive(Clone, Debug)]
 pub struct Array {
     pub(crate) element: Element,
-    pub(crate) shape: Vec<usize>,
+    /// Shared by the tensors of a file that have the same.
+    pub(crate) shape: Arc<[usize]>,
     pub(crate) fortran: bool,
     pub(crate) big_endian: bool,
     pub(crate) source: Arc<Source>,
     pub(crate) offset: u64,
     pub(crate) bytes: u64,
-    pub(crate) key: Option<Box<str>>,
+    pub(crate) key: Option<Arc<String>>,
 }
 
 impl Array {
@@ -77,7 +78,7 @@ impl Array {
 
     /// The key that chose the array, if it was opened as `PATH:KEY`.
     pub fn key(&self) -> Option<&str> {
-        self.key.as_deref()
+        self.key.as_deref().map(String::as_str)
     }
 
     /// Whether the file is in Fortran order, which [`Tiling::square`](crate::Tiling::square)

@@ -51,6 +51,10 @@ impl AtomicFile {
         Ok(Self { file, temporary_name, path: path.into() })
     }
 
+    pub(crate) fn file(&self) -> &File {
+        &self.file
+    }
+
     /// Writes `bytes` at `offset`. Threads may write different parts at once.
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         write_and_flush(&self.file, offset, bytes).map_err(|cause| Error::write(&self.path, cause))

@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 /// The free text in a `.safetensors` header.
 pub type Metadata = BTreeMap<String, String>;
 
+type Tensors = Vec<(Box<str>, Array)>;
+
 /// Named tensors from one file or from shards.
 #[derive(Clone, Debug)]
 pub struct Checkpoint {
-    tensors: Vec<(String, Array)>,
+    tensors: Tensors,
     /// Positions in `tensors`, sorted by name.
     by_name: Vec<usize>,
     metadata: Metadata,
@@ -31,10 +33,11 @@ pub struct Mismatch<'a> {
 impl Checkpoint {
     /// Fails with the reason if a name occurs twice.
     pub(crate) fn new(
-        tensors: Vec<(String, Array)>,
+        mut tensors: Tensors,
         metadata: Metadata,
         files: Vec<InputFile>,
     ) -> Result<Self, String> {
+        tensors.shrink_to_fit();
         let mut checkpoint = Self {
             by_name: (0..tensors.len()).collect(),
             tensors,
@@ -57,20 +60,23 @@ impl Checkpoint {
     /// Gives each tensor its new name, if it has one, and counts those. Fails with the reason if a
     /// name then occurs twice.
     pub fn rename(&mut self, new_name: impl Fn(&str) -> Option<String>) -> Result<usize, String> {
-        let renamed =
-            self.tensors.iter_mut().filter_map(|(name, _)| new_name(name).map(|new| *name = new));
+        let renamed = self
+            .tensors
+            .iter_mut()
+            .filter_map(|(name, _)| new_name(name).map(|new| *name = new.into()));
         let count = renamed.count();
         self.sort_names().map(|()| count)
     }
 
     /// Each tensor with its name, in the order that they are stored.
     pub fn tensors(&self) -> impl ExactSizeIterator<Item = (&str, &Array)> {
-        self.tensors.iter().map(|(name, array)| (name.as_str(), array))
+        self.tensors.iter().map(|(name, array)| (&**name, array))
     }
 
     /// The tensor with this `name`.
     pub fn get(&self, name: &str) -> Option<&Array> {
-        let found = self.by_name.binary_search_by_key(&name, |&position| &self.tensors[position].0);
+        let found =
+            self.by_name.binary_search_by_key(&name, |&position| &*self.tensors[position].0);
         Some(&self.tensors[self.by_name[found.ok()?]].1)
     }
 
@@ -94,7 +100,7 @@ impl Checkpoint {
         self.tensors().chain(extra).map(compare).filter(|it| it.shapes[0] != it.shapes[1]).collect()
     }
 
-    pub(crate) fn into_parts(self) -> (Vec<(String, Array)>, Metadata, Vec<InputFile>) {
+    pub(crate) fn into_parts(self) -> (Tensors, Metadata, Vec<InputFile>) {
         (self.tensors, self.metadata, self.files)
     }
 }

@@ -47,7 +47,7 @@ pub(crate) fn read(source: &Arc<Source>, place: Range<u64>, subject: &str) -> Re
     let (element, offset) = (Element::Typed(dtype), place.start + data_start);
     Ok(Array {
         element,
-        shape,
+        shape: shape.into(),
         fortran,
         big_endian,
         source: source.clone(),

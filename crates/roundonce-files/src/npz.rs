@@ -65,7 +65,7 @@ impl Archive {
 
     /// Verifies checksums, and unpacks compressed members into one temporary file: tiles are read
     /// in any order, which a deflate stream cannot serve.
-    fn load(&self, members: &[(String, usize)]) -> Result<Vec<(String, Array)>> {
+    fn load(&self, members: &[(String, usize)]) -> Result<Vec<(Box<str>, Array)>> {
         let no_room = |cause| Error::write(&tempfile::env::temp_dir(), cause);
         let mut zip = directory(&self.source)?;
         let mut unpacked: Option<File> = None;
@@ -92,7 +92,7 @@ impl Archive {
             unpacked.map(|file| Source::unpacked(self.source.path(), file)).transpose()?;
         let arrays = places.into_iter().map(|(key, compressed, place)| {
             let source = unpacked.as_ref().filter(|_| compressed).unwrap_or(&self.source);
-            Ok((key.clone(), npy::read(source, place, &format!("the array {key:?} "))?))
+            Ok((key.as_str().into(), npy::read(source, place, &format!("the array {key:?} "))?))
         });
         arrays.collect()
     }

@@ -5,6 +5,7 @@ use crate::source::Source;
 use crate::{Archive, Array, Checkpoint, Error, Result, npy, safetensors, shards};
 use std::ffi::OsStr;
 use std::path::Path;
+use std::sync::Arc;
 
 pub(crate) const PICKLE: &str =
     "is a pickle, as PyTorch saves, and is never unpickled; convert it to .safetensors";
@@ -28,7 +29,8 @@ pub fn open(name: impl AsRef<OsStr>) -> Result<Contents> {
     let (path, key) = split_key(name.as_ref());
     let source =
         if path.is_dir() { Source::open(&shards::find_model(path)?) } else { Source::open(path) }?;
-    let chosen = |array| Contents::Array(Array { key: key.map(Into::into), ..array });
+    let chosen =
+        |array| Contents::Array(Array { key: key.map(|key| Arc::new(key.into())), ..array });
     let mut checkpoint = match identify(&source)? {
         Format::Npy if key.is_some() => return Err(source.invalid("is one array, and has no keys")),
         Format::Npy => return npy::read(&source, 0..source.len(), "").map(Contents::Array),

@@ -9,16 +9,18 @@ use roundonce_core::DType;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fmt;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 pub(crate) const METADATA_KEY: &str = "__metadata__";
 
 #[derive(Deserialize, Serialize)]
-struct Description<'a> {
+struct Description<'a, Shape = Arc<[usize]>> {
     #[serde(borrow)]
     dtype: Cow<'a, str>,
-    shape: Vec<usize>,
+    shape: Shape,
     data_offsets: [u64; 2],
 }
 
@@ -37,7 +39,7 @@ pub(crate) fn read(source: &Arc<Source>) -> Result<Checkpoint> {
         );
     }
     let text = source.read_up_to(8, len)?;
-    let Header { tensors, metadata } = serde_json::from_slice(&text)
+    let Header { tensors, metadata, .. } = serde_json::from_slice(&text)
         .map_err(|cause| source.invalid(format!("has a malformed .safetensors header: {cause}")))?;
     locate(source, tensors, 8 + len)
         .and_then(|tensors| Checkpoint::new(tensors, metadata, vec![InputFile(source.clone())]))
@@ -47,9 +49,9 @@ pub(crate) fn read(source: &Arc<Source>) -> Result<Checkpoint> {
 /// Checks that the tensors are as large as their shapes say, and fill the file exactly.
 fn locate(
     source: &Arc<Source>,
-    mut tensors: Vec<(String, Description)>,
+    mut tensors: Vec<(Box<str>, Description)>,
     data_start: u64,
-) -> std::result::Result<Vec<(String, Array)>, String> {
+) -> std::result::Result<Vec<(Box<str>, Array)>, String> {
     tensors.sort_by_key(|(_, tensor)| tensor.data_offsets);
     let available = source.len() - data_start;
     let mut arrays = Vec::with_capacity(tensors.len());
@@ -116,46 +118,87 @@ fn bits(element: &Element) -> Option<u64> {
     }
 }
 
-/// The bytes before the tensors, and where after those each entry starts.
+/// How a file of these entries is laid out. Its header can be large, and is never held whole.
 ///
 /// Wider elements come first, which aligns every tensor with no gaps. Otherwise order is kept.
-pub(crate) fn header(
-    entries: &[Entry],
-    metadata: &Metadata,
-) -> serde_json::Result<(Vec<u8>, Vec<u64>)> {
-    use serde::ser::{SerializeMap, Serializer};
+pub(crate) struct Layout<'a> {
+    entries: &'a [Entry],
+    metadata: &'a Metadata,
+    order: Vec<usize>,
+    /// Where after the header each entry starts.
+    pub(crate) starts: Vec<u64>,
+    json_len: u64,
+}
 
-    let mut order: Vec<_> = (0..entries.len()).collect();
-    order.sort_by_key(|&entry| std::cmp::Reverse(bits(&entries[entry].element)));
-    let mut serializer = serde_json::Serializer::new(vec![0; 8]);
-    let mut map = serializer.serialize_map(None)?;
-    if !metadata.is_empty() {
-        map.serialize_entry(METADATA_KEY, metadata)?;
+impl<'a> Layout<'a> {
+    pub(crate) fn new(entries: &'a [Entry], metadata: &'a Metadata) -> io::Result<Self> {
+        let mut order: Vec<_> = (0..entries.len()).collect();
+        order.sort_by_cached_key(|&entry| std::cmp::Reverse(bits(&entries[entry].element)));
+        let (mut starts, mut filled) = (vec![0; entries.len()], 0);
+        for &position in &order {
+            starts[position] = filled;
+            filled += entries[position].bytes;
+        }
+        let (layout, mut counter) =
+            (Self { entries, metadata, order, starts, json_len: 0 }, Counter(0));
+        layout.write_json(&mut counter)?;
+        Ok(Self { json_len: counter.0, ..layout })
     }
-    let (mut starts, mut filled) = (vec![0; entries.len()], 0);
-    for position in order {
-        let Entry { name, element, shape, bytes } = &entries[position];
-        let dtype = match element {
-            Element::Typed(dtype) => dtype.name().to_ascii_uppercase().into(),
-            Element::Opaque(name) => Cow::from(&**name),
-        };
-        let data_offsets = [filled, filled + bytes];
-        map.serialize_entry(name, &Description { dtype, shape: shape.clone(), data_offsets })?;
-        [starts[position], filled] = data_offsets;
+
+    /// The bytes before the tensors.
+    pub(crate) fn header_len(&self) -> u64 {
+        8 + self.json_len.next_multiple_of(8)
     }
-    map.end()?;
-    let mut header = serializer.into_inner();
-    header.resize(header.len().next_multiple_of(8), b' ');
-    let len = header.len() as u64 - 8;
-    header[..8].copy_from_slice(&len.to_le_bytes());
-    Ok((header, starts))
+
+    pub(crate) fn write_header(&self, file: impl Write) -> io::Result<()> {
+        let (mut file, padded) =
+            (io::BufWriter::with_capacity(64 << 10, file), self.header_len() - 8);
+        file.write_all(&padded.to_le_bytes())?;
+        self.write_json(&mut file)?;
+        file.write_all(&[b' '; 8][..(padded - self.json_len) as usize])?;
+        file.flush()
+    }
+
+    fn write_json(&self, into: impl Write) -> serde_json::Result<()> {
+        use serde::ser::{SerializeMap, Serializer};
+
+        let mut serializer = serde_json::Serializer::new(into);
+        let mut map = serializer.serialize_map(None)?;
+        if !self.metadata.is_empty() {
+            map.serialize_entry(METADATA_KEY, self.metadata)?;
+        }
+        for &position in &self.order {
+            let Entry { name, element, shape, bytes } = &self.entries[position];
+            let dtype = match element {
+                Element::Typed(dtype) => dtype.name().to_ascii_uppercase().into(),
+                Element::Opaque(name) => Cow::from(&**name),
+            };
+            let data_offsets = [self.starts[position], self.starts[position] + bytes];
+            map.serialize_entry(name, &Description { dtype, shape: &**shape, data_offsets })?;
+        }
+        map.end()
+    }
+}
+
+struct Counter(u64);
+
+impl Write for Counter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Read entry by entry, since a map would hide a name that occurs twice.
 #[derive(Default)]
 struct Header<'a> {
-    tensors: Vec<(String, Description<'a>)>,
+    tensors: Vec<(Box<str>, Description<'a>)>,
     metadata: Metadata,
+    shapes: HashSet<Arc<[usize]>>,
 }
 
 impl<'de> Deserialize<'de> for Header<'de> {
@@ -176,7 +219,10 @@ impl<'de> Visitor<'de> for Header<'de> {
             if name == METADATA_KEY {
                 self.metadata = map.next_value::<Option<Metadata>>()?.unwrap_or_default();
             } else {
-                self.tensors.push((name, map.next_value()?));
+                let Description::<Vec<usize>> { dtype, shape, data_offsets } = map.next_value()?;
+                let shape = self.shapes.get(&*shape).cloned().unwrap_or_else(|| shape.into());
+                self.shapes.insert(shape.clone());
+                self.tensors.push((name.into(), Description { dtype, shape, data_offsets }));
             }
         }
         Ok(self)

@@ -41,7 +41,7 @@ pub(crate) fn read_index(index: &Arc<Source>) -> Result<Checkpoint> {
     for (shard, mut wanted) in shards {
         let (stored, own_metadata, file) = read_shard(index, &shard)?.into_parts();
         files.extend(file);
-        tensors.extend(stored.into_iter().filter(|(name, _)| wanted.remove(name)));
+        tensors.extend(stored.into_iter().filter(|(name, _)| wanted.remove(&**name)));
         if !wanted.is_empty() {
             let missing = first_few(wanted.iter().map(String::as_str));
             return Err(

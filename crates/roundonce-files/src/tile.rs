@@ -89,8 +89,13 @@ pub(crate) fn reversed(axes: &[usize]) -> Vec<usize> {
 /// A division of an array into tiles of bounded size.
 #[derive(Clone, Debug)]
 pub struct Tiling {
-    full: Vec<usize>,
-    step: Vec<usize>,
+    axes: Box<[Axis]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Axis {
+    full: usize,
+    step: usize,
 }
 
 impl Tiling {
@@ -108,15 +113,17 @@ impl Tiling {
     }
 
     fn single_elements(shape: &[usize]) -> Self {
-        Self { full: shape.to_vec(), step: vec![1; shape.len()] }
+        Self { axes: shape.iter().map(|&full| Axis { full, step: 1 }).collect() }
     }
 
     /// Lengthens the tiles along `axes` in turn, up to the first that does not fit whole.
     fn grown(mut self, axes: impl Iterator<Item = usize>, limit: usize) -> Self {
         for axis in axes {
-            let across = self.step.iter().product::<usize>() / self.step[axis];
-            self.step[axis] = self.full[axis].min(limit / across).max(self.step[axis]);
-            if self.step[axis] < self.full[axis] {
+            let across =
+                self.axes.iter().map(|it| it.step).product::<usize>() / self.axes[axis].step;
+            let Axis { full, step } = &mut self.axes[axis];
+            *step = (*full).min(limit / across).max(*step);
+            if step < full {
                 break;
             }
         }
@@ -125,7 +132,7 @@ impl Tiling {
 
     /// The number of tiles: 0 for an empty array.
     pub fn count(&self) -> u64 {
-        self.full.iter().zip(&self.step).map(|(full, &step)| full.div_ceil(step) as u64).product()
+        self.axes.iter().map(|axis| axis.full.div_ceil(axis.step) as u64).product()
     }
 
     /// The tile with this `number`, counted in C order.
@@ -134,8 +141,8 @@ impl Tiling {
     /// Unless `number` is below [`count`](Self::count).
     pub fn tile(&self, mut number: u64) -> Tile {
         assert!(number < self.count(), "there is no tile {number}");
-        let mut tile = Tile::whole(&self.full);
-        for (axis, (&full, &step)) in self.full.iter().zip(&self.step).enumerate().rev() {
+        let mut tile = Tile::new(vec![0; self.axes.len()], vec![0; self.axes.len()]);
+        for (axis, &Axis { full, step }) in self.axes.iter().enumerate().rev() {
             let along = full.div_ceil(step) as u64;
             tile.start[axis] = (number % along) as usize * step;
             tile.shape[axis] = step.min(full - tile.start[axis]);

@@ -2,6 +2,7 @@
 
 use crate::array::{count_elements, storage, swap_bytes};
 use crate::folder::{StagedFolder, loadable};
+use crate::safetensors::Layout;
 use crate::{
     Array, AtomicFile, Element, Error, MAX_JSON_HEADER, Metadata, ModelFolder, Result, Tile, npy,
     safetensors,
@@ -10,14 +11,15 @@ use roundonce_core::DType;
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// An array that is to be written.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    pub(crate) name: String,
+    pub(crate) name: Box<str>,
     pub(crate) element: Element,
-    pub(crate) shape: Vec<usize>,
+    pub(crate) shape: Arc<[usize]>,
     pub(crate) bytes: u64,
 }
 
@@ -26,7 +28,7 @@ impl Entry {
     pub fn new(name: &str, dtype: DType, shape: &[usize]) -> Self {
         let bytes =
             shape.iter().fold(dtype.size() as u64, |bytes, &len| bytes.saturating_mul(len as u64));
-        Self { name: name.into(), element: Element::Typed(dtype), shape: shape.to_vec(), bytes }
+        Self { name: name.into(), element: Element::Typed(dtype), shape: shape.into(), bytes }
     }
 
     /// The size of its data.
@@ -63,7 +65,7 @@ struct Place {
     shard: usize,
     offset: u64,
     dtype: DType,
-    shape: Vec<usize>,
+    shape: Arc<[usize]>,
 }
 
 impl Writer {
@@ -74,15 +76,22 @@ impl Writer {
         let Some(dtype) = entry.element.dtype() else {
             return Err(Error::invalid(path, format!("a .npy file cannot hold {}", entry.element)));
         };
-        Self::file(path, &npy::header(dtype, &entry.shape), entries, &[0], data_bytes)
+        let header = npy::header(dtype, &entry.shape);
+        let file = AtomicFile::create(path, header.len() as u64 + data_bytes)?;
+        file.write_at(0, &header)?;
+        let places = place(0, header.len() as u64, entries, &[0]).collect();
+        Ok(Self::new(Sink::File(file), path, places, data_bytes))
     }
 
     /// Starts a `.safetensors` file.
     pub fn safetensors(path: &Path, entries: &[Entry], metadata: &Metadata) -> Result<Self> {
         let data_bytes = measure(path, entries)?;
         check_names(path, entries)?;
-        let (header, starts) = safetensors_header(path, entries, metadata)?;
-        Self::file(path, &header, entries, &starts, data_bytes)
+        let layout = lay_out(path, entries, metadata)?;
+        let file = AtomicFile::create(path, layout.header_len() + data_bytes)?;
+        layout.write_header(file.file()).map_err(|cause| Error::write(path, cause))?;
+        let places = place(0, layout.header_len(), entries, &layout.starts).collect();
+        Ok(Self::new(Sink::File(file), path, places, data_bytes))
     }
 
     /// Starts a model folder, with this metadata in each shard.
@@ -92,25 +101,13 @@ impl Writer {
         let count = folder.shards().map(|(_, entries)| entries.len()).sum();
         let (mut places, mut data_bytes) = (Vec::with_capacity(count), 0);
         for (shard, (name, entries)) in folder.shards().enumerate() {
-            let (header, starts) = safetensors_header(path, entries, metadata)?;
+            let layout = lay_out(path, entries, metadata)?;
             let bytes = measure(path, entries)?;
-            staged.add_shard(name, &header, bytes)?;
-            places.extend(place(shard, &header, entries, &starts));
+            staged.add_shard(name, &layout, bytes)?;
+            places.extend(place(shard, layout.header_len(), entries, &layout.starts));
             data_bytes += bytes;
         }
         Ok(Self::new(Sink::Folder(staged.into()), path, places, data_bytes))
-    }
-
-    fn file(
-        path: &Path,
-        header: &[u8],
-        entries: &[Entry],
-        starts: &[u64],
-        data_bytes: u64,
-    ) -> Result<Self> {
-        let file = AtomicFile::create(path, header.len() as u64 + data_bytes)?;
-        file.write_at(0, header)?;
-        Ok(Self::new(Sink::File(file), path, place(0, header, entries, starts), data_bytes))
     }
 
     fn new(sink: Sink, path: &Path, places: Vec<Place>, data_bytes: u64) -> Self {
@@ -159,12 +156,17 @@ impl Writer {
     }
 }
 
-fn place(shard: usize, header: &[u8], entries: &[Entry], starts: &[u64]) -> Vec<Place> {
-    let place = |(entry, start): (&Entry, &u64)| {
+fn place(
+    shard: usize,
+    header_len: u64,
+    entries: &[Entry],
+    starts: &[u64],
+) -> impl Iterator<Item = Place> {
+    entries.iter().zip(starts).map(move |(entry, start)| {
         let (dtype, shape) = storage(&entry.element, &entry.shape, entry.bytes);
-        Place { shard, offset: header.len() as u64 + start, dtype, shape }
-    };
-    entries.iter().zip(starts).map(place).collect()
+        let shape = if *shape == *entry.shape { entry.shape.clone() } else { shape.into() };
+        Place { shard, offset: header_len + start, dtype, shape }
+    })
 }
 
 pub(crate) fn check_names(path: &Path, entries: &[Entry]) -> Result<()> {
@@ -175,20 +177,15 @@ pub(crate) fn check_names(path: &Path, entries: &[Entry]) -> Result<()> {
     }
 }
 
-fn safetensors_header(
-    path: &Path,
-    entries: &[Entry],
-    metadata: &Metadata,
-) -> Result<(Vec<u8>, Vec<u64>)> {
-    let (header, starts) =
-        safetensors::header(entries, metadata).map_err(|cause| Error::write(path, cause.into()))?;
-    if header.len() as u64 - 8 > MAX_JSON_HEADER {
+fn lay_out<'a>(path: &Path, entries: &'a [Entry], metadata: &'a Metadata) -> Result<Layout<'a>> {
+    let layout = Layout::new(entries, metadata).map_err(|cause| Error::write(path, cause))?;
+    if layout.header_len() - 8 > MAX_JSON_HEADER {
         return Err(Error::invalid(
             path,
             format!("its header would pass the limit of {MAX_JSON_HEADER} bytes"),
         ));
     }
-    Ok((header, starts))
+    Ok(layout)
 }
 
 /// The size of all the entries, which leaves room in a file offset for a header.

@@ -190,6 +190,22 @@ fn only_the_configs_dtypes_change() {
 }
 
 #[test]
+fn a_config_without_a_dtype_gets_one() {
+    let folder = Folder::new();
+    put_model(&folder, "a", 1.0);
+    put(
+        &folder,
+        "a/config.json",
+        "{\n  \"sub\": {\"model_type\": 1},\n  \"model_type\": \"gpt2\"\n}",
+    );
+    let expected = "{\n  \"sub\": {\"model_type\": 1},\n  \"torch_dtype\": \"bfloat16\",\n  \"model_type\": \"gpt2\"\n}";
+    for input in ["a", "out"] {
+        folder.eval("bf16(a)", &format!("a={input} -o out/")).ok();
+        assert_eq!(folder.read("out/config.json"), expected.as_bytes());
+    }
+}
+
+#[test]
 fn nothing_else_is_ever_replaced() {
     let folder = Folder::new();
     put_model(&folder, "a", 1.0);

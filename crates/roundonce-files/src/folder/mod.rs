@@ -90,7 +90,7 @@ impl<'a> ModelFolder<'a> {
         }
         let weight_map = self
             .shards()
-            .flat_map(|(shard, entries)| entries.iter().map(move |it| (it.name.as_str(), shard)))
+            .flat_map(|(shard, entries)| entries.iter().map(move |it| (&*it.name, shard)))
             .collect();
         let index = Index { metadata: [("total_size", self.total_size)].into(), weight_map };
         let mut text = serde_json::to_vec_pretty(&index)

@@ -2,6 +2,7 @@
 
 use super::stage::Stage;
 use crate::atomic::{folder_of, write_and_flush};
+use crate::safetensors::Layout;
 use crate::source::{Source, lock};
 use crate::{Result, sys};
 use std::collections::VecDeque;
@@ -57,8 +58,14 @@ impl StagedFolder {
     }
 
     /// Claims the space for the next shard, so that a lack of it shows before any work is done.
-    pub(crate) fn add_shard(&mut self, name: &str, header: &[u8], data_bytes: u64) -> Result<()> {
-        let file = self.create(name.as_ref(), header, data_bytes)?;
+    pub(crate) fn add_shard(
+        &mut self,
+        name: &str,
+        layout: &Layout<'_>,
+        data_bytes: u64,
+    ) -> Result<()> {
+        let file = self.create(name.as_ref(), &[], layout.header_len() + data_bytes)?;
+        layout.write_header(&file).map_err(|cause| self.stage.error(name.as_ref(), cause))?;
         self.shards.push(Shard { name: name.into(), unwritten: data_bytes.into() });
         if data_bytes == 0 { self.finish(name.as_ref(), file.into()) } else { Ok(()) }
     }
