@@ -13,6 +13,7 @@ mod folder_faults;
 mod header;
 mod limits;
 mod manual;
+mod recipes;
 mod reductions;
 mod selection;
 mod support;

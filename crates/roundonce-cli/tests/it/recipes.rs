@@ -13,7 +13,8 @@ fn each_recipe_runs_on_the_samples() {
         }
     }
     let manual = fs::read_to_string(format!("{root}/docs/recipes.md")).unwrap();
-    let commands = Vec::from_iter(manual.lines().filter_map(|it| it.strip_prefix("    roundonce ")));
+    let commands =
+        Vec::from_iter(manual.lines().filter_map(|it| it.strip_prefix("    roundonce ")));
     assert_eq!(commands.len(), 6);
     for command in commands {
         // Every other piece is in quotes.
@@ -22,7 +23,11 @@ fn each_recipe_runs_on_the_samples() {
             _ => vec![piece],
         });
         let outcome = folder.run(&Vec::from_iter(words));
-        assert_eq!(outcome.status, Some(command.starts_with("diff").into()), "{command}: {outcome:?}");
+        assert_eq!(
+            outcome.status,
+            Some(command.starts_with("diff").into()),
+            "{command}: {outcome:?}"
+        );
     }
     assert_eq!(folder.names(), ["average", "base", "between", "both", "partly", "small", "tuned"]);
 }
