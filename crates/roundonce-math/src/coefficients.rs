@@ -223,32 +223,24 @@ pub const CBRT: [f64; 10] = floats([
     0x3fd722740947e7ce,
 ]);
 
-/// erf(x)/x in x² - 8, for |x| ≤ 4, within 2^-44.5.
-pub const ERF: [f64; 24] = floats([
-    0x3fd6a040781a48b1,
-    0xbf969a0ccda3ed12,
-    0x3f60dabaf0636312,
-    0xbf2b92e95c101cb2,
-    0x3ef717efc6b18b51,
-    0xbec3215d8c4ff4f9,
-    0x3e8ea97f34445c6c,
-    0xbe576e8637927d5a,
-    0x3e20ed51890d1dd4,
-    0xbde703505f4b1a77,
-    0x3dad636ebca71d71,
-    0xbd71a01fb1ffa373,
-    0x3d33e08367d87625,
-    0xbcf51ef3955b0fb7,
-    0x3cb5354baa3443ba,
-    0xbc7416e026e2be04,
-    0x3c31de24a0432fdd,
-    0xbbeec0e2d0a4b9f9,
-    0x3baaa89567c5bf25,
-    0xbb64004e15c08c82,
-    0x3b14aee45f8d443c,
-    0xbad0dfd35325fc9c,
-    0x3a9963a9bdbe3bdb,
-    0xba4e0a8c587828a8,
+/// erf(x)/x in 1/(x² + 28) - 1/32, for |x| ≤ 3.92, within 2^-42.5.
+pub const ERF: [f64; 16] = floats([
+    0x3fdfd9ae14279806,
+    0x404e8712759b0895,
+    0x40c06f344c65fe61,
+    0x4131866a504b0129,
+    0x41a02561dc8f2bff,
+    0x4208a356d6ccd289,
+    0x426e41a6d74f8e71,
+    0x42cd091f0568f584,
+    0x4324bf6c49e79ef4,
+    0x4373c33c0fd33253,
+    0x43af9e2b95049b97,
+    0xc3fd173a4849e6d0,
+    0xc455a3e5110c083f,
+    0x44488b16d981b749,
+    0x44f2a6a1567f696e,
+    0x4536815fb5cf7ee1,
 ]);
 
 /// erfc(a)·exp(a²)/t in t - 5/32, where t = 1/(a + 4) and 0 ≤ a ≤ 10.7, within 2^-40.3.
@@ -282,6 +274,24 @@ pub const TAN_DENOMINATOR: [f64; 4] = floats([
     0xbff23886e19bf1ba,
     0x3fc22a349f72bf11,
     0xbf697f630cd08f30,
+]);
+
+/// r·(2^r + 1)/(2^r - 1) in r² for |r| ≤ ½ is this over r² plus the next, within 2^-43.8.
+pub const EXP2_EVEN: [f64; 3] = floats([
+    0x406f89c93d0b9328,
+    0x4029f96b668d8c95,
+    0x3fa1bb944b03bf6b,
+]);
+pub const EXP2_ODD: [f64; 1] = floats([
+    0x4055dc5272bb0d0f,
+]);
+
+/// (exp r - 1 - r)/r² for |r| ≤ ln 2/16, in f32, within 2^-29.0.
+pub const EXP_QUICK: [f64; 4] = floats([
+    0x3fe0000000000000,
+    0x3fc5555560000000,
+    0x3fa5559e40000000,
+    0x3f810f9660000000,
 ]);
 
 /// The terms from r² of exp r, for |r| < 2^-9.5, which is then within 2^-71.3.

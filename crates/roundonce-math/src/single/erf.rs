@@ -1,9 +1,10 @@
 //! The error function and its complement.
 //!
-//! **Reduction.** erf is 1 in every format from 4 up, and below that one polynomial serves.
+//! **Reduction.** erf is 1 in every format from 3.92 up, and below that one polynomial in
+//! 1/(x² + 28) serves, which takes a third fewer terms than one in x².
 //! erfc a = exp(-a²)·t·P(t), with t = 1/(a + 4), which flattens the tail; erfc(-a) = 2 - erfc a.
 //!
-//! **Error.** For erf, the minimax polynomial `ERF` (2^-44.5) and under 2^-47 from rounding: 2^-44.
+//! **Error.** For erf, the minimax polynomial `ERF` (2^-42.5) and under 2^-45 from rounding: 2^-42.
 //! For erfc, `ERFC` (2^-40.3), the exponential (2^-40.2) and 2^-45 from its argument: 2^-39.2.
 
 use super::Target;
@@ -22,8 +23,8 @@ pub fn tail<L: Lanes>(cx: L, a: L::F64) -> L::F64 {
 
 #[inline(always)]
 pub fn erf<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
-    let x = to.cx.widen(clamp(x, -4.0, 4.0));
-    let estimate = polynomial(x.fma(x, -8.0_f64), &ERF) * x;
+    let x = to.cx.widen(clamp(x, -3.92, 3.92));
+    let estimate = polynomial(to.cx.f64(1.0) / x.fma(x, 28.0_f64) - 1.0_f64 / 32.0, &ERF) * x;
     to.settle_tiny(estimate, ("math.erf", x, accurate::erf))
 }
 

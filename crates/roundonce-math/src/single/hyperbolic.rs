@@ -1,22 +1,23 @@
 //! Hyperbolic functions and their inverses, from the estimates of [`exp`](super::exp) and
-//! [`log`](super::log). No formula subtracts nearly equal numbers.
+//! [`log`](super::log). No formula subtracts nearly equal numbers. E and O are the even and the odd
+//! polynomial `EXP2_EVEN` and `EXP2_ODD`.
 //!
 //! | function | formula | error |
 //! |---|---|---|
 //! | `sinh` | (u + u/(u + 1))/2, with u = expm1 \|x\| | 2^-41 |
 //! | `cosh` | (e + 1/e)/2, with e = exp \|x\| | 2^-40 |
-//! | `tanh` | u/(u + 2), with u = expm1 2x | 2^-41 |
+//! | `tanh` | (e - 1)/(e + 1), with e = exp 2x = 2^k·(E + O)/(E - O), so that one division serves | 2^-42 |
 //! | `asinh` | log(\|x\| + √(x² + 1)) | 2^-39.5: the sum is within 2^-51.6, and the result above 2^-12 |
 //! | `acosh` | log(x + √(x² - 1)) | 2^-41: likewise, above 2^-11 |
 //! | `atanh` | log1p(2\|x\|/(1 - \|x\|))/2 | 2^-43 |
 
 use super::Target;
-use super::exp::{power, power_m1};
+use super::exp::{power, power_m1, reduce};
 use super::log::{logarithm, logarithm_1p};
 use super::steps::{outside, times_sign};
 use crate::accurate::hyperbolic as accurate;
-use crate::coefficients::{LN_2, LOG, LOG2_E};
-use crate::kit::{at_most, clamp};
+use crate::coefficients::{EXP2_EVEN, EXP2_ODD, LN_2, LOG, LOG2_E};
+use crate::kit::{at_most, clamp, polynomial};
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
 
 #[inline(always)]
@@ -39,8 +40,13 @@ pub fn cosh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
 #[inline(always)]
 pub fn tanh<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let x = to.cx.widen(clamp(x, -10.0, 10.0));
-    let u = power_m1(to.cx, x, 2.0 * LOG2_E[0]);
-    to.settle(u / (u + 2.0_f64), ("math.tanh", x, accurate::tanh))
+    let (scale, r) = reduce::<L>(x, to.cx.f64(2.0 * LOG2_E[0]));
+    let (square, one) = (r * r, to.cx.f64(1.0));
+    let odd = (square + EXP2_ODD[0]) * r;
+    let half_sum = odd.fma(0.5_f64, polynomial(square, &EXP2_EVEN.map(|it| 0.5 * it)));
+    // Subtracting from `odd` keeps the sign of a zero.
+    let (above, below) = ((-(one - scale)).fma(half_sum, odd), (one + scale).fma(half_sum, -odd));
+    to.settle(above / below, ("math.tanh", x, accurate::tanh))
 }
 
 #[inline(always)]

@@ -7,6 +7,7 @@ pub mod hyperbolic;
 pub mod inverse_trig;
 pub mod log;
 pub mod pow;
+mod quick_exp;
 pub mod roots;
 mod steps;
 mod target;

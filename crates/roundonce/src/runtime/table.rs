@@ -2,6 +2,7 @@
 
 use super::{Compiled, Few};
 use roundonce_ir::{DType, Executable, Fault, Module, Role};
+use std::sync::atomic::{Ordering, compiler_fence};
 use std::sync::{Arc, Mutex};
 
 const ENTRIES: usize = 1 << 16;
@@ -96,18 +97,20 @@ impl Table {
         output: *mut [u8; SIZE],
         count: usize,
     ) {
-        const AT_ONCE: usize = 4;
+        const AT_ONCE: usize = 16;
         let entries: &[[u8; SIZE]; ENTRIES] =
             self.results.as_chunks().0.try_into().expect("a whole table");
         let whole = count - count % AT_ONCE;
         // SAFETY: every index is below `count`, and each element is read before it is written.
         unsafe {
-            for i in (0..whole).step_by(AT_ONCE) {
-                let inputs = input.add(i).cast::<[u16; AT_ONCE]>().read_unaligned();
-                output
-                    .add(i)
-                    .cast::<[_; AT_ONCE]>()
-                    .write(inputs.map(|bits| entries[usize::from(bits)]));
+            for start in (0..whole).step_by(AT_ONCE) {
+                for i in (0..AT_ONCE / 2).map(|pair| start + 2 * pair) {
+                    let [first, second] = input.add(i).cast::<[u16; 2]>().read_unaligned();
+                    output.add(i).write(entries[usize::from(first)]);
+                    // Otherwise the two stores are merged, which takes more instructions.
+                    compiler_fence(Ordering::SeqCst);
+                    output.add(i + 1).write(entries[usize::from(second)]);
+                }
             }
             for i in whole..count {
                 output.add(i).write(entries[usize::from(input.add(i).read_unaligned())]);
