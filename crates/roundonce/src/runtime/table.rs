@@ -105,7 +105,10 @@ impl Table {
         unsafe {
             for start in (0..whole).step_by(AT_ONCE) {
                 for i in (0..AT_ONCE / 2).map(|pair| start + 2 * pair) {
-                    let [first, second] = input.add(i).cast::<[u16; 2]>().read_unaligned();
+                    let pair = input.add(i).cast::<u32>().read_unaligned();
+                    let [first, second] =
+                        if cfg!(target_endian = "big") { [16, 0] } else { [0, 16] }
+                            .map(|shift| (pair >> shift) as u16);
                     output.add(i).write(entries[usize::from(first)]);
                     // Otherwise the two stores are merged, which takes more instructions.
                     compiler_fence(Ordering::SeqCst);
