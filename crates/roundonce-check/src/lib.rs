@@ -19,12 +19,13 @@ mod suite;
 mod values;
 pub mod vectors;
 
-pub use launch::BUFFER_LENGTH;
-pub use programs::{random_memory_program, random_program};
+pub use launch::{BUFFER_LENGTH, Fenced};
+pub use programs::{random_memory_program, random_program, steered_program};
 pub use random::Random;
 pub use report::{Failure, Report};
 pub use roundonce_ir::{Executable, Fault, Module};
 pub use suite::{Backend, Part, Suite, reference};
+pub use values::mixed_column;
 
 /// Defines a `#[test]` for each [`Part`] of the suite, on the [`Backend`] given.
 ///

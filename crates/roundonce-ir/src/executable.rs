@@ -22,8 +22,9 @@ pub trait Executable: Send + Sync {
     /// scalar, and to `count` contiguous elements for an input or output. None need be aligned.
     /// Nothing else writes to them, or reads the outputs, during the call. An output overlaps
     /// nothing, or is exactly an input with elements of the same size. A buffer is aligned to its
-    /// elements, and holds each one that the kernel indexes, all below 2^31; a [`HostFunction`]
-    /// is valid.
+    /// elements, and holds each one that the kernel indexes, all below 2^31. Where a kernel runs
+    /// on copies, a buffer is writable and has the length that loading was told. A
+    /// [`HostFunction`] is valid.
     unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) -> Result<(), Fault>;
 
     /// The invocations in one group, which run side by side. Whole groups are the fastest.

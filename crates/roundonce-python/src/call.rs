@@ -115,7 +115,10 @@ fn outputs<'py>(
         for ((out, shape), &dtype) in outs.iter_mut().zip(shapes).zip(types) {
             if out.is_none() {
                 let strides = order.strides(dtype, &shape, &operands.args);
-                *out = ndarray::empty(py, dtype, &shape, strides.as_deref())?.into_any();
+                // SAFETY: the strides pack this shape, in some order of its axes.
+                let array =
+                    unsafe { ndarray::empty_with_strides(py, dtype, &shape, strides.as_deref()) };
+                *out = array?.into_any();
             }
         }
     }

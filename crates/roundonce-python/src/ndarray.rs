@@ -115,8 +115,20 @@ pub fn view_mut<'a>(array: &'a Bound<'_, PyUntypedArray>) -> PyResult<(Element, 
     Ok((element, view.map_err(raise)?))
 }
 
-/// A new array whose elements are any bits at all. `strides` must pack it; by default in C order.
+/// A new array in C order, whose elements are any bits at all.
 pub fn empty<'py>(
+    py: Python<'py>,
+    dtype: DType,
+    shape: &[usize],
+) -> PyResult<Bound<'py, PyUntypedArray>> {
+    // SAFETY: there are no strides.
+    unsafe { empty_with_strides(py, dtype, shape, None) }
+}
+
+/// # Safety
+///
+/// There is a stride for each axis, and they pack the array. NumPy checks neither.
+pub unsafe fn empty_with_strides<'py>(
     py: Python<'py>,
     dtype: DType,
     shape: &[usize],
@@ -145,7 +157,7 @@ pub fn copy_of<'py>(
     py: Python<'py>,
     array: &roundonce::Array,
 ) -> PyResult<Bound<'py, PyUntypedArray>> {
-    let (copy, bytes) = (empty(py, array.dtype(), array.shape(), None)?, array.as_bytes());
+    let (copy, bytes) = (empty(py, array.dtype(), array.shape())?, array.as_bytes());
     // SAFETY: the new array is packed, and takes as many bytes.
     unsafe { fields(&copy).0.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
     Ok(copy)

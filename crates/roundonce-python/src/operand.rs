@@ -17,6 +17,7 @@ pub fn is_plain(value: &Bound<'_, PyAny>) -> bool {
 }
 
 pub struct Operands<'a, 'py> {
+    /// Some borrow from `held`, so no copy of one may outlive `self`.
     pub args: Few<Arg<'a>>,
     /// The types to compile for.
     pub types: Few<ArgType>,

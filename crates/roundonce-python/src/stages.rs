@@ -89,7 +89,7 @@ impl Stage {
         let inputs = views(&blocks)?;
         let shape = self.stage.shape(&inputs).map_err(raise)?;
         let allocate = |(index, &dtype)| {
-            results.contains(&index).then(|| ndarray::empty(py, dtype, &shape, None)).transpose()
+            results.contains(&index).then(|| ndarray::empty(py, dtype, &shape)).transpose()
         };
         let types = self.stage.map_types().iter();
         let arrays = types.enumerate().map(allocate).collect::<PyResult<Vec<_>>>()?;

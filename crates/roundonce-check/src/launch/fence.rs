@@ -2,6 +2,7 @@
 
 use std::ptr::NonNull;
 
+/// Bytes just before a page that faults. If they fill whole pages, one also precedes them.
 #[cfg_attr(not(unix), allow(dead_code))]
 pub struct Fenced {
     mapping: NonNull<[u8]>,
@@ -19,33 +20,39 @@ impl Fenced {
         let anywhere = std::ptr::null_mut();
         // SAFETY: a new anonymous mapping touches no existing memory.
         let start = unsafe {
-            libc::mmap(anywhere, usable + page, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0)
+            libc::mmap(anywhere, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0)
         };
         let start = NonNull::new(start).filter(|start| start.as_ptr() != MAP_FAILED)?;
         let range = |offset, length| {
             let first = NonNull::new(start.as_ptr().cast::<u8>().wrapping_add(offset))?;
             Some(NonNull::slice_from_raw_parts(first, length))
         };
-        let mut fenced =
-            Self { mapping: range(0, usable + page)?, bytes: range(usable - length, length)? };
+        let mut fenced = Self {
+            mapping: range(0, usable + 2 * page)?,
+            bytes: range(page + usable - length, length)?,
+        };
+        let inside = start.as_ptr().wrapping_byte_add(page);
         // SAFETY: the range lies in the new mapping.
-        if unsafe { libc::mprotect(start.as_ptr(), usable, PROT_READ | PROT_WRITE) } != 0 {
+        if unsafe { libc::mprotect(inside, usable, PROT_READ | PROT_WRITE) } != 0 {
             return None;
         }
         fenced.bytes_mut().fill(fill);
         Some(fenced)
     }
 
+    /// Only Unix is asked.
     #[cfg(not(unix))]
     pub fn new(_length: usize, _fill: u8) -> Option<Self> {
         None
     }
 
+    /// The bytes, to read.
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: `new` made these bytes readable, and they stay mapped until the drop.
         unsafe { self.bytes.as_ref() }
     }
 
+    /// The bytes, to write.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: `new` made these bytes writable, and only `self` refers to them.
         unsafe { self.bytes.as_mut() }

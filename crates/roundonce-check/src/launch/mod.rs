@@ -7,6 +7,7 @@ mod float_state;
 use crate::random::Random;
 use crate::values::mixed_column;
 use buffer::Buffer;
+pub use fence::Fenced;
 pub use float_state::HOSTILE_STATES;
 use roundonce_ir::{Executable, Param, Role};
 use std::fmt;

@@ -8,7 +8,7 @@ use crate::layouts::operands;
 use crate::random::Random;
 use crate::suite::Trial;
 use crate::{Report, Suite};
-pub use generate::{random_memory_program, random_program};
+pub use generate::{random_memory_program, random_program, steered_program};
 use roundonce_ir::Module;
 
 const PROGRAMS: usize = 400;
@@ -27,8 +27,7 @@ pub fn run(suite: &Suite, memory: bool) -> Report {
             continue;
         }
         let (module, fused) = (generate(seed), seed % 2 == 0);
-        let test =
-            |module: &Module| suite.test(&name, module, fused, &trials(module, fused, &name));
+        let test = |module: &Module| suite.program(&name, module, fused);
         let mut outcome = test(&module);
         // Shrinking could take an index out of its range.
         if !memory && !outcome.passed() && report.failures.len() < SHRUNK {
@@ -40,6 +39,13 @@ pub fn run(suite: &Suite, memory: bool) -> Report {
         report.absorb(outcome);
     }
     report
+}
+
+impl Suite<'_> {
+    /// Compares one generated program with the interpreter. The name seeds operands and layouts.
+    pub fn program(&self, name: &str, module: &Module, fused: bool) -> Report {
+        self.test(name, module, fused, &trials(module, fused, name))
+    }
 }
 
 /// Several launches, so that branches on scalars go both ways.

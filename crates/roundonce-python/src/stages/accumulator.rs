@@ -123,7 +123,7 @@ impl Accumulator {
                 return Err(PyTypeError::new_err(format!("a sum is read as a float, not {dtype}")));
             }
         };
-        let descriptor = ndarray::empty(py, dtype, &[], None)?.getattr("dtype")?;
+        let descriptor = ndarray::empty(py, dtype, &[])?.getattr("dtype")?;
         py.import("numpy")?.call_method1("frombuffer", (bytes, descriptor))?.get_item(0)
     }
 }

@@ -140,6 +140,18 @@ impl Interface {
         Ok(())
     }
 
+    /// Checks that each argument that is updated atomically is aligned to its elements.
+    pub fn check_atomics(&self, addresses: impl Iterator<Item = usize>) -> Result<()> {
+        for (Declared { name, usage, ty, .. }, address) in self.declared.iter().zip(addresses) {
+            if *usage == Usage::Atomic && !address.is_multiple_of(ty.size()) {
+                let message =
+                    format!("`{}` must be aligned to {} bytes", shortened(name), ty.size());
+                return Err(Error::new(ErrorKind::Value, message));
+            }
+        }
+        Ok(())
+    }
+
     /// What a fault word stands for.
     #[inline]
     pub fn outcome(&self, fault: u64, shape: &Shape) -> Result<()> {

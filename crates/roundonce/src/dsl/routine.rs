@@ -154,6 +154,10 @@ impl Inner {
         };
         let mut shape = Shape::default();
         self.interface.measure(extents, args.iter().map(|arg| arg.len), &mut shape)?;
+        // 32-bit x86 aligns 8-byte numbers to 4, which is too little for an atomic.
+        if align_of::<u64>() < align_of::<AtomicU64>() {
+            self.interface.check_atomics(args.iter().map(|arg| arg.address.addr()))?;
+        }
         let hosts = if cpu.hosts.is_empty() { Vec::new() } else { host::bind(&cpu.hosts) };
         let fault = AtomicU64::new(NO_FAULT);
         let launch = Launch { cpu, args, shape: &shape, hosts: &hosts, fault };

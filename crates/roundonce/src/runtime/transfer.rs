@@ -15,7 +15,8 @@ impl Walk<'_> {
     ///
     /// # Safety
     ///
-    /// The walk stays within the array, which is readable. `block` has room for it elsewhere.
+    /// The walk stays within the array, which is readable. `block` has aligned room for it
+    /// elsewhere.
     pub(super) unsafe fn gather(
         &self,
         at: *mut u8,
@@ -43,6 +44,9 @@ impl Walk<'_> {
         unsafe { self.transfer::<false>(at, strides, size, block) }
     }
 
+    /// # Safety
+    ///
+    /// As for [`gather`](Self::gather) or [`scatter`](Self::scatter), whichever it does.
     unsafe fn transfer<const GATHER: bool>(
         &self,
         at: *mut u8,
@@ -61,6 +65,9 @@ impl Walk<'_> {
         }
     }
 
+    /// # Safety
+    ///
+    /// As for [`transfer`](Self::transfer), with elements of the size of `T`.
     unsafe fn rows<T: Copy, const GATHER: bool>(
         &self,
         mut at: *mut u8,
@@ -127,6 +134,9 @@ impl Band {
         (self.block, [self.pitch as isize, self.size as isize])
     }
 
+    /// # Safety
+    ///
+    /// As for [`by_columns`].
     unsafe fn copy(&self, from: Side, to: Side) {
         let copy = match self.size {
             1 => by_columns::<u8>,

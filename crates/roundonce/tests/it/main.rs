@@ -12,6 +12,8 @@ mod device;
 mod errors;
 #[cfg(target_arch = "x86_64")]
 mod float_state;
+#[cfg(unix)]
+mod guard_pages;
 mod language;
 mod layouts;
 mod literals;

@@ -8,6 +8,7 @@ use roundonce_ir::{
     Builder, DType, FunctionId, Likelihood, Module, Op, Rounding, Table, Value, Values,
 };
 use std::cell::RefCell;
+use std::collections::VecDeque;
 
 const DEEPEST: usize = 3;
 
@@ -15,16 +16,17 @@ const DEEPEST: usize = 3;
 ///
 /// It mixes types, uniform and varying values, branches, loops, calls and tables.
 pub fn random_program(seed: u64) -> Module {
-    generate(seed, false)
+    steered_program(seed, false, &[])
 }
 
 /// The same with local arrays, and with buffers of [`BUFFER_LENGTH`](crate::BUFFER_LENGTH) elements
 /// that a launch of up to half as many invocations uses without a race.
 pub fn random_memory_program(seed: u64) -> Module {
-    generate(seed, true)
+    steered_program(seed, true, &[])
 }
 
-fn generate(seed: u64, memory: bool) -> Module {
+/// Either kind, with its first choices made by a fuzzer rather than by the seed.
+pub fn steered_program(seed: u64, memory: bool, choices: &[u16]) -> Module {
     let mut random = Random::new(seed);
     let width = random.pick(&[1, 1, 2, 2, 3, 5, 13]);
     let floats = [DType::F32, DType::F64, DType::Bf16, DType::F16];
@@ -41,6 +43,7 @@ fn generate(seed: u64, memory: bool) -> Module {
         branching: random.pick(&[0, 8, 16, 30]),
         pressure: random.pick(&[0, 20, 100]),
         random: RefCell::new(random),
+        choices: RefCell::new(choices.iter().copied().collect()),
         budget: RefCell::new(3 * size),
         visible: RefCell::default(),
         functions: RefCell::default(),
@@ -66,6 +69,7 @@ struct Generator {
     /// The chance in percent that a value stays live to the end of its block.
     pressure: usize,
     random: RefCell<Random>,
+    choices: RefCell<VecDeque<u16>>,
     /// How many more instructions nested blocks may take.
     budget: RefCell<usize>,
     visible: RefCell<Vec<Value>>,
@@ -75,7 +79,10 @@ struct Generator {
 
 impl Generator {
     fn below(&self, limit: usize) -> usize {
-        self.random.borrow_mut().below(limit)
+        match self.choices.borrow_mut().pop_front() {
+            Some(choice) => usize::from(choice) % limit,
+            None => self.random.borrow_mut().below(limit),
+        }
     }
 
     fn percent(&self, chance: usize) -> bool {

@@ -1,0 +1,56 @@
+//! Expressions that always parse, so that a fuzzer's time goes to the code that runs them.
+
+use crate::Choices;
+use roundonce::DType;
+
+const LEAVES: &str = "a b c d a b c d a b 0 1 2 3 -1 7 0.5 -0.0 1e-40 0.1 inf nan True";
+const OPERATORS: &str = "+ - * / // % ** << >> & ^ | < <= > >= == != + - * /";
+const UNARY: &str = "- ~ sqrt abs square floor ceil trunc round round_away isnan isinf isfinite \
+    signbit logical_not";
+const BINARY: &str = "copysign minimum maximum fmin fmax fmod logical_and logical_xor";
+const MATH: &str = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 exp10 \
+    expm1 log log2 log10 log1p cbrt rsqrt erf erfc sigmoid silu gelu softplus";
+const REDUCTIONS: &str = "sum sum mean prod min max any all";
+const AXES: &str = "None 0 -1 1 (0,-1)";
+const MODES: &str = "'rne' 'rna' 'rtz' 'rup' 'rdn'";
+
+/// One result or two, of the variables `a` to `d`.
+pub fn expression(choices: &mut Choices) -> String {
+    let results: Vec<_> = (0..=choices.below(2)).map(|_| term(choices, 5)).collect();
+    results.join(", ")
+}
+
+fn word(choices: &mut Choices, words: &'static str) -> &'static str {
+    choices.pick(&Vec::from_iter(words.split_whitespace()))
+}
+
+fn term(choices: &mut Choices, depth: usize) -> String {
+    let form = if depth == 0 { 0 } else { choices.below(24) };
+    let mut call = |names, arity, keywords: &[(&str, &'static str)]| {
+        let name = word(choices, names);
+        let mut args: Vec<_> = (0..arity).map(|_| term(choices, depth - 1)).collect();
+        args.extend(keywords.iter().map(|(key, words)| format!("{key}={}", word(choices, words))));
+        format!("{name}({})", args.join(", "))
+    };
+    let (rounding, reduction) =
+        ([("rounding", MODES)], [("axis", AXES), ("keepdims", "True False")]);
+    match form {
+        0..=5 => word(choices, LEAVES).into(),
+        6 | 7 => call(UNARY, 1, &[]),
+        8 => call(BINARY, 2, &[]),
+        9 => call("where fma mul_add", 3, &[]),
+        10 => call(MATH, 1, &[]),
+        11 => call("atan2 hypot", 2, &[]),
+        12 => call("add sub mul div", 2, &rounding),
+        13 => call("fma", 3, &rounding),
+        14 | 15 => call("sqrt f64 f32 f16 bf16 i64 i32 i16 i8 u64 u32 u16 u8 bool", 1, &rounding),
+        16 | 17 => call(REDUCTIONS, 1, &reduction),
+        18 => call("dot", 2, &reduction),
+        20 => call("argmin argmax", 1, &[("axis", "None 0 -1"), reduction[1]]),
+        19 => format!("bitcast({}, '{}')", term(choices, depth - 1), choices.pick(DType::ALL)),
+        _ => {
+            let (operator, left) = (word(choices, OPERATORS), term(choices, depth - 1));
+            format!("({left} {operator} {})", term(choices, depth - 1))
+        }
+    }
+}
