@@ -45,17 +45,17 @@ pub use roundonce_ir::Fusion;
 pub use target::{Emit, Target};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../docs/rust.md")]
 struct Manual;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/kernels.md")]
+#[doc = include_str!("../docs/kernels.md")]
 struct KernelManual;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/reductions.md")]
+#[doc = include_str!("../docs/reductions.md")]
 struct ReductionManual;
 
 #[cfg(all(doctest, feature = "cuda"))]
-#[doc = include_str!("../../../docs/cuda.md")]
+#[doc = include_str!("../docs/cuda.md")]
 struct CudaManual;

@@ -154,5 +154,5 @@ fn on_values<T: Storage, const N: usize>(operation: impl Operation<N>, values: [
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../../docs/bf16.md")]
+#[doc = include_str!("../../docs/bf16.md")]
 struct Manual;

@@ -248,8 +248,9 @@ pub(super) fn rounded(op: Op, rounding: Option<Rounding>) -> Op {
 #[cfg(test)]
 mod tests {
     #[test]
+    #[cfg_attr(windows, ignore = "the manual is behind a symbolic link, which Git may not make")]
     fn every_name_is_unique_and_in_the_manual() {
-        let manual = include_str!("../../../../docs/language.md");
+        let manual = include_str!("../../docs/language.md");
         for function in super::FUNCTIONS {
             for name in function.names {
                 assert!(std::ptr::eq(super::find(name).unwrap(), function), "{name}");
