@@ -5,9 +5,9 @@ from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 
-from native import TARGET, Buffers, Kernel, Library
-from rows import FORMULAS, ROWS, Row
-from speed import make_job
+from jobs import make_job
+from native import TARGET, Kernel, Library
+from rows import Row, select
 from timing import Call, Table, fastest, seconds
 
 SIZE = 4096
@@ -22,8 +22,7 @@ def usable() -> list[str]:
 
 def run_times(library: Library, row: Row, ty: str, names: list[str], rounds: int) -> list[float]:
     job = make_job(row, ty, SIZE, 1)
-    addresses = [array.ctypes.data for array in job.inputs.values()]
-    buffers = Buffers.at(addresses, job.out.ctypes.data, job.out.nbytes)
+    buffers = job.buffers()
     calls: dict[str, Call] = {}
     results = set()
     for name in names:
@@ -52,10 +51,9 @@ def backends(options: Namespace) -> None:
     ours, llvm = len(names) - 2, len(names) - 1
     columns = [*names, "time over llvm", "compile ms", "llvm ms", "speed-up"]
     table = Table("Back ends in cache: ns an element", "row", columns)
-    for row in ROWS + FORMULAS:
-        for ty in (ty for ty in row.types if ty in options.types):
-            times = run_times(library, row, ty, names, options.rounds)
-            quick, slow = (compile_time(library, row, ty, names[i]) for i in (ours, llvm))
-            cells = [f"{time * 1e9:.3f}" for time in times] + [f"{times[ours] / times[llvm]:.2f}x"]
-            cells += [f"{quick * 1e3:.2f}", f"{slow * 1e3:.1f}", f"{slow / quick:.0f}x"]
-            table.row(f"{row.name} {ty}", cells)
+    for row, ty in select(options.rows, options.types, totals=False):
+        times = run_times(library, row, ty, names, options.rounds)
+        quick, slow = (compile_time(library, row, ty, names[i]) for i in (ours, llvm))
+        cells = [f"{time * 1e9:.3f}" for time in times] + [f"{times[ours] / times[llvm]:.2f}x"]
+        cells += [f"{quick * 1e3:.2f}", f"{slow * 1e3:.1f}", f"{slow / quick:.0f}x"]
+        table.row(f"{row.name} {ty}", cells)

@@ -10,10 +10,10 @@ from functools import partial
 
 import numpy as np
 import roundonce
-from native import Buffers, Kernel, Library
+from jobs import make_job, ours
+from native import Kernel, Library
 from rows import select
-from speed import make_job
-from timing import Table, fastest
+from timing import Call, Table, fastest
 
 CALLS = 2000
 
@@ -49,18 +49,11 @@ def short_calls(rounds: int) -> None:
 def long_calls(options: Namespace, threads: int) -> None:
     title = f"2^{options.size} f32 on {threads} thread(s): ns an element"
     table, library = Table(title, "row", ["Python", "Rust", "time over Rust"]), Library()
-    for row, ty in select(options.rows, ["f32"]):
+    for row, ty in select(options.rows, ["f32"], totals=False):
         job = make_job(row, ty, 1 << options.size, threads)
-        addresses = [array.ctypes.data for array in job.inputs.values()]
         in_rust = Kernel(library, row, ty, threads)
         in_rust.compile()
-        in_python = roundonce.compile(row.expression, [*job.inputs, *row.numbers], threads=threads)
-        calls = {
-            "Python": partial(in_python, *job.inputs.values(), *row.numbers.values(), out=job.out),
-            "Rust": partial(
-                in_rust.run, Buffers.at(addresses, job.out.ctypes.data, job.out.nbytes)
-            ),
-        }
+        calls: dict[str, Call] = {"Python": ours(job), "Rust": partial(in_rust.run, job.buffers())}
         python, rust = (
             time * 1e9 / job.out.size for time in fastest(calls, options.rounds).values()
         )

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 
+import results
+from chart import draw
+from native import SCRATCH
 from peers import PEERS
 from rows import ROWS, TYPES
 from sections import SECTIONS
@@ -29,9 +32,10 @@ def parse() -> argparse.Namespace:
         )
 
     some_of("--sections", SECTIONS)
-    some_of("--rows", (row.name for row in ROWS))
+    some_of("--rows", (row.name for row in ROWS), nargs="*", note="; the flag alone means none")
     some_of("--types", TYPES)
     some_of("--peers", PEERS, nargs="*", note="; the flag alone means none")
+    some_of("--arrays", ("large", "small"), note="; for speed, 2^N and 16,384 elements")
     add = parser.add_argument
     add("--threads", nargs="+", type=positive, default=[1, 2], metavar="N", help="default: 1 2")
     add("--size", type=positive, default=24, metavar="N", help="2^N elements (default: 24)")
@@ -39,32 +43,38 @@ def parse() -> argparse.Namespace:
     add("--models", nargs=2, metavar=("A", "B"), help="two checkpoints (default: SmolLM2)")
     add("--functions", nargs="+", default=[], metavar="NAME", help="for math (default: all)")
     add("--vectors", default="", metavar="FOLDER", help="vector files with hard cases, for math")
+    saved = str(SCRATCH / "speed.json")
+    add("--results", default=saved, metavar="PATH", help=f"for speed (default: {saved})")
+    add("--chart", metavar="PATH", help="then draw those results as an SVG")
     return parser.parse_args()
 
 
-def describe(options: argparse.Namespace) -> None:
+def describe(options: argparse.Namespace) -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     pages = Path("/sys/kernel/mm/transparent_hugepage/enabled")
     huge = pages.exists() and "[never]" not in pages.read_text()
-    print(
-        f"{next(models, platform.machine())}, {len(os.sched_getaffinity(0))} processors,",
-        f"huge pages {'on' if huge else 'off'}, load {os.getloadavg()[0]:.1f}",
-        flush=True,
+    text = (
+        f"{next(models, platform.machine())}, {len(os.sched_getaffinity(0))} processors,"
+        f" huge pages {'on' if huge else 'off'}, load {os.getloadavg()[0]:.1f}"
     )
     if {"speed", "reductions"} & set(options.sections) and options.peers:
         packages = dict.fromkeys(PEERS[name].package for name in options.peers)
         try:
-            print(", ".join(f"{name} {metadata.version(name)}" for name in packages), flush=True)
+            text += "\n" + ", ".join(f"{name} {metadata.version(name)}" for name in packages)
         except metadata.PackageNotFoundError as missing:
             raise SystemExit(f"{missing.name} is not installed; --peers chooses others") from None
+    return text
 
 
 def main() -> None:
     options = parse()
-    describe(options)
+    options.machine = describe(options)
+    print(options.machine, flush=True)
     for name in options.sections:
         SECTIONS[name](options)
+    if options.chart:
+        draw(results.load(Path(options.results)), 1 << options.size, Path(options.chart))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_size_t, c_void_p
 from pathlib import Path
 
-from rows import NARROW, Row
+from rows import Row, compute
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parent.parent / "target")).resolve()
 SCRATCH = TARGET / "bench"
@@ -56,13 +56,9 @@ class Kernel:
         ty: str,
         threads: int = 1,
         backend: str = "auto",
-        compute: str | None = None,
     ) -> None:
         arguments = [f"{name}:{ty}" for name in row.arrays] + [f"{n}:float" for n in row.numbers]
-        # The compiling peers hold 16-bit intermediates in f32 too.
-        if compute is None:
-            compute = "f32" if ty in NARROW else ""
-        texts = (row.expression, " ".join(arguments), compute, backend)
+        texts = (row.expression, " ".join(arguments), compute(row, ty) or "", backend)
         self.request = (*(text.encode() for text in texts), threads)
         self.numbers = (c_double * len(row.numbers))(*row.numbers.values())
         self.c = library.c

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from math import factorial
 
-TYPES = ("f64", "f32", "f16", "bf16")
-NARROW = ("f16", "bf16")
-MATH_TYPES = ("f32", *NARROW)
+TYPES = ("f64", "f32", "bf16")
 
 
 @dataclass(frozen=True)
@@ -16,11 +14,15 @@ class Row:
 
     name: str
     expression: str
-    types: tuple[str, ...] = ("f64", "f32", "bf16")
+    types: tuple[str, ...] = TYPES
     numbers: dict[str, float] = field(default_factory=dict)
     span: tuple[float, float] = (-3, 3)
     # What eager torch runs instead, where it has a fused operator for the job.
     torch: str | None = None
+    # What a compiler may make of the expression by fusing a `*` into a `+`.
+    fused: tuple[str, ...] = ()
+    # Whether the result is one number.
+    total: bool = False
 
     @property
     def arrays(self) -> list[str]:
@@ -31,35 +33,50 @@ class Row:
         return sorted(names - functions - assigned - set(self.numbers))
 
 
-def horner(degree: int) -> str:
+def compute(row: Row, ty: str) -> str | None:
+    """The compiling peers hold bf16 intermediates in f32 too. An exact total has none."""
+    return "f32" if ty == "bf16" and not row.total else None
+
+
+def horner(degree: int, step: str = "mul_add({}, x, {})") -> str:
     """The Taylor polynomial of exp(x)."""
-    coefficients = [repr(1 / factorial(power)) for power in range(degree, -1, -1)]
-    return reduce(lambda inner, next_one: f"mul_add({inner}, x, {next_one})", coefficients)
+    return reduce(step.format, [repr(1 / factorial(power)) for power in range(degree, -1, -1)])
+
+
+def haversine(inner: str) -> str:
+    parts = {"p": "sin((v-u)*0.5)", "c": "cos(u)*cos(v)", "q": "sin((b-a)*0.5)"}
+    return f"12742.0*arcsin(sqrt({inner.format(**parts)}))"
 
 
 ROWS = [
     Row("multiply-add", "mul_add(a, b, c)", torch="addcmul(c, a, b)"),
-    Row("lerp", "a + t*(b - a)", numbers={"t": 0.3}, torch="lerp(a, b, t)"),
-    Row("horner", horner(8)),
-    Row("sin", "sin(x)", types=MATH_TYPES),
-    Row("exp", "exp(x)", types=MATH_TYPES),
-    Row("log", "log(x)", types=MATH_TYPES, span=(0.01, 100)),
-    Row("tanh", "tanh(x)", types=MATH_TYPES),
-]
-# Only the back ends are compared on these.
-FORMULAS = [
-    Row("swiglu", "g/(1 + exp(-g))*u", types=("f32", "bf16")),
-    Row("gelu", "0.5*x*(1 + erf(x*0.7071067811865476))", types=("f32", "bf16")),
+    Row(
+        "lerp",
+        "a + t*(b - a)",
+        numbers={"t": 0.3},
+        torch="lerp(a, b, t)",
+        fused=("fma(t, b - a, a)",),
+    ),
+    Row("Horner", horner(8), torch=horner(8, "addcmul({1}, {0}, x)")),
+    Row("sin", "sin(x)"),
+    Row("exp", "exp(x)"),
+    Row("log", "log(x)", span=(0.01, 100)),
+    Row("tanh", "tanh(x)"),
+    Row("SwiGLU", "g/(1 + exp(-g))*u", torch="silu(g)*u"),
+    Row("GELU", "0.5*x*(1 + erf(x*0.7071067811865476))", torch="gelu(x)"),
     Row(
         "haversine",
-        "12742.0*arcsin(sqrt(sin((v-u)*0.5)**2 + cos(u)*cos(v)*sin((b-a)*0.5)**2))",
-        types=("f32", "bf16"),
+        haversine("{p}**2 + {c}*{q}**2"),
         span=(-0.7, 0.7),
+        fused=(haversine("fma({p}, {p}, {c}*{q}**2)"), haversine("fma({c}, {q}**2, {p}**2)")),
     ),
+    Row("sum", "sum(a)", total=True),
+    Row("dot", "dot(a, b)", total=True),
 ]
 # Only its compilation is timed.
 FOUR_FUNCTIONS = Row("four functions", "sin(x)*exp(y) + log(x)*erf(y)")
 
 
-def select(names: list[str], types: list[str]) -> list[tuple[Row, str]]:
-    return [(row, ty) for row in ROWS if row.name in names for ty in row.types if ty in types]
+def select(names: list[str], types: list[str], totals: bool = True) -> list[tuple[Row, str]]:
+    rows = (row for row in ROWS if row.name in names and (totals or not row.total))
+    return [(row, ty) for row in rows for ty in row.types if ty in types]

@@ -5,16 +5,20 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import results
 from backends import backends
 from elementary import elementary
 from merge import merge
 from native import SCRATCH, TARGET, Kernel, Library
+from peers import PEERS
+from report import report
 from rows import FOUR_FUNCTIONS, Row, select
 from storage import storage
 from timing import Table, seconds
@@ -61,6 +65,15 @@ def pinned(name: str, options: Namespace) -> None:
             raise SystemExit(status)
 
 
+def speed(options: Namespace) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        # A row without some peer could overstate our lead, so it is not kept.
+        path = Path(options.results if set(options.peers) == set(PEERS) else f"{folder}/speed.json")
+        if options.rows:
+            pinned("speed.py", Namespace(**vars(options) | {"results": str(path)}))
+        report(results.load(path), options)
+
+
 def compile_seconds(row: Row, ty: str, first: bool) -> float:
     library = Library()
     if not first:
@@ -76,7 +89,7 @@ def in_new_process(measure: Callable[[], float]) -> float:
 def compile_time(options: Namespace) -> None:
     title = "Text to machine code: µs, with a cold kernel cache"
     table = Table(title, "row", ["first in its process", "after another kernel"])
-    for row, ty in [*select(options.rows, options.types), (FOUR_FUNCTIONS, "f32")]:
+    for row, ty in [*select(options.rows, options.types, totals=False), (FOUR_FUNCTIONS, "f32")]:
         measures = [partial(compile_seconds, row, ty, first) for first in (True, False)]
         times = [min(map(in_new_process, [measure] * options.rounds)) for measure in measures]
         table.row(f"{row.name} {ty}", [f"{time * 1e6:.0f}" for time in times])
@@ -110,7 +123,7 @@ def kernels(_: Namespace) -> None:
 
 
 SECTIONS: dict[str, Callable[[Namespace], None]] = {
-    "speed": partial(pinned, "speed.py"),
+    "speed": speed,
     "reductions": partial(pinned, "reductions.py"),
     "python": partial(pinned, "calls.py"),
     "compile": compile_time,
