@@ -11,6 +11,7 @@ mod folder;
 mod folder_faults;
 #[cfg(unix)]
 mod header;
+#[cfg(unix)]
 mod limits;
 mod manual;
 mod recipes;
