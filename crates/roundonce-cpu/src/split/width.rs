@@ -44,7 +44,8 @@ pub(super) fn group<I: Isa>(module: &Module, shapes: &Shapes) -> Group {
         true => (SHORTEST_STAGED_WIDE, 2),
         false => (SHORTEST_STAGED, 4),
     };
-    let slices = if most * size <= LARGEST_BODY { most } else { 2 };
+    // Spills and copies add half as much again, and the whole should fit the cache of decoded instructions.
+    let slices = if 2 * most * size <= LARGEST_BODY { most } else { 2 };
     if I::RUNS_IN_STAGES
         && !fits(4, scan.most)
         && (shortest..=LARGEST_BODY / slices).contains(&size)
