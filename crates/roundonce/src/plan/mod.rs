@@ -10,7 +10,7 @@ pub(crate) use stages::Whole;
 use crate::error::Span;
 use crate::lang::Prologue;
 use crate::{DType, Warning};
-use roundonce_ir::{Builder, Module, Op, Value};
+use roundonce_ir::{Builder, Module, Op, ParamId, Value};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -67,7 +67,7 @@ pub(crate) enum Node {
 }
 
 impl Node {
-    fn operands(&self) -> &[NodeId] {
+    pub(crate) fn operands(&self) -> &[NodeId] {
         if let Self::Op(_, operands) | Self::Reduce(_, operands) = self { operands } else { &[] }
     }
 
@@ -120,6 +120,24 @@ impl Map {
         self.input_types.iter().chain(&self.result_types).map(|dtype| dtype.size()).sum()
     }
 
+    /// The type of each node, given that of each reduction.
+    pub(crate) fn types(&self, reduced: impl Fn(usize) -> DType) -> Vec<DType> {
+        let mut types: Vec<DType> = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            types.push(match node {
+                Node::Input(input) => self.input_types[*input],
+                Node::Scalar(scalar) => self.scalar_types[*scalar],
+                Node::Constant(dtype, _) => *dtype,
+                Node::Reduce(index, _) => reduced(*index),
+                Node::Op(op, operands) => {
+                    let last = types[operands[operands.len() - 1] as usize];
+                    op.result_type(last).expect("the planner checked the types")
+                }
+            });
+        }
+        types
+    }
+
     /// For each input, the results that depend on it.
     pub(crate) fn dependents(&self) -> Vec<ResultSet> {
         let mut reaches = vec![0; self.nodes.len()];
@@ -139,6 +157,15 @@ impl Map {
 
     /// The map in IR. An input that is marked `uniform` becomes a scalar parameter in its place.
     pub(crate) fn module(&self, uniform: &[bool]) -> Module {
+        self.module_with(uniform, |_, _, _| None)
+    }
+
+    /// The same, where `instead` may compute a node from the inputs in a way of its own.
+    pub(crate) fn module_with(
+        &self,
+        uniform: &[bool],
+        instead: impl Fn(&Builder, NodeId, &[ParamId]) -> Option<Value>,
+    ) -> Module {
         let builder = Builder::new();
         let input = |(index, &dtype)| match uniform.get(index) {
             Some(&true) => builder.scalar(dtype),
@@ -150,9 +177,15 @@ impl Map {
         let scalars: Vec<_> =
             self.scalar_types.iter().map(|&dtype| builder.scalar(dtype)).collect();
 
-        let results =
-            self.build(&builder, |i| builder.load(inputs[i]), |i| builder.load(scalars[i]));
-        outputs.into_iter().zip(results).for_each(|(output, value)| builder.store(output, value));
+        let values = self.values(
+            &builder,
+            |i| builder.load(inputs[i]),
+            |i| builder.load(scalars[i]),
+            |id| instead(&builder, id, &inputs),
+        );
+        for (output, &node) in outputs.into_iter().zip(&self.results) {
+            builder.store(output, values[node as usize]);
+        }
         builder.finish()
     }
 
@@ -163,9 +196,21 @@ impl Map {
         input: impl Fn(usize) -> Value,
         scalar: impl Fn(usize) -> Value,
     ) -> Vec<Value> {
+        let values = self.values(builder, input, scalar, |_| None);
+        self.results.iter().map(|&node| values[node as usize]).collect()
+    }
+
+    /// Records each node, unless `instead` gives its value.
+    pub(crate) fn values(
+        &self,
+        builder: &Builder,
+        input: impl Fn(usize) -> Value,
+        scalar: impl Fn(usize) -> Value,
+        instead: impl Fn(NodeId) -> Option<Value>,
+    ) -> Vec<Value> {
         let mut values: Vec<Value> = Vec::with_capacity(self.nodes.len());
-        for node in &self.nodes {
-            values.push(match node {
+        for (id, node) in (0..).zip(&self.nodes) {
+            let value = instead(id).unwrap_or_else(|| match node {
                 Node::Input(index) => input(*index),
                 Node::Scalar(index) => scalar(*index),
                 Node::Constant(dtype, bits) => builder.constant(*dtype, *bits),
@@ -175,7 +220,8 @@ impl Map {
                 }
                 Node::Reduce(..) => unreachable!("a reduction is a stage of its own"),
             });
+            values.push(value);
         }
-        self.results.iter().map(|&node| values[node as usize]).collect()
+        values
     }
 }

@@ -37,7 +37,7 @@ impl Whole<'_> {
             return (Vec::new(), Stage::new(self.map, self.inputs, None));
         }
         self.share_equal_nodes();
-        let types = self.types();
+        let types = self.map.types(|index| self.reductions[index].0.result);
         let (mut stages, mut stored) = (Vec::new(), HashMap::new());
         for id in self.stage_nodes() {
             let stage = match &self.map.nodes[id as usize] {
@@ -77,23 +77,6 @@ impl Whole<'_> {
             first_of.push(*firsts.entry(key).or_insert(id as NodeId));
         }
         self.map.results.iter_mut().for_each(|it| *it = first_of[*it as usize]);
-    }
-
-    fn types(&self) -> Vec<DType> {
-        let mut types: Vec<DType> = Vec::with_capacity(self.map.nodes.len());
-        for node in &self.map.nodes {
-            types.push(match node {
-                Node::Input(input) => self.map.input_types[*input],
-                Node::Scalar(scalar) => self.map.scalar_types[*scalar],
-                Node::Constant(dtype, _) => *dtype,
-                Node::Reduce(index, _) => self.reductions[*index].0.result,
-                Node::Op(op, operands) => {
-                    let last = types[operands[operands.len() - 1] as usize];
-                    op.result_type(last).expect("the planner checked the types")
-                }
-            });
-        }
-        types
     }
 
     /// The nodes that get a stage, in order.

@@ -97,8 +97,9 @@ impl Compiled {
         let slowdown = if general.backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
         let cost = key.map.bytes_per_element() + work * slowdown;
         // The interpreter stays literal, as the reference for everything else.
-        let table =
-            (general.backend != Backend::Reference).then(|| Collapse::new(&module, work)).flatten();
+        let table = (general.backend != Backend::Reference)
+            .then(|| Collapse::new(&key.map, work))
+            .flatten();
         Ok(Self {
             general,
             variants: Default::default(),

@@ -117,8 +117,7 @@ unsafe fn execute_strided(
         // SAFETY: `scalars` point to the words that `execute` was given.
         let table =
             code.table.as_ref().and_then(|table| unsafe { table.get(code, scalars, all.len()) });
-        let nest =
-            Nest::new(code, table.as_deref().map(|table| table as _), pass, scalars, streaming);
+        let nest = Nest::new(code, table.as_deref(), pass, scalars, streaming);
         // SAFETY: the ranges are disjoint, and no input that is still to be read gets overwritten.
         let on_cpu = |range| threads.split(range, code.cost(), |part| unsafe { nest.run(part) });
         #[cfg(feature = "cuda")]

@@ -1,70 +1,9 @@
-//! Collapses a costly expression of one 16-bit array into a table of all its results.
+//! A table of all the results of an expression of one 16-bit array.
 
-use super::{Compiled, Few};
-use roundonce_ir::{DType, Executable, Fault, Module, Role};
+use super::ENTRIES;
+use crate::runtime::Compiled;
+use roundonce_ir::{DType, Executable, Fault};
 use std::sync::atomic::{Ordering, compiler_fence};
-use std::sync::{Arc, Mutex};
-
-const ENTRIES: usize = 1 << 16;
-/// A lookup takes about as long as this many vector instructions.
-const LOOKUP_WORK: usize = 36;
-/// The table is made once this many elements have come with the same scalars, in one call or in
-/// several, so that it never adds more than a quarter to the work.
-const ELEMENTS_TO_PAY: usize = 4 * ENTRIES;
-
-/// The table of one expression, for the latest values of its scalars.
-pub(super) struct Collapse {
-    result: DType,
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    scalars: Few<u64>,
-    elements: usize,
-    table: Option<Arc<Table>>,
-}
-
-impl Collapse {
-    /// `None` unless the module has one 16-bit input and one result, and is more `work` than a lookup.
-    pub(super) fn new(module: &Module, work: usize) -> Option<Self> {
-        let arrays: Few<_> = module.params.iter().filter(|param| param.role.is_stream()).collect();
-        let &[input, output] = &arrays[..] else { return None };
-        let suits = input.role == Role::Input && input.ty.size() == 2;
-        (suits && work > LOOKUP_WORK).then(|| Self { result: output.ty, state: Mutex::default() })
-    }
-
-    pub(super) fn is_made(&self) -> bool {
-        self.state.lock().is_ok_and(|state| state.table.is_some())
-    }
-
-    /// The table that stands in for `code` on `count` more elements, if it pays by now.
-    ///
-    /// # Safety
-    ///
-    /// Each of `scalars` points to a `u64`, and they are the scalar parameters of `code`.
-    pub(super) unsafe fn get(
-        &self,
-        code: &Compiled,
-        scalars: &[*mut u8],
-        count: usize,
-    ) -> Option<Arc<Table>> {
-        // Never waiting also means that a `fork` while this is locked does no harm.
-        let mut state = self.state.try_lock().ok()?;
-        // SAFETY: the caller vouches for the pointers.
-        let values: Few<u64> =
-            scalars.iter().map(|word| unsafe { word.cast::<u64>().read() }).collect();
-        if state.scalars != values {
-            *state = State { scalars: values, ..State::default() };
-        }
-        state.elements = state.elements.saturating_add(count);
-        if state.table.is_none() && state.elements >= ELEMENTS_TO_PAY {
-            // SAFETY: as above.
-            state.table = unsafe { Table::new(code, scalars, self.result) }.map(Arc::new);
-        }
-        state.table.clone()
-    }
-}
 
 /// Takes the same arguments as the code that it was made from.
 pub(super) struct Table {
@@ -76,7 +15,7 @@ impl Table {
     /// # Safety
     ///
     /// `code` takes a 16-bit input, an output of type `result` and then `scalars`.
-    unsafe fn new(code: &Compiled, scalars: &[*mut u8], result: DType) -> Option<Self> {
+    pub(super) unsafe fn new(code: &Compiled, scalars: &[*mut u8], result: DType) -> Option<Self> {
         let mut inputs: Vec<u16> = (0..=u16::MAX).collect();
         let mut results = vec![0_u8; ENTRIES * result.size()];
         let mut args = vec![inputs.as_mut_ptr().cast(), results.as_mut_ptr()];
