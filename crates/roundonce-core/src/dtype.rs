@@ -6,21 +6,32 @@ use core::fmt;
 /// The type of one array element or one kernel value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum DType {
     /// One byte in memory: any nonzero byte reads as true, and true is written as 1.
     Bool,
+    /// `i8`.
     I8,
+    /// `i16`.
     I16,
+    /// `i32`.
     I32,
+    /// `i64`.
     I64,
+    /// `u8`.
     U8,
+    /// `u16`.
     U16,
+    /// `u32`.
     U32,
+    /// `u64`.
     U64,
+    /// IEEE binary16, or [`F16`](crate::F16).
     F16,
+    /// bfloat16, or [`Bf16`](crate::Bf16).
     Bf16,
+    /// `f32`.
     F32,
+    /// `f64`.
     F64,
 }
 
@@ -78,6 +89,7 @@ impl DType {
     }
 
     /// The bits that carry the value: 1 for `bool`.
+    #[doc(hidden)]
     #[inline]
     pub const fn bits(self) -> u32 {
         match self {
@@ -124,6 +136,7 @@ impl DType {
     }
 
     /// The unsigned integer type of the same size.
+    #[doc(hidden)]
     #[inline]
     pub const fn unsigned(self) -> Self {
         match self.size() {
@@ -135,6 +148,7 @@ impl DType {
     }
 
     /// The signed integer type of the same size.
+    #[doc(hidden)]
     #[inline]
     pub const fn signed(self) -> Self {
         match self.size() {

@@ -10,6 +10,8 @@
 //! let (tenth, flags) = rounded::convert::<f64, Bf16>(0.1, Rounding::Down);
 //! assert_eq!((tenth.to_bits(), flags), (0x3dcc, Flags::INEXACT));
 //! ```
+//!
+//! What is hidden from this documentation serves roundonce's other crates, and is not stable.
 
 #![no_std]
 

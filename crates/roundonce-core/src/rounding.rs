@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-/// How an exact result becomes a value of its format.
+/// How an exact result becomes a value of its format: the five modes of IEEE 754, a closed set.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Rounding {
     /// To nearest, ties to even (`rne`).

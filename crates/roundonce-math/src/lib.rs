@@ -12,6 +12,8 @@
 //! assert_eq!(sinf(1e10).to_bits(), 0xbef9_9a64);
 //! assert_eq!(Elementary::log2(Bf16::from_f32(8.0)), Bf16::from_f32(3.0));
 //! ```
+//!
+//! What is hidden from this documentation serves roundonce's other crates, and is not stable.
 
 #![no_std]
 

@@ -34,6 +34,7 @@ macro_rules! define {
         /// The functions for code that is generic over `f64`, `f32`, [`F16`] and [`Bf16`].
         ///
         /// They take no `self`, because `x.sin()` on an `f32` would call the platform's function.
+        /// No other type can implement this trait, so functions may be added to it.
         pub trait Elementary: Float {
             $($(#[$doc])* fn $name($($arg: Self),*) -> Self;)*
         }

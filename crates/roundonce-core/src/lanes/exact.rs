@@ -60,8 +60,15 @@ impl<R: Real> Double<R> {
     /// The square root of a number above zero, within 4u².
     #[inline(always)]
     pub fn sqrt(self) -> Self {
-        let root = self.hi.sqrt();
-        fast_two_sum(root, (self.lo + root.fma(-root, self.hi)) / (root + root))
+        let Self { hi, lo } = self.loose_sqrt();
+        fast_two_sum(hi, lo)
+    }
+
+    /// The same before it is normalised. Either lower word may be about an ulp.
+    #[inline(always)]
+    pub fn loose_sqrt(self) -> Self {
+        let hi = self.hi.sqrt();
+        Self { hi, lo: ((-hi).fma(hi, self.hi) + self.lo) / (hi + hi) }
     }
 }
 

@@ -14,7 +14,6 @@
 use super::Estimate;
 use super::exp::{self, Exponential};
 use super::log::{self, logarithm_1p};
-use super::roots::root;
 use super::steps::{Pair, nudge, outside, quotient, scale};
 use crate::kit::{at_most, two_to};
 use roundonce_core::lanes::exact::{fast_two_sum, two_product, two_sum};
@@ -57,7 +56,7 @@ pub fn tanh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 #[inline(always)]
 pub fn asinh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
     let (a, square) = (x.abs(), two_product(x, x));
-    let root = root(nudge(two_sum(cx.f64(1.0), square.hi), square.lo));
+    let root = nudge(two_sum(cx.f64(1.0), square.hi), square.lo).loose_sqrt();
     let excess = nudge(fast_two_sum(root.hi, cx.f64(-1.0)), root.lo);
     let u = nudge(fast_two_sum(a, excess.hi), excess.lo);
     let estimate = Estimate::relative(logarithm_1p(cx, u.hi, Some(u.lo)), log::ERROR);
@@ -68,7 +67,8 @@ pub fn asinh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 pub fn acosh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
     let (square, minus_one) = (two_product(x, x), cx.f64(-1.0));
     let radicand = nudge(fast_two_sum(square.hi, minus_one), square.lo);
-    let u = sum::<L>(root(fast_two_sum(radicand.hi, radicand.lo)), fast_two_sum(x, minus_one));
+    let root = fast_two_sum(radicand.hi, radicand.lo).loose_sqrt();
+    let u = sum::<L>(root, fast_two_sum(x, minus_one));
     let estimate = Estimate::relative(logarithm_1p(cx, u.hi, Some(u.lo)), log::ERROR);
     estimate.unless(outside::<L>(x, 1.0, two_to(500)))
 }

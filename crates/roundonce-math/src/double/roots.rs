@@ -15,13 +15,6 @@ fn is_extreme<L: Lanes>(x: L::F64) -> L::Mask {
     outside::<L>(x, two_to(-900), two_to(1000))
 }
 
-/// The square root of a number above zero, whose lower word is about an ulp at most.
-#[inline(always)]
-pub fn root<R: Real>(square: Double<R>) -> Double<R> {
-    let hi = square.hi.sqrt();
-    Double { hi, lo: ((-hi).fma(hi, square.hi) + square.lo) / (hi + hi) }
-}
-
 #[inline(always)]
 pub fn cbrt<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
     let hi = rough_cube_root(cx, x);
@@ -42,5 +35,5 @@ pub fn rsqrt<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 pub fn hypot<L: Lanes>(_: L, x: L::F64, y: L::F64) -> Estimate<L> {
     let (a, b) = (two_product(x, x), two_product(y, y));
     let sum = nudge(two_sum(a.hi, b.hi), a.lo + b.lo);
-    Estimate::relative(root(sum), two_to(-98)).unless(is_extreme::<L>(sum.hi))
+    Estimate::relative(sum.loose_sqrt(), two_to(-98)).unless(is_extreme::<L>(sum.hi))
 }
