@@ -1,7 +1,7 @@
 //! `roundonce backends`.
 
 use crate::Status;
-use crate::report;
+use crate::common::report;
 use anyhow::Result;
 use roundonce::Backend;
 

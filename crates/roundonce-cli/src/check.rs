@@ -1,7 +1,7 @@
 //! `roundonce check`.
 
 use crate::Status;
-use crate::report::{self, Progress, counted, printable};
+use crate::common::report::{self, Progress, counted, printable};
 use anyhow::{Result, anyhow, ensure};
 use roundonce::{Backend, Fusion};
 use roundonce_check::math::{Extent, Subject};

@@ -1,9 +1,9 @@
 //! `roundonce compile`.
 
 use crate::Status;
-use crate::binding::check_name;
-use crate::report;
-use crate::semantics::Semantics;
+use crate::common::report;
+use crate::common::semantics::Semantics;
+use crate::eval::check_name;
 use anyhow::{Context, Result, bail};
 use roundonce::{ArgType, Emit, Expr, Target};
 use roundonce_files::AtomicFile;

@@ -1,27 +1,18 @@
-//! The `roundonce` command, which the Python package carries too. Only the command is stable.
+//! The `roundonce` command, which the Python package carries too. Each subcommand has a module.
+//!
+//! Only the command is stable. This crate's Rust interface may change in any version.
 
 mod backends;
-mod binding;
-mod census;
 mod check;
-mod compare;
+mod common;
 mod compile;
 mod diff;
 mod eval;
 mod header;
-mod job;
 mod manual;
-mod output;
-mod plan;
-mod reduction;
-mod report;
-mod selection;
-mod semantics;
-mod show;
-mod stream;
-mod write;
 
 use clap::{Parser, Subcommand};
+use common::report;
 use std::ffi::OsString;
 
 /// Correctly rounded arithmetic over array files and model checkpoints.

@@ -1,6 +1,7 @@
 //! `roundonce completions` and `roundonce man`, made from the definitions of the options.
 
-use crate::{Cli, Status, report};
+use crate::common::report;
+use crate::{Cli, Status};
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;

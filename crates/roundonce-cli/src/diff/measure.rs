@@ -5,7 +5,7 @@ use super::histogram::Histogram;
 use super::lanes::Scratch;
 use super::scan::Rule;
 use super::tally::{Binades, Counts, Squares, Tally, Tolerance};
-use crate::stream::Workers;
+use crate::common::stream::Workers;
 use anyhow::Result;
 use roundonce::Accumulator;
 use roundonce_files::{Array, Tile};
@@ -49,7 +49,7 @@ impl First {
 /// Whether [`measure`] can take the two.
 pub fn measurable([a, b]: [&Array; 2]) -> bool {
     let typed = a.element().dtype().and(b.element().dtype()).is_some();
-    typed && a.shape() == b.shape() || crate::compare::comparable(a, b)
+    typed && a.shape() == b.shape() || crate::common::compare::comparable(a, b)
 }
 
 /// The figures of each [`measurable`] pair, and the histogram of them all.

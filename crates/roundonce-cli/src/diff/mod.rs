@@ -12,9 +12,9 @@ mod tally;
 mod text;
 
 use crate::Status;
-use crate::report;
-use crate::selection::Selection;
-use crate::stream::Workers;
+use crate::common::report;
+use crate::common::selection::Selection;
+use crate::common::stream::Workers;
 use anyhow::{Result, bail, ensure};
 use histogram::Histogram;
 use measure::{Figures, measurable, measure};

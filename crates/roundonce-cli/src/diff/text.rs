@@ -3,8 +3,8 @@
 use super::element::Element;
 use super::measure::Figures;
 use super::{Comparison, Row, Verdict};
-use crate::report::{counted, printable};
-use crate::show;
+use crate::common::digits::digits;
+use crate::common::report::{counted, printable};
 use roundonce::DType;
 use roundonce_files::Array;
 
@@ -96,10 +96,8 @@ fn exactly(element: Element, mixed: bool) -> String {
         _ if value.is_nan() => format!("nan({bits:#x})"),
         _ if mixed && dtype.is_float() => format!("{value:?}"),
         DType::Bool if bits > 1 => format!("True({bits:#x})"),
-        _ if cfg!(target_endian = "big") => {
-            show::value(dtype, &bits.to_ne_bytes()[8 - dtype.size()..])
-        }
-        _ => show::value(dtype, &bits.to_ne_bytes()[..dtype.size()]),
+        _ if cfg!(target_endian = "big") => digits(dtype, &bits.to_ne_bytes()[8 - dtype.size()..]),
+        _ => digits(dtype, &bits.to_ne_bytes()[..dtype.size()]),
     }
 }
 

@@ -6,7 +6,7 @@ mod hip;
 mod statement;
 
 use crate::Status;
-use crate::report;
+use crate::common::report;
 use anyhow::{Context, Result, bail, ensure};
 use cuda::Cuda;
 use function::Dialect;

@@ -1,10 +1,10 @@
 //! Results as text. Without a reduction, only the elements that are shown get computed.
 
-use crate::job::{Job, Work};
-use crate::report::printable;
-use crate::stream::Buffer;
+use super::job::{Job, Work};
+use crate::common::digits::digits;
+use crate::common::report::printable;
+use crate::common::stream::Buffer;
 use anyhow::Result;
-use roundonce::{Bf16, DType, F16};
 use roundonce_files::{Tile, Tiling};
 
 /// An array of more elements than this is shortened, as in NumPy.
@@ -74,7 +74,7 @@ impl Source {
                 &self.reduced[*result].as_bytes()[first * size..][..tile.elements() * size]
             }
         };
-        Ok(bytes.chunks(size).map(|it| value(job.dtype, it)).collect())
+        Ok(bytes.chunks(size).map(|it| digits(job.dtype, it)).collect())
     }
 }
 
@@ -125,25 +125,5 @@ impl Lists<'_> {
         let shape =
             (1..=start.len()).map(|axis| if axis == start.len() { count } else { 1 }).collect();
         self.source.values(self.job, &Tile::new(start, shape))
-    }
-}
-
-/// One element. A float has the fewest digits that read back as the same value of its type.
-pub fn value(dtype: DType, bytes: &[u8]) -> String {
-    let mut bytes = bytes.to_vec();
-    if cfg!(target_endian = "little") {
-        bytes.reverse();
-    }
-    let bits = bytes.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    let unused = 64 - 8 * bytes.len();
-    match dtype {
-        DType::Bool => (if bits == 0 { "False" } else { "True" }).into(),
-        _ if dtype.format().is_some_and(|format| format.is_nan(bits)) => "nan".into(),
-        DType::F16 => format!("{:?}", F16::from_bits(bits as u16)),
-        DType::Bf16 => format!("{:?}", Bf16::from_bits(bits as u16)),
-        DType::F32 => format!("{:?}", f32::from_bits(bits as u32)),
-        DType::F64 => format!("{:?}", f64::from_bits(bits)),
-        _ if dtype.is_signed() => ((bits << unused) as i64 >> unused).to_string(),
-        _ => bits.to_string(),
     }
 }

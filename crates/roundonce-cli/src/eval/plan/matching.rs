@@ -1,10 +1,10 @@
 //! Matches the tensors of checkpoints by name, and decides what becomes of each.
 
 use super::quantised::Quantised;
-use crate::compare::{comparable, differences};
-use crate::report::printable;
-use crate::selection::Selection;
-use crate::stream::Workers;
+use crate::common::compare::{comparable, differences};
+use crate::common::report::printable;
+use crate::common::selection::Selection;
+use crate::common::stream::Workers;
 use anyhow::{Result, bail};
 use roundonce::DType;
 use roundonce_files::{Array, Checkpoint};

@@ -3,8 +3,8 @@
 mod record;
 mod size;
 
-use crate::binding::{Binding, in_home};
-use crate::report::{self, counted, printable};
+use crate::common::report::{self, counted, printable};
+use crate::eval::binding::{Binding, in_home};
 use anyhow::{Context, Result, bail, ensure};
 use roundonce_files::{Entry, Metadata, ModelFolder, SideFiles, Writer};
 use size::Size;

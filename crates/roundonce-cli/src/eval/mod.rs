@@ -1,17 +1,28 @@
 //! `roundonce eval`.
 
+mod binding;
+mod census;
+mod job;
+mod output;
+mod plan;
+mod reduction;
+mod show;
+mod write;
+
+pub use binding::check_name;
+
 use crate::Status;
-use crate::binding::{Binding, Value};
-use crate::census::Census;
-use crate::job::Job;
-use crate::output::{self, Output, Recipe};
-use crate::plan::{Plan, Planner};
-use crate::selection::Selection;
-use crate::semantics::Semantics;
-use crate::stream::Workers;
-use crate::{report, show, write};
+use crate::common::report;
+use crate::common::selection::Selection;
+use crate::common::semantics::Semantics;
+use crate::common::stream::Workers;
 use anyhow::Result;
+use binding::{Binding, Value};
+use census::Census;
 use indicatif::DecimalBytes;
+use job::Job;
+use output::{Output, Recipe};
+use plan::{Plan, Planner};
 use roundonce::{Backend, Expr};
 use std::collections::HashSet;
 use std::ffi::OsString;

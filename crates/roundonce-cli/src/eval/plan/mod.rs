@@ -6,11 +6,11 @@ mod quantised;
 
 pub use matching::Reason;
 
-use crate::binding::{Binding, Value};
-use crate::job::{Job, Operand, Work};
-use crate::report::{self, counted};
-use crate::selection::Selection;
-use crate::stream::Workers;
+use crate::common::report::{self, counted};
+use crate::common::selection::Selection;
+use crate::common::stream::Workers;
+use crate::eval::binding::{Binding, Value};
+use crate::eval::job::{Job, Operand, Work};
 use anyhow::{Context, Result, ensure};
 use matching::{Matching, is_float};
 use roundonce::{ArgType, Expr, Kernel, Number, Options};

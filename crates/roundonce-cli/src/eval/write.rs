@@ -1,8 +1,8 @@
 //! Runs the jobs into an output.
 
-use crate::census::Census;
-use crate::job::{Job, Tiled, Work};
-use crate::stream::{Buffer, Workers};
+use super::census::Census;
+use super::job::{Job, Tiled, Work};
+use crate::common::stream::{Buffer, Workers};
 use anyhow::Result;
 use roundonce_files::{Tile, Writer};
 

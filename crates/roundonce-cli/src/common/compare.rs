@@ -1,6 +1,6 @@
 //! Finds whether stored arrays have the same bits.
 
-use crate::stream::Workers;
+use crate::common::stream::Workers;
 use anyhow::Result;
 use roundonce_files::Array;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -1,8 +1,8 @@
 //! A plan as text.
 
 use super::Plan;
-use crate::job::{Job, Tiled, Work};
-use crate::report::{counted, printable};
+use crate::common::report::{counted, printable};
+use crate::eval::job::{Job, Tiled, Work};
 
 impl Plan<'_> {
     /// A line for each tensor.

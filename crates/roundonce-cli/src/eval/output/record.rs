@@ -1,7 +1,7 @@
 //! `--record`: how an output was made, as JSON in its metadata.
 
 use super::Recipe;
-use crate::binding::{Binding, Value};
+use crate::eval::binding::{Binding, Value};
 use anyhow::Result;
 use roundonce_files::InputFile;
 use serde_json::json;

@@ -1,8 +1,8 @@
 //! A kernel applied to stored arrays, one tile at a time unless it reduces.
 
-use crate::plan::Reason;
-use crate::reduction::Reduction;
-use crate::stream::{Buffer, Pass, Workers};
+use super::plan::Reason;
+use super::reduction::Reduction;
+use crate::common::stream::{Buffer, Pass, Workers};
 use anyhow::Result;
 use roundonce::{Arg, ArgType, DType, Kernel, Number, View, ViewMut};
 use roundonce_files::{Array, Entry, Tile};

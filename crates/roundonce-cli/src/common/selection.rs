@@ -1,6 +1,6 @@
 //! Which of a checkpoint's tensors are meant, and under which names.
 
-use crate::report::printable;
+use crate::common::report::printable;
 use anyhow::{Result, anyhow, bail, ensure};
 use glob::Pattern;
 use roundonce_files::Checkpoint;

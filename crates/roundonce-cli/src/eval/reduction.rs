@@ -1,7 +1,7 @@
 //! A kernel that reduces. Any element of a result may depend on all of an operand, so it has no tiles.
 
-use crate::job::{Operand, arguments, stored, stored_views};
-use crate::stream::Buffer;
+use super::job::{Operand, arguments, stored, stored_views};
+use crate::common::stream::Buffer;
 use anyhow::{Context, Result};
 use roundonce::{Kernel, View};
 use roundonce_files::Tile;

@@ -1,6 +1,6 @@
 //! The `NAME=VALUE` arguments of `eval`.
 
-use crate::report::printable;
+use crate::common::report::printable;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use roundonce::{ErrorKind, Number};
 use roundonce_files::{Array, Checkpoint, Contents, Error};
