@@ -37,12 +37,11 @@ impl Selection {
         }
         for (flag, patterns) in [("--only", &self.only), ("--skip", &self.skip)] {
             for pattern in patterns {
-                let mut names = checkpoints.iter().flat_map(|it| it.tensors());
                 ensure!(
-                    names.any(|(name, _)| pattern.matches(name)),
+                    first_match(checkpoints, pattern).is_some(),
                     "{flag} '{}' matches no tensor's whole name{}",
                     printable(pattern.as_str()),
-                    example(checkpoints)
+                    advice(checkpoints, flag, pattern.as_str())
                 );
             }
         }
@@ -66,6 +65,24 @@ impl Selection {
         let skip = self.skip.iter().map(|it| ("--skip", it.to_string()));
         renames.chain(only).chain(skip).map(|(flag, value)| [flag.into(), value]).collect()
     }
+}
+
+fn first_match<'a>(checkpoints: &'a [&mut Checkpoint], pattern: &Pattern) -> Option<&'a str> {
+    let mut names = checkpoints.iter().flat_map(|it| it.tensors()).map(|tensor| tensor.0);
+    names.find(|name| pattern.matches(name))
+}
+
+/// What to write in place of a glob that matches nothing.
+fn advice(checkpoints: &[&mut Checkpoint], flag: &str, glob: &str) -> String {
+    if glob.contains(['{', ',', '|']) {
+        return format!("; a glob has no alternatives, so give {flag} once for each");
+    }
+    let wider = [format!("*{glob}"), format!("{glob}*"), format!("*{glob}*")];
+    let suggest = |wider: &String| {
+        let name = first_match(checkpoints, &Pattern::new(wider).ok()?)?;
+        Some(format!("; '{}' matches {name:?}", printable(wider)))
+    };
+    wider.iter().find_map(suggest).unwrap_or_else(|| example(checkpoints))
 }
 
 fn example(checkpoints: &[&mut Checkpoint]) -> String {

@@ -96,6 +96,16 @@ fn checkpoints_that_do_not_match_are_refused_before_anything_is_written() {
 }
 
 #[test]
+fn a_long_mismatch_shows_the_tensors_of_both_sides() {
+    let folder = Folder::new();
+    let tensor = |name| (name, Dtype::U8, &[1][..], &[0][..]);
+    folder.put_tensors("a", &["p", "q", "r", "s", "t", "u"].map(tensor));
+    folder.put_tensors("b", &["head"].map(tensor));
+    let outcome = folder.eval("a + b", "a=a b=b");
+    outcome.refused(&["s: only in `a`\n  head: only in `b`\n  and 2 more"]);
+}
+
+#[test]
 fn a_misspelt_tensor_draws_the_near_name() {
     let folder = Folder::new();
     let names = ["model.embed.weight", "model.norm.weight", "model.norm.bias"];

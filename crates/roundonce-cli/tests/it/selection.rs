@@ -31,7 +31,7 @@ fn rest_supplies_what_is_unmatched_unselected_or_a_disagreeing_integer() {
     folder.eval("(a + b)/2", A_AND_B).refused(&[
         "vocab: only in `a`",
         "embed: [2] in `a`, [3] in `b`",
-        "--rest a",
+        "--rest a or --rest b",
         "--rename",
         "--skip",
     ]);
@@ -124,6 +124,10 @@ fn a_mistaken_selection_is_named() {
     for (expr, options, words) in [
         ("a + b", "--only layer", "'layer' matches no tensor"),
         ("a + b", "--skip lyer.*", "'lyer.*' matches no tensor"),
+        ("a + b", "--only 10.*", "'*10.*' matches \"layer.10.w\""),
+        ("a + b", "--skip class", "'class*' matches \"classifier\""),
+        ("a + b", "--only .10.", "'*.10.*' matches \"layer.10.w\""),
+        ("a + b", "--only layer.{1,10}.w", "give --only once for each"),
         ("a + b", "--only [", "range"),
         ("a + b", "--rename lay=x", "'lay=x' matches no tensor"),
         ("a + b", "--rename 10=1", "two tensors named \"layer.1.w\""),

@@ -1,14 +1,14 @@
 //! Matches the tensors of checkpoints by name, and decides what becomes of each.
 
 use super::quantised::Quantised;
-use crate::common::compare::{comparable, differences};
+use crate::common::compare::{comparable, differ};
 use crate::common::report::printable;
 use crate::common::selection::Selection;
 use crate::common::stream::Workers;
 use anyhow::{Result, bail};
 use roundonce::DType;
 use roundonce_files::{Array, Checkpoint};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 /// A checkpoint, and the variable that stands for its tensors.
@@ -27,7 +27,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Unselected => "not selected",
-            Self::Unmatched => "not in every checkpoint with one shape",
+            Self::Unmatched => "missing from a checkpoint, or of another shape there",
             Self::Quantised => "quantised, or of a type without arithmetic",
             Self::NotFloat => "not a float",
         })
@@ -118,7 +118,12 @@ impl<'a> Matching<'a> {
     }
 
     fn advice(&self) -> String {
-        format!("--rest {0} takes such tensors from `{0}`", self.models[0].0)
+        match self.models[..] {
+            [(a, _), (b, _)] => {
+                format!("--rest {a} or --rest {b} takes such tensors from that one")
+            }
+            _ => format!("--rest {0} takes such tensors from `{0}`", self.models[0].0),
+        }
     }
 
     /// Without `--rest`, checks that it makes no difference which model a tensor is copied from.
@@ -141,9 +146,9 @@ impl<'a> Matching<'a> {
                 }
             }
         }
-        let found = differences(&pairs, workers)?;
+        let found = differ(&pairs, workers)?;
         for (((name, a, b), [array, _]), found) in compared.into_iter().zip(pairs).zip(found) {
-            if found.count > 0 {
+            if found {
                 faults.push((
                     name,
                     format!("the {} values differ in `{a}` and `{b}`", array.element()),
@@ -163,11 +168,19 @@ pub fn is_float(array: &Array) -> bool {
     array.element().dtype().is_some_and(DType::is_float)
 }
 
-/// If any tensors are at fault, an error that lists the first few.
+/// If any tensors are at fault, an error that lists a few, with each kind of fault in turn.
 fn refuse(headline: &str, faults: Vec<(&str, String)>, help: &str) -> Result<()> {
     const SHOWN: usize = 5;
+    let mut alike = HashMap::new();
+    let turn = |(index, (_, fault)): (usize, &(_, String))| {
+        (*alike.entry(fault.clone()).and_modify(|count| *count += 1).or_insert(0_usize), index)
+    };
+    let mut shown = Vec::from_iter(faults.iter().enumerate().map(turn));
+    shown.sort_unstable();
+    shown.truncate(SHOWN);
+    shown.sort_unstable_by_key(|&(_, index)| index);
     let line = |(name, fault): &(&str, String)| format!("\n  {}: {fault}", printable(name));
-    let lines: String = faults.iter().take(SHOWN).map(line).collect();
+    let lines: String = shown.iter().map(|&(_, index)| line(&faults[index])).collect();
     match faults.len() {
         0 => Ok(()),
         1..=SHOWN => bail!("{headline}:{lines}\n  help: {help}"),
