@@ -15,6 +15,7 @@ mod matrix;
 mod programs;
 mod random;
 mod report;
+mod skip;
 mod suite;
 mod values;
 pub mod vectors;
@@ -24,29 +25,32 @@ pub use programs::{random_memory_program, random_program, steered_program};
 pub use random::Random;
 pub use report::{Failure, Report};
 pub use roundonce_ir::{Executable, Fault, Module};
+pub use skip::skip;
 pub use suite::{Backend, Part, Suite, reference};
 pub use values::mixed_column;
 
 /// Defines a `#[test]` for each [`Part`] of the suite, on the [`Backend`] given.
 ///
-/// With a second argument, the tests run only where that expression is true, and after `; without`
-/// comes a text for [`Suite::without`]. See
-/// [`Suite::from_env`] for longer runs and for repeating one random program.
+/// After `, "name" if` comes a `Result`: where that is an error, the tests [`skip`] under that name.
+/// After `; without` comes a text for [`Suite::without`]. See [`Suite::from_env`] for longer runs and
+/// for repeating one random program.
 #[macro_export]
 macro_rules! conformance_tests {
-    ($backend:expr $(, $usable:expr)? $(; without $text:literal)?) => {
-        $crate::conformance_tests!(@ $crate::Suite::from_env(&$backend)$(.without($text))?, true $(&& $usable)?;
+    ($backend:expr $(, $name:literal if $usable:expr)? $(; without $text:literal)?) => {
+        $crate::conformance_tests!(@ |part| {
+            $(if let Err(reason) = $usable {
+                return $crate::skip($name, reason);
+            })?
+            $crate::Suite::from_env(&$backend)$(.without($text))?.run(part).assert_passed();
+        };
             files Files, operations Operations, scalars Scalars, constants Constants,
             layouts Layouts, programs Programs, memory Memory);
     };
-    (@ $suite:expr, $usable:expr; $($test:ident $part:ident),*) => {$(
+    (@ $run:expr; $($test:ident $part:ident),*) => {$(
         #[test]
         fn $test() {
-            if $usable {
-                $suite.run($crate::Part::$part).assert_passed();
-            } else {
-                eprintln!("skipped: the back end cannot run here");
-            }
+            let run: fn($crate::Part) = $run;
+            run($crate::Part::$part);
         }
     )*};
 }

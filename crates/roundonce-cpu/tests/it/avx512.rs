@@ -10,15 +10,16 @@ fn backend(module: &Module, fused: bool) -> Result<Box<dyn Executable>, String> 
     Ok(Box::new(routine.map_err(|error| error.to_string())?))
 }
 
-roundonce_check::conformance_tests!(backend, Processor::Avx512.usable().is_ok());
+roundonce_check::conformance_tests!(backend, "avx512" if Processor::Avx512.usable());
 
 #[test]
 fn math_functions_match_the_oracle() {
-    if Processor::Avx512.usable().is_ok() {
-        let suite = Suite::new(&backend);
-        let report: Report = Subject::all().map(|each| suite.math(each, Extent::Sample)).sum();
-        report.assert_passed();
+    if let Err(reason) = Processor::Avx512.usable() {
+        return roundonce_check::skip("avx512", reason);
     }
+    let suite = Suite::new(&backend);
+    let report: Report = Subject::all().map(|each| suite.math(each, Extent::Sample)).sum();
+    report.assert_passed();
 }
 
 fn assembly(from: &str, to: &str, body: &str) -> String {

@@ -28,15 +28,16 @@ fn load(code: &Code) -> Option<Routine> {
     routine.ok()
 }
 
-roundonce_check::conformance_tests!(backend, host().usable().is_ok());
+roundonce_check::conformance_tests!(backend, "host" if host().usable());
 
 /// The sample of a function of one 16-bit argument is all its inputs.
 #[test]
 fn math_functions_match_the_oracle() {
-    if host().usable().is_ok() {
-        let suite = Suite::new(&backend);
-        let report: Report = Subject::all().map(|each| suite.math(each, Extent::Sample)).sum();
-        report.assert_passed();
-        assert_eq!(report.results, 31 * (3 * 65_536 + 16_384));
+    if let Err(reason) = host().usable() {
+        return roundonce_check::skip("host", reason);
     }
+    let suite = Suite::new(&backend);
+    let report: Report = Subject::all().map(|each| suite.math(each, Extent::Sample)).sum();
+    report.assert_passed();
+    assert_eq!(report.results, 31 * (3 * 65_536 + 16_384));
 }

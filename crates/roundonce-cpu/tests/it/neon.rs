@@ -11,10 +11,12 @@ fn baseline(module: &Module, fused: bool) -> Result<Box<dyn Executable>, String>
     Ok(Box::new(Code::compile(module, fused, BASELINE).load().map_err(|error| error.to_string())?))
 }
 
-roundonce_check::conformance_tests!(
-    baseline,
-    BASELINE.usable().is_ok() && crate::host() != BASELINE
-);
+fn is_beside_the_host() -> Result<(), String> {
+    BASELINE.usable().map_err(|error| error.to_string())?;
+    if crate::host() == BASELINE { Err("the host's own tests cover it".into()) } else { Ok(()) }
+}
+
+roundonce_check::conformance_tests!(baseline, "neon" if is_beside_the_host());
 
 fn assembly(ty: &str, body: &str, fused: bool, processor: Processor) -> String {
     Code::compile(&module(ty, body), fused, processor).assembly("k")

@@ -5,7 +5,7 @@ use roundonce::internal::{Allocation, Location, with_grain};
 use roundonce::{Arg, Backend, DType, DeviceArray, ErrorKind, Expr, Kernel, Options, View};
 
 fn has_gpu() -> bool {
-    Backend::Cuda.usable().inspect_err(|reason| eprintln!("skipped: {reason}")).is_ok()
+    Backend::Cuda.usable().inspect_err(|reason| roundonce_check::skip("cuda", reason)).is_ok()
 }
 
 fn compile(text: &str, dtype: DType, options: &Options) -> Kernel {
