@@ -1,5 +1,7 @@
 //! The native half of `bench/run`, which loads it with `ctypes`: roundonce's public API on the
 //! buffers that the peers use, and a loop that measures memory bandwidth on them.
+//!
+//! This crate is internal to `roundonce`, and its interface may change in any version.
 
 #[cfg(target_arch = "x86_64")]
 mod bandwidth;

@@ -1,6 +1,7 @@
 //! libroundonce: a C function for each row of the table of entry points, and compiled expressions.
 //!
-//! The repository's `docs/c.md` is the manual. The Rust interface of this crate is internal.
+//! The repository's `docs/c.md` is the manual. Only the C interface is stable: this crate's Rust
+//! interface may change in any version.
 
 mod array;
 mod expr;

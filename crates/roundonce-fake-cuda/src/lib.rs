@@ -19,6 +19,8 @@
 //! | `FAKE_CUDA_DEVICES` | 1 |
 //!
 //! `fakeCudaCount` reads its counters, and `fakeCudaFail` makes a later call fail.
+//!
+//! This crate is internal to `roundonce`, and its interface may change in any version.
 
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 

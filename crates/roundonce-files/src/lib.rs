@@ -20,6 +20,8 @@
 //! assert_eq!(column, [2, 4]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! This crate is internal to `roundonce`, and its interface may change in any version.
 
 mod adapter;
 mod array;

@@ -13,6 +13,8 @@
 //!
 //! Threads run one after another, so there are no barriers, shuffles or shared memory. The host's
 //! floating-point unit is never used.
+//!
+//! This crate is internal to `roundonce`, and its interface may change in any version.
 
 mod code;
 mod decode;

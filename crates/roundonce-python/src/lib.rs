@@ -1,4 +1,6 @@
 //! The native module of the Python package.
+//!
+//! This crate is internal to `roundonce`, and its interface may change in any version.
 
 mod call;
 mod caller;

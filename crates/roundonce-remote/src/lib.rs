@@ -7,6 +7,8 @@
 //! Arrays keep their alignment and their sharing. A launch fails if the kernel faults, hangs,
 //! writes around an array, reads past one that ends with its page, or changes a callee-saved
 //! register or the floating-point state, which is hostile in most launches.
+//!
+//! This crate is internal to `roundonce`, and its interface may change in any version.
 
 mod architecture;
 mod emulator;

@@ -9,6 +9,9 @@
 //! assert_eq!(y.as_slice::<f32>()?, [0.0, 4.0]);
 //! # Ok::<(), roundonce::Error>(())
 //! ```
+//!
+//! [`dsl`] records whole kernels, with loops and memory. What is hidden from this documentation
+//! serves roundonce's other crates, and is not stable.
 
 mod accumulator;
 mod arg;

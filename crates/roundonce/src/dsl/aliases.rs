@@ -1,15 +1,16 @@
-//! Short names for the usual values.
+//! Short names for the usual values. They stop at four lanes, since `Int8` or `Float16` would read
+//! as a scalar's width.
 
 use super::Value;
 use crate::{Bf16, F16};
 
 macro_rules! aliases {
-    ($($ty:ident: $($scalar:ident)?, $two:ident $three:ident $four:ident $eight:ident $sixteen:ident;)*) => {$(
+    ($($ty:ident: $($scalar:ident)?, $two:ident $three:ident $four:ident;)*) => {$(
         $(
             #[doc = concat!("One `", stringify!($ty), "` in a kernel.")]
             pub type $scalar<'k> = Value<'k, $ty>;
         )?
-        aliases!(@vectors $ty, $two 2, $three 3, $four 4, $eight 8, $sixteen 16);
+        aliases!(@vectors $ty, $two 2, $three 3, $four 4);
     )*};
     (@vectors $ty:ident, $($name:ident $width:literal),*) => {$(
         #[doc = concat!("A vector of ", $width, " `", stringify!($ty), "` in a kernel.")]
@@ -18,11 +19,11 @@ macro_rules! aliases {
 }
 
 aliases! {
-    f32: Float, Float2 Float3 Float4 Float8 Float16;
-    f64: Double, Double2 Double3 Double4 Double8 Double16;
-    F16: , F16x2 F16x3 F16x4 F16x8 F16x16;
-    Bf16: , Bf16x2 Bf16x3 Bf16x4 Bf16x8 Bf16x16;
-    i32: Int, Int2 Int3 Int4 Int8 Int16;
-    u32: UInt, UInt2 UInt3 UInt4 UInt8 UInt16;
-    bool: Bool, Bool2 Bool3 Bool4 Bool8 Bool16;
+    f32: Float, Float2 Float3 Float4;
+    f64: Double, Double2 Double3 Double4;
+    F16: , F16x2 F16x3 F16x4;
+    Bf16: , Bf16x2 Bf16x3 Bf16x4;
+    i32: Int, Int2 Int3 Int4;
+    u32: UInt, UInt2 UInt3 UInt4;
+    bool: Bool, Bool2 Bool3 Bool4;
 }

@@ -57,7 +57,7 @@ pub struct Value<'k, D: Data> {
     message = "`{Self}` cannot stand for a kernel's `{D}`",
     note = "convert a value with `.cast::<T>()`, and read a variable with `.get()`"
 )]
-pub trait Operand<'k, D: Data> {
+pub trait Operand<'k, D: Data>: sealed::Sealed {
     /// The value that it stands for.
     fn operand(self, k: Builder<'k>) -> Value<'k, D>;
 }
@@ -67,11 +67,17 @@ pub trait Operand<'k, D: Data> {
     message = "`{Self}` is neither a kernel's value nor a constant",
     note = "read a variable with `.get()`"
 )]
-pub trait IntoValue<'k> {
+pub trait IntoValue<'k>: sealed::Sealed {
     /// The type of the value.
     type Data: Data;
     /// The value that it stands for.
     fn into_value(self, k: Builder<'k>) -> Value<'k, Self::Data>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl<D: super::Data> Sealed for D {}
+    impl<D: super::Data> Sealed for super::Value<'_, D> {}
 }
 
 impl<'k, D: Data> IntoValue<'k> for Value<'k, D> {

@@ -136,7 +136,7 @@ fn comparisons_give_bools() {
         |_, pair| {
             let [a, b] = pair.to_array();
             let (less, zero) = (a.lt(b), a.eq(0));
-            Bool8::new([
+            Value::new([
                 less,
                 a.le(b),
                 a.gt(b),
