@@ -1,10 +1,36 @@
 //! Elementary functions, which are defined by their generic source.
 
 use crate::{Builder, DType, Executable, Interpreter, Math, Op, Val};
+use roundonce_core::lanes::Lanes;
+use roundonce_math::whole_power;
 use std::sync::OnceLock;
 
 /// Records the function's source in place of the operation.
 pub(crate) fn expand<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
+    let Some(n) = whole_exponent(function, args) else { return in_general(function, args) };
+    let (builder, x) = (args[0].builder, args[0]);
+    // Products settle nearly every result, and are never sure of a NaN.
+    let rare = || in_general(function, args);
+    if x.ty() == DType::F64 {
+        let (value, doubtful) = whole_power::of_f64(builder, x.typed(), n);
+        builder.patch(value, doubtful, || rare().typed()).val()
+    } else {
+        let (value, doubtful) = whole_power::of_f32(builder, x.typed(), n);
+        builder.patch(value, doubtful, || rare().typed()).val()
+    }
+}
+
+fn whole_exponent(function: Math, args: &[Val<'_>]) -> Option<i32> {
+    let (Math::Pow, &[_, y]) = (function, args) else { return None };
+    let bits = y.builder.as_constant(y.value)?;
+    whole_power::exponent(match y.ty() {
+        DType::F64 => f64::from_bits(bits),
+        DType::F32 => f32::from_bits(bits as u32).into(),
+        _ => return None,
+    })
+}
+
+fn in_general<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
     let (builder, ty) = (args[0].builder, args[0].ty());
     if ty == DType::F64 {
         let args: Vec<_> = args.iter().map(|arg| arg.typed()).collect();

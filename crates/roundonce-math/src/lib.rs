@@ -34,6 +34,8 @@ mod single;
 mod special;
 #[rustfmt::skip]
 mod tables;
+#[doc(hidden)]
+pub mod whole_power;
 
 pub use exact::*;
 #[doc(no_inline)]

@@ -87,3 +87,32 @@ fn compute_takes_a_function_to_f64() {
     let result = eval_with("exp(a) - 1", &args, &Options::new().compute(F64));
     assert_eq!((result.dtype(), bits(&result)), (F32, vec![0x3727_c5e3]));
 }
+
+/// The scalar `pow` knows nothing of constant exponents, and is checked against MPFR.
+#[test]
+fn a_constant_whole_exponent_changes_no_bit() {
+    let mut state = 1_u64;
+    let mut random = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        state
+    };
+    for n in [-64, -7, -2, 3, 4, 5, 10, 33, 63, 64] {
+        let mut xs = vec![0.0, 1.0, f64::INFINITY, f64::NAN, f64::MAX, 5e-324];
+        // Odd numbers whose powers are ties, and values whose powers are near each limit.
+        for bits in [25.0, 54.0] {
+            let root = f64::exp2((bits - 0.5) / f64::from(n).abs()) as u64;
+            xs.extend((root..root + 8).map(|odd| (odd | 1) as f64));
+        }
+        for limit in [-1075, -1022, -900, -150, -126, 0, 128, 900, 1024] {
+            let spread = |word: u64| f64::from(limit) + (word >> 11) as f64 / 2e15 - 2.0;
+            xs.extend((0..40).map(|_| f64::exp2(spread(random()) / f64::from(n))));
+        }
+        xs.extend(xs.clone().iter().map(|x| -x));
+        let singles = Vec::from_iter(xs.iter().map(|&x| x as f32));
+        let power = |x: Arg<'_>| bits(&eval_with(&format!("x**{n}"), &[("x", x)], &Options::new()));
+        let expected = xs.iter().map(|&x| roundonce_math::pow(x, n.into()).to_bits());
+        assert_eq!(power((&xs).into()), Vec::from_iter(expected), "{n}");
+        let expected = singles.iter().map(|&x| roundonce_math::powf(x, n as f32).to_bits().into());
+        assert_eq!(power((&singles).into()), Vec::<u64>::from_iter(expected), "{n}");
+    }
+}
