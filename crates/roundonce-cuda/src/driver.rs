@@ -7,6 +7,7 @@ use crate::types::{
 use crate::{Error, Result};
 use libloading::Library;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -23,8 +24,8 @@ macro_rules! functions {
         impl Driver {
             /// # Safety
             ///
-            /// The library is NVIDIA's driver.
-            unsafe fn resolve(library: &'static Library) -> Result<Self> {
+            /// The library is NVIDIA's driver, and is never unloaded.
+            unsafe fn resolve(library: &Library) -> Result<Self> {
                 // SAFETY: each of the driver's symbols has its field's type.
                 unsafe {
                     Ok(Self {
@@ -78,9 +79,9 @@ pub(crate) use call;
 
 /// # Safety
 ///
-/// `F` is the symbol's type.
-unsafe fn symbol<F: Copy>(library: &'static Library, name: &'static str) -> Result<F> {
-    // SAFETY: the caller vouches for the type, and the library is never unloaded.
+/// `F` is the symbol's type, and the library is never unloaded.
+unsafe fn symbol<F: Copy>(library: &Library, name: &'static str) -> Result<F> {
+    // SAFETY: the caller vouches for the type.
     let symbol = unsafe { library.get::<F>(name.as_bytes()) };
     symbol.map(|symbol| *symbol).map_err(|_| Error::MissingSymbol(name))
 }
@@ -103,15 +104,16 @@ impl Driver {
     }
 
     fn start() -> Result<Self> {
-        // SAFETY: loading the system's driver runs only its initialisers, and `cuInit` takes 0.
+        // SAFETY: loading the system's driver runs only its initialisers, it is never dropped, and
+        // `cuInit` takes 0.
         unsafe {
             // Our PTX has 64-bit addresses.
             if cfg!(not(target_pointer_width = "64")) {
                 return Err(Error::NoDriver);
             }
             let library = Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" });
-            let library = Box::leak(Box::new(library.map_err(|_| Error::NoDriver)?));
-            let driver = Self::resolve(library)?;
+            let library = ManuallyDrop::new(library.map_err(|_| Error::NoDriver)?);
+            let driver = Self::resolve(&library)?;
             call!(driver, cuInit(0))?;
             Ok(driver)
         }

@@ -13,6 +13,7 @@ pub(crate) use search::advice;
 use crate::Error;
 use api::{Api, Message, Ref};
 use std::ffi::{CStr, CString};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -66,8 +67,8 @@ impl Library {
         Err(cause)
     }
 
-    fn adopt(library: &'static libloading::Library, path: PathBuf) -> Result<Self, String> {
-        let shown = path.display();
+    fn adopt(library: ManuallyDrop<libloading::Library>, path: PathBuf) -> Result<Self, String> {
+        let (library, shown) = (&*library, path.display());
         // SAFETY: a library with LLVM's symbols is LLVM. It is never unloaded, and nothing else of
         // ours can use it before `get` returns.
         unsafe {
@@ -155,9 +156,9 @@ impl std::fmt::Debug for Library {
 }
 
 /// LLVM does not bear being unloaded, so even a library that we turn down stays.
-fn open(path: &Path) -> Result<&'static libloading::Library, libloading::Error> {
+fn open(path: &Path) -> Result<ManuallyDrop<libloading::Library>, libloading::Error> {
     // SAFETY: this runs the initialisers of a library that the user installed as LLVM.
-    Ok(Box::leak(Box::new(unsafe { libloading::Library::new(path.as_os_str()) }?)))
+    unsafe { libloading::Library::new(path.as_os_str()) }.map(ManuallyDrop::new)
 }
 
 fn c_string(text: &str) -> Result<CString, Error> {
@@ -171,7 +172,7 @@ struct Owned(Ref, unsafe extern "C" fn(Ref));
 impl Owned {
     /// For a call that takes the object over.
     fn release(self) -> Ref {
-        std::mem::ManuallyDrop::new(self).0
+        ManuallyDrop::new(self).0
     }
 }
 
