@@ -114,6 +114,24 @@ pub(crate) trait Isa {
         slices: usize,
     ) -> Parts;
 
+    /// The same with no test, for a buffer that does not change while the elements are in use.
+    /// `at_cursor` says that the [cursor](Self::set_cursor) equals the offset.
+    fn load_at(
+        code: &mut Listing<Self::Op>,
+        buffer: ParamId,
+        ty: DType,
+        offset: VReg,
+        at_cursor: bool,
+        slices: usize,
+    ) -> Parts;
+
+    /// Copies a loop's first offset to a general register, where the instruction set spares one. An
+    /// offset in a vector register makes each round's loads queue behind the arithmetic of the last.
+    fn set_cursor(_code: &mut Listing<Self::Op>, _offset: VReg) {}
+
+    /// Adds a `u32` scalar parameter to that copy.
+    fn advance_cursor(_code: &mut Listing<Self::Op>, _pitch: ParamId) {}
+
     /// The 32- or 64-bit elements at a slice of indices, and zero outside the narrow mask.
     fn gather(
         code: &mut Listing<Self::Op>,
@@ -155,8 +173,8 @@ pub(crate) trait Isa {
     /// The narrow masks of the current group's lanes that lie before the end of the launch.
     fn lanes_in_range(code: &mut Listing<Self::Op>, slices: usize) -> Parts;
 
-    /// Tests whether the launch ends before the current group does.
-    fn test_partial(code: &mut Listing<Self::Op>, lanes: usize);
+    /// Tests whether the current group is `whole`, or else whether the launch ends before it does.
+    fn test_group(code: &mut Listing<Self::Op>, lanes: usize, whole: bool);
 
     /// Tests whether any lane of a mask is set.
     fn test_any(code: &mut Listing<Self::Op>, mask: VReg);

@@ -210,10 +210,10 @@ impl Emitter<'_> {
                 self.asm.put(FCMP_ZERO, &[0, SPARE_VECTOR]);
                 return Some(Condition::NotEqual);
             }
-            Arm::TestPartial(lanes) => {
+            Arm::TestGroup { lanes, whole } => {
                 self.asm.add(first, INDEX, lanes.into());
                 self.asm.put(CMP.with(WIDE), &[0, END, first]);
-                return Some(Condition::Below);
+                return Some(if whole { Condition::AboveOrEqual } else { Condition::Below });
             }
             Arm::NextGroup(lanes) => {
                 for (param, &register) in self.params.iter().zip(self.arrays) {

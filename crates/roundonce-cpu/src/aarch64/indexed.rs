@@ -116,7 +116,7 @@ impl Emitter<'_> {
         buffer: ParamId,
         size: u8,
         offset: u8,
-        zeros: u32,
+        zeros: Option<u32>,
         holds: Condition,
     ) {
         let [address, instead, ..] = SCRATCH;
@@ -125,8 +125,10 @@ impl Emitter<'_> {
         // In 32 bits, where the sum wraps as the kernel's does.
         self.asm.put(ADD, &[address, address, INDEX]);
         self.asm.element(address, start, address, size.into());
-        self.asm.add(instead, POOL, zeros as usize);
-        self.asm.choose(WIDE, holds, [address, instead, address]);
+        if let Some(zeros) = zeros {
+            self.asm.add(instead, POOL, zeros as usize);
+            self.asm.choose(WIDE, holds, [address, instead, address]);
+        }
     }
 
     pub(super) fn indexed_slot(

@@ -18,14 +18,14 @@ pub(super) fn load(code: &mut Code, param: ParamId, ty: DType, slices: usize) ->
     unpack(code, param, ty, slices, Arm::Load)
 }
 
-pub(super) fn load_unless(
+pub(super) fn load_located(
     code: &mut Code,
     buffer: ParamId,
     ty: DType,
     offset: VReg,
     slices: usize,
+    zeros: Option<u32>,
 ) -> Parts {
-    let zeros = code.0.pool.intern(&vec![0; 4 * slices * ty.size()]);
     code.0.effect(Arm::Locate { buffer, size: ty.size() as u8, zeros }, &[offset]);
     unpack(code, buffer, ty, slices, |Elements { offset, size, .. }| Arm::LoadLocated {
         offset,

@@ -119,7 +119,7 @@ pub(crate) enum Arm {
     Locate {
         buffer: ParamId,
         size: u8,
-        zeros: u32,
+        zeros: Option<u32>,
     },
     /// Loads `size` bytes from `offset` past that.
     LoadLocated {
@@ -145,8 +145,11 @@ pub(crate) enum Arm {
     /// The invocations from the start of this group to the end, up to this many, in every lane.
     Remaining(u8),
     TestAny,
-    /// Tests whether fewer invocations than this are left.
-    TestPartial(u8),
+    /// Tests whether so many invocations are left, or if not `whole`, whether fewer are.
+    TestGroup {
+        lanes: u8,
+        whole: bool,
+    },
     NextGroup(u8),
 }
 

@@ -196,7 +196,19 @@ impl<const FP16: bool> Isa for Neon<FP16> {
         offset: VReg,
         slices: usize,
     ) -> Parts {
-        memory::load_unless(&mut Code(code), buffer, ty, offset, slices)
+        let zeros = code.pool.intern(&vec![0; 4 * slices * ty.size()]);
+        memory::load_located(&mut Code(code), buffer, ty, offset, slices, Some(zeros))
+    }
+
+    fn load_at(
+        code: &mut Listing<Arm>,
+        buffer: ParamId,
+        ty: DType,
+        offset: VReg,
+        _at_cursor: bool,
+        slices: usize,
+    ) -> Parts {
+        memory::load_located(&mut Code(code), buffer, ty, offset, slices, None)
     }
 
     fn gather(code: &mut Listing<Arm>, base: Base, ty: DType, mask: VReg, index: VReg) -> Parts {
@@ -230,8 +242,8 @@ impl<const FP16: bool> Isa for Neon<FP16> {
         with_lane_numbers::<Self>(code, Op::Lt, remaining, slices)
     }
 
-    fn test_partial(code: &mut Listing<Arm>, lanes: usize) {
-        code.effect(Arm::TestPartial(lanes as u8), &[]);
+    fn test_group(code: &mut Listing<Arm>, lanes: usize, whole: bool) {
+        code.effect(Arm::TestGroup { lanes: lanes as u8, whole }, &[]);
     }
 
     fn test_any(code: &mut Listing<Arm>, mask: VReg) {

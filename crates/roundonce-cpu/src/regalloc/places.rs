@@ -174,8 +174,11 @@ impl<O: Copy> Places<O> {
         })
     }
 
-    /// Makes all the moves, each `(to, from)`, as if at once.
+    /// Makes all the moves, each `(to, from)`, as if at once. A register that none names may be overwritten.
     pub fn shuffle(&mut self, mut moves: Vec<(Place, Place)>) {
+        let bit = |place| if let Place::Register(register) = place { 1 << register } else { 0 };
+        let vectors = self.members(Class::Vector);
+        let spare = moves.iter().fold(vectors, |spare, &(to, from)| spare & !(bit(to) | bit(from)));
         moves.retain(|(to, from)| to != from);
         let mut borrowed = Vec::new();
         while !moves.is_empty() {
@@ -185,13 +188,16 @@ impl<O: Copy> Places<O> {
                 self.copy(to, from);
             } else {
                 // Only cycles are left: set one value aside.
-                let (blocked, slot) = (moves[0].0, self.new_slot());
-                self.copy(Place::Slot(slot), blocked);
-                moves
-                    .iter_mut()
-                    .filter(|pair| pair.1 == blocked)
-                    .for_each(|pair| pair.1 = Place::Slot(slot));
-                borrowed.push(slot);
+                let blocked = moves[0].0;
+                let aside = if spare != 0 && vectors & bit(blocked) != 0 {
+                    Place::Register(spare.trailing_zeros() as u8)
+                } else {
+                    let slot = self.new_slot();
+                    borrowed.push(slot);
+                    Place::Slot(slot)
+                };
+                self.copy(aside, blocked);
+                moves.iter_mut().filter(|pair| pair.1 == blocked).for_each(|pair| pair.1 = aside);
             }
         }
         self.free_slots.append(&mut borrowed);

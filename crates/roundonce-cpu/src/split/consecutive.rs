@@ -4,7 +4,7 @@ use super::shape::Shape;
 use super::{Splitter, Vector};
 use crate::isa::{Base, Isa};
 use crate::machine::{Region, VReg};
-use roundonce_ir::{DType, Inst, Kind, Op, ParamId, Value};
+use roundonce_ir::{Array, Block, DType, Inst, Kind, Op, ParamId, Value};
 
 /// For each value that is `index` plus something uniform, that offset, unless it is `index` itself.
 pub(super) type Offsets = rustc_hash::FxHashMap<Value, Option<VReg>>;
@@ -31,17 +31,96 @@ impl<I: Isa> Splitter<'_, '_, I> {
         self.offsets.insert(inst.results[0], offset);
     }
 
+    /// Whether all lanes go through a loop together, making such reads and changing no buffer.
+    pub(super) fn only_folds(&self, inst: &Inst) -> bool {
+        let (body, is_uniform) =
+            (&inst.blocks[0], |value| self.shapes.get(value) == Shape::Uniform);
+        if self.whole.is_some() || !self.active.is_unrestricted() || !is_uniform(body.yields[0]) {
+            return false;
+        }
+        let (mut inner, mut reads, mut changes) = (rustc_hash::FxHashSet::default(), false, false);
+        body.walk(&mut |inst| {
+            let counts_up = |value| self.offsets.contains_key(value) || inner.contains(value);
+            match (inst.kind, &inst.args[..]) {
+                (Kind::Op(Op::Add(_)), [a, b])
+                    if counts_up(a) && is_uniform(*b) || counts_up(b) && is_uniform(*a) =>
+                {
+                    inner.insert(inst.results[0]);
+                }
+                (Kind::Read(Array::Buffer(_)), [enabled, index]) => {
+                    reads |= self.function.constant(*enabled) == Some(1) && counts_up(index);
+                }
+                (Kind::Write(Array::Buffer(_)) | Kind::Atomic(..) | Kind::Host(_), _) => {
+                    changes = true;
+                }
+                _ => {}
+            }
+        });
+        reads && !changes
+    }
+
+    /// Such a loop, with a copy for whole groups in which the reads test nothing.
+    pub(super) fn fold(&mut self, inst: &Inst) -> Vec<Vector> {
+        let zero = |&result| self.zero(self.function.ty(result), self.shapes.get(result));
+        let mut results: Vec<_> = inst.results.iter().map(zero).collect();
+        for whole in [true, false] {
+            self.whole = Some(whole);
+            I::test_group(&mut self.code, self.slices * I::SLICE, whole);
+            results =
+                self.region(Region::Conditional { cold: !whole }, &results, |this, earlier| {
+                    let after = this.repeat(inst);
+                    after
+                        .iter()
+                        .zip(earlier)
+                        .map(|(it, like)| this.reshape(it, like.shape))
+                        .collect()
+                });
+            inst.blocks[0].walk(&mut |inner| {
+                inner.results.iter().for_each(|result| self.vectors[result.index()] = None);
+            });
+        }
+        self.whole = None;
+        results
+    }
+
+    /// In the copy for whole groups of an innermost loop: the place in its state of an offset that
+    /// grows by a scalar parameter, and that parameter.
+    pub(super) fn cursor_of(&self, body: &Block) -> Option<(usize, ParamId)> {
+        let mut suits = self.whole == Some(true);
+        body.walk(&mut |inst| suits &= inst.kind != Kind::Loop);
+        let addends = |value: Value| {
+            let sums = body.insts.iter().filter(|inst| matches!(inst.kind, Kind::Op(Op::Add(_))));
+            sums.filter_map(move |sum| {
+                let other = sum.args[1 - sum.args.iter().position(|&arg| arg == value)?];
+                Some((other, sum.results[0]))
+            })
+        };
+        let states = body.params.iter().zip(&body.yields[1..]).enumerate();
+        states.filter(|_| suits).find_map(|(place, (&offset, &next))| {
+            addends(offset).find(|(other, _)| self.offsets.get(other) == Some(&None))?;
+            let (pitch, _) = addends(offset).find(|&(_, sum)| sum == next)?;
+            let load = self.function.body.insts.iter().find(|it| it.results.contains(&pitch))?;
+            let Kind::Load(pitch) = load.kind else { return None };
+            (self.shapes.get(offset) == Shape::Uniform).then_some((place, pitch))
+        })
+    }
+
     /// `args` are those of a read whose index is in the [`Offsets`].
     pub(super) fn read_consecutive(&mut self, buffer: ParamId, args: &[Value]) -> Vector {
         let ty = self.module.params[buffer.index()].ty;
         let offset = self.offsets[&args[1]].unwrap_or_else(|| self.splat(DType::U32, 0).parts[0]);
         let unmasked = self.active.is_unrestricted() && self.function.constant(args[0]) == Some(1);
+        if unmasked && self.whole == Some(true) {
+            let at_cursor = self.cursor == Some(offset);
+            let parts = I::load_at(&mut self.code, buffer, ty, offset, at_cursor, self.slices);
+            return Vector { shape: Shape::varying(ty), parts };
+        }
         let mask = (!unmasked).then(|| self.lanes(args[0]));
         if let Some(mask) = &mask {
             let idle = self.lanewise(Op::Not, DType::Bool, Shape::Narrow, &[mask]);
             self.test_any(&idle);
         } else {
-            I::test_partial(&mut self.code, self.slices * I::SLICE);
+            I::test_group(&mut self.code, self.slices * I::SLICE, false);
         }
         let parts = I::load_unless(&mut self.code, buffer, ty, offset, self.slices);
         let loaded = [Vector { shape: Shape::varying(ty), parts }];

@@ -137,7 +137,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
         active
     }
 
-    pub(super) fn repeat(&mut self, inst: &Inst) {
+    pub(super) fn repeat(&mut self, inst: &Inst) -> Vec<Vector> {
         let body = &inst.blocks[0];
         let lanes_shape = self.shapes.get(body.yields[0]);
         let diverges = lanes_shape != Shape::Uniform;
@@ -162,13 +162,22 @@ impl<I: Isa> Splitter<'_, '_, I> {
             state.push(self.reshape(&lanes, lanes_shape));
         }
 
+        let cursor = self.cursor_of(body);
+        if let Some((place, _)) = cursor {
+            I::set_cursor(&mut self.code, state[place].parts[0]);
+        }
         let after = self.region(Region::Loop, &state, |this, current| {
+            this.cursor = cursor.map(|(place, _)| current[place].parts[0]);
             this.define(&body.params, current.iter().cloned());
             let lanes = current.last().filter(|_| diverges);
             if let Some(lanes) = lanes {
                 this.active = Active::exactly(lanes.clone());
             }
             let mut yields = this.loop_body(body);
+            if let Some((_, pitch)) = cursor {
+                I::advance_cursor(&mut this.code, pitch);
+            }
+            this.cursor = None;
             let mut again = yields.remove(0);
             let mut next = current.clone();
             for (i, vector) in yields.iter().enumerate() {
@@ -186,7 +195,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
             this.test_any(&again);
             next
         });
-        self.define(&inst.results, places.iter().map(|&place| after[place].clone()));
+        places.iter().map(|&place| after[place].clone()).collect()
     }
 
     /// Calls a function once for each slice that has an active lane.

@@ -124,6 +124,10 @@ struct Splitter<'a, 'p, I: Isa> {
     masks: mask::Cache,
     rows: tables::Rows,
     offsets: consecutive::Offsets,
+    /// Inside a loop that has a copy for each, whether this is the one for whole groups.
+    whole: Option<bool>,
+    /// The offset of the current loop that the instruction set's cursor follows.
+    cursor: Option<VReg>,
     /// The first slot of each local array.
     locals: Vec<u32>,
 }
@@ -143,6 +147,8 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
         Self {
             rows,
             offsets: consecutive::Offsets::default(),
+            whole: None,
+            cursor: None,
             only_slice: None,
             module,
             function,
@@ -232,7 +238,11 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
             Kind::Host(function) => self.call_host(function, &inst.args),
             Kind::Call(callee) => return self.call(callee, inst),
             Kind::If(likelihood) => return self.branch(likelihood, inst),
-            Kind::Loop => return self.repeat(inst),
+            Kind::Loop => {
+                let results =
+                    if self.only_folds(inst) { self.fold(inst) } else { self.repeat(inst) };
+                return self.define(&inst.results, results);
+            }
         };
         self.define(&inst.results, [result]);
     }

@@ -8,6 +8,7 @@
 //! | `r8`–`r15`, `rbx` | the first arrays |
 //! | `rax`, `rcx` | scratch |
 //! | `r11` | scratch instead, in code that reads rows of tables |
+//! | `r15` | the cursor instead, in code that has one: the index plus a loop's offset |
 
 use super::assembler::*;
 use super::forms::register;
@@ -23,6 +24,7 @@ pub(super) const INDEX: u8 = RSI;
 pub(super) const END: u8 = RDX;
 pub(super) const FRAME: u8 = RBP;
 pub(super) const ROWS: [u8; 2] = [RCX, 11];
+pub(super) const CURSOR: u8 = 15;
 const FIRST_MASK: u8 = 32;
 pub(super) const ARRAY_REGISTERS: [u8; 9] = [8, 9, 10, 11, RBX, 12, 13, 14, 15];
 
@@ -42,6 +44,8 @@ pub(super) struct Emitter<'a> {
     pub prefetches: bool,
     /// The vector register whose first lane the step before left in `rcx`.
     pub in_rcx: Option<u8>,
+    /// The vector register whose first lane, plus the index of the group, is still in `rcx`.
+    pub located: Option<u8>,
 }
 
 const PREFETCH_BYTES: u16 = 2048;
@@ -59,6 +63,18 @@ pub(super) fn gains_from_prefetch(steps: &[Step<X86>]) -> bool {
     steps.len() >= STEPS_PER_LINE * lines.count()
 }
 
+/// Whether a step leaves both `rcx` and the register of an offset as they are.
+fn keeps_located(step: Step<X86>, offset: u8) -> bool {
+    match step {
+        Step::Op { op: X86::PrefetchAt { .. }, .. } | Step::Spill { .. } => true,
+        Step::Op { op: X86::Vector(..) | X86::Fma(_) | X86::LoadAt { .. }, result, .. } => {
+            result != offset
+        }
+        Step::Load { register, .. } => register != offset,
+        _ => false,
+    }
+}
+
 /// The allocator counts the mask registers after the vector ones. `k0` cannot mask anything.
 fn number(allocated: u8) -> u8 {
     if allocated >= FIRST_MASK { allocated - FIRST_MASK + 1 } else { allocated }
@@ -66,7 +82,7 @@ fn number(allocated: u8) -> u8 {
 
 impl<'a> Emitter<'a> {
     pub fn new(asm: &'a mut Assembler, shared: &'a Shared) -> Self {
-        Self { asm, shared, streaming: false, prefetches: false, in_rcx: None }
+        Self { asm, shared, streaming: false, prefetches: false, in_rcx: None, located: None }
     }
 
     pub fn steps(&mut self, steps: &[Step<X86>]) {
@@ -121,6 +137,7 @@ impl<'a> Emitter<'a> {
                 Step::Call(function) => self.asm.call(self.shared.functions[function]),
                 Step::Return => self.asm.ret(),
             }
+            self.located = self.located.filter(|&offset| keeps_located(step, offset));
         }
     }
 
@@ -234,6 +251,20 @@ impl<'a> Emitter<'a> {
                     self.prefetch(at(RAX, (offset + PREFETCH_BYTES).into()));
                 }
             }
+            X86::LoadAt { opcode, elements, at_cursor } => {
+                let address = self.address_at(elements, (!at_cursor).then(|| register(a)));
+                self.asm.vector(opcode, result, 0, address, 0);
+            }
+            X86::SetCursor => self.first_index(CURSOR, register(a)),
+            X86::AdvanceCursor(pitch) => {
+                let pitch = at(self.pointer(pitch), 0);
+                self.asm.integer(false, &[(Alu::Add as u8) << 3 | 3], CURSOR, pitch, &[]);
+            }
+            X86::PrefetchAt { elements, at_cursor } => {
+                let ahead = Elements { offset: elements.offset + PREFETCH_BYTES, ..elements };
+                let address = self.address_at(ahead, (!at_cursor).then(|| register(a)));
+                self.prefetch(address);
+            }
             X86::EachLane { access, base, ty } => self.each_lane(access, base, ty, register(a)),
             X86::LoadIndexed(slot) => {
                 let address = self.indexed_slot(slot, register(a));
@@ -257,10 +288,10 @@ impl<'a> Emitter<'a> {
                 self.compare_first_lanes(register(a), b);
                 return Some(Condition::Below);
             }
-            X86::TestPartial(lanes) => {
+            X86::TestGroup { lanes, whole } => {
                 self.asm.lea(RAX, at(INDEX, lanes.into()));
                 self.asm.alu(Alu::Cmp, END, Operand::Register(RAX));
-                return Some(Condition::Below);
+                return Some(if whole { Condition::AboveOrEqual } else { Condition::Below });
             }
             X86::NextGroup(lanes) => {
                 self.asm.alu_immediate(Alu::Add, INDEX, lanes.into());

@@ -2,7 +2,7 @@
 
 use super::assembler::*;
 use super::emit::{
-    ARGS, ARRAY_REGISTERS, END, Emitter, FRAME, INDEX, ROWS, Shared, gains_from_prefetch,
+    ARGS, ARRAY_REGISTERS, CURSOR, END, Emitter, FRAME, INDEX, ROWS, Shared, gains_from_prefetch,
     load_control, store_control,
 };
 use super::opcodes::*;
@@ -46,12 +46,19 @@ pub(super) fn encode(
     let reads_rows = steps.any(|step| matches!(step, Step::Op { op: X86::Rows { .. }, .. }));
     let mut free = ARRAY_REGISTERS.to_vec();
     free.retain(|register| !(reads_rows && ROWS.contains(register)));
+    let sets_cursor = |step: &Step<X86>| matches!(step, Step::Op { op: X86::SetCursor, .. });
+    let cursor = program.kernel.iter().any(sets_cursor).then_some(CURSOR);
+    free.retain(|&register| Some(register) != cursor);
     let arrays = array_registers(params, &free);
     let frame =
         Frame::new(&program, params, width.bytes(), 16 * convention.preserved_vectors().len());
     let streams = program.kernel.len() <= LONGEST_STREAMING_LOOP;
 
-    let used = |saved: &u8| [FRAME, ARGS, INDEX].contains(saved) || arrays.contains(&Some(*saved));
+    let used = |saved: &u8| {
+        [FRAME, ARGS, INDEX].contains(saved)
+            || arrays.contains(&Some(*saved))
+            || cursor == Some(*saved)
+    };
     let saved = convention.preserved().iter().copied().filter(used);
     let mut entry = Entry {
         asm: &mut asm,

@@ -1,7 +1,8 @@
 //! Encodes the operations that go through general registers, a lane at a time or for all alike.
 
+use super::Elements;
 use super::assembler::*;
-use super::emit::{ARGS, Emitter, FRAME, INDEX, ROWS};
+use super::emit::{ARGS, CURSOR, Emitter, FRAME, INDEX, ROWS};
 use super::forms::register;
 use super::opcodes::*;
 use crate::isa::{Access, Base};
@@ -90,6 +91,27 @@ impl Emitter<'_> {
         self.asm.integer(true, &CMOVZ, RAX, Operand::Register(RCX), &[]);
     }
 
+    /// Sets a general register to the number of the group's first invocation plus a uniform offset.
+    pub(super) fn first_index(&mut self, general: u8, offset: u8) {
+        const LEA: [u8; 1] = [0x8d];
+        self.first_lane(RCX, offset);
+        // In 32 bits, where the sum wraps as the kernel's does.
+        let first = Operand::Memory { base: RCX, index: Some((INDEX, 1)), offset: 0 };
+        self.asm.integer(false, &LEA, general, first, &[]);
+    }
+
+    /// The address of a group's elements past a uniform offset, or else the cursor.
+    pub(super) fn address_at(&mut self, elements: Elements, offset: Option<u8>) -> Operand {
+        if let Some(offset) = offset
+            && self.located.replace(offset) != Some(offset)
+        {
+            self.first_index(RCX, offset);
+        }
+        let first = if offset.is_some() { RCX } else { CURSOR };
+        let (base, index) = (self.pointer(elements.param), Some((first, elements.stride)));
+        Operand::Memory { base, index, offset: elements.offset.into() }
+    }
+
     /// Leaves the flags as they are.
     pub(super) fn locate(
         &mut self,
@@ -99,12 +121,8 @@ impl Emitter<'_> {
         zeros: u32,
         holds: Condition,
     ) {
-        const LEA: [u8; 1] = [0x8d];
         const CMOV: u8 = 0x40;
-        self.first_lane(RCX, offset);
-        // In 32 bits, where the sum wraps as the kernel's does.
-        let first = Operand::Memory { base: RCX, index: Some((INDEX, 1)), offset: 0 };
-        self.asm.integer(false, &LEA, RCX, first, &[]);
+        self.first_index(RCX, offset);
         let element = self.element(Base::Param(buffer), RCX, size);
         self.asm.lea(RAX, element);
         self.asm.lea(RCX, Operand::Pool(zeros));

@@ -139,6 +139,19 @@ pub(crate) enum X86 {
     },
     /// Loads from so many bytes past that.
     LoadLocated(Opcode, u16),
+    /// Loads the group's consecutive elements of a buffer, past the cursor or a uniform offset.
+    LoadAt {
+        opcode: Opcode,
+        elements: Elements,
+        at_cursor: bool,
+    },
+    /// Asks for the cache line that such a load will soon need.
+    PrefetchAt {
+        elements: Elements,
+        at_cursor: bool,
+    },
+    SetCursor,
+    AdvanceCursor(ParamId),
     EachLane {
         access: Access,
         base: Base,
@@ -164,8 +177,11 @@ pub(crate) enum X86 {
     TestLacks,
     /// Tests whether one uniform `u32` is less than another.
     TestBelow,
-    /// Tests whether fewer invocations than this are left.
-    TestPartial(u8),
+    /// Tests whether so many invocations are left, or if not `whole`, whether fewer are.
+    TestGroup {
+        lanes: u8,
+        whole: bool,
+    },
     NextGroup(u8),
 }
 

@@ -112,6 +112,22 @@ impl Accumulator {
         );
     }
 
+    /// Adds `units · 2^exponent`, the sum of some terms that were not all -0.
+    pub(crate) fn add_units(&mut self, units: i128, exponent: i64) {
+        let magnitude = units.unsigned_abs();
+        debug_assert!(magnitude >> 96 == 0);
+        self.add_each([0, 48].into_iter(), |adder, shift| {
+            let significand = (magnitude >> shift) as u64 & ((1 << 48) - 1);
+            Term { negative: units < 0, significand, exponent: exponent + shift }.add_to(adder)
+                | NOT_MINUS_ZERO
+        });
+    }
+
+    /// Whether zeros of either sign would leave it as it is.
+    pub(crate) fn ignores_zeros(&self) -> bool {
+        self.seen != 0
+    }
+
     /// Narrow products of one exponent add up in one integer, which has room for 2^15 of them.
     #[inline(always)]
     fn add_products_through_bins(

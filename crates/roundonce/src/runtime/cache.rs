@@ -2,21 +2,22 @@
 
 use super::Few;
 use super::per_process::PerProcess;
-use super::reduce::Loop;
+use super::reduce::{Hints, Loop};
 use super::table::Collapse;
 use crate::backend::Loaded;
 use crate::plan::Map;
 use crate::{Backend, Result};
 use roundonce_ir::{Executable, Kind, Module, Op};
 use std::collections::HashMap;
-use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 const MAX_KERNELS: usize = 256;
 /// Bounds the memory of the cache when its kernels are huge.
 const MAX_NODES: usize = 1 << 19;
-/// Further patterns of broadcasting run the general code on staged copies. No map has more folds.
+/// Further patterns of broadcasting run the general code on staged copies. No map has more folds on a GPU.
 const MAX_VARIANTS: usize = 8;
+/// On a CPU, a sum and a dot product each have four more.
+const MAX_FOLDS: usize = MAX_VARIANTS + 8;
 /// Roughly how many vector operations run in the time of one interpreted operation.
 pub(crate) const INTERPRETER_SLOWDOWN: usize = 256;
 
@@ -29,15 +30,15 @@ struct Key {
 }
 
 /// Further forms of one map's code, each compiled when it is first needed.
-pub(super) struct Variants<K, T>([OnceLock<(K, Result<T>)>; MAX_VARIANTS]);
+pub(super) struct Variants<K, T, const N: usize = MAX_VARIANTS>([OnceLock<(K, Result<T>)>; N]);
 
-impl<K, T> Default for Variants<K, T> {
+impl<K, T, const N: usize> Default for Variants<K, T, N> {
     fn default() -> Self {
-        Self(Default::default())
+        Self(std::array::from_fn(|_| OnceLock::new()))
     }
 }
 
-impl<K: Clone + PartialEq, T> Variants<K, T> {
+impl<K: Clone + PartialEq, T, const N: usize> Variants<K, T, N> {
     /// `None` if there is no room for it.
     pub(super) fn get(&self, key: &K, compile: impl Fn() -> Result<T>) -> Option<Result<&T>> {
         for slot in &self.0 {
@@ -81,9 +82,8 @@ pub(crate) struct Compiled {
     general: Loaded,
     /// By which inputs are scalar parameters.
     variants: Variants<Few<bool>, Box<dyn Executable>>,
-    folds: Variants<Loop, Box<dyn Executable>>,
-    /// How wide the latest exact sum had to be. It changes no result.
-    pub(super) pressure: AtomicUsize,
+    folds: Variants<Loop, Box<dyn Executable>, MAX_FOLDS>,
+    pub(super) hints: Hints,
     pub(super) table: Option<Collapse>,
     #[cfg(feature = "cuda")]
     pub(super) routines: super::gpu::Routines,
@@ -104,7 +104,7 @@ impl Compiled {
             general,
             variants: Default::default(),
             folds: Default::default(),
-            pressure: AtomicUsize::new(0),
+            hints: Hints::default(),
             table,
             #[cfg(feature = "cuda")]
             routines: super::gpu::Routines::new(&key.map, key.backend, key.fused),

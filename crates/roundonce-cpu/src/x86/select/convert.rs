@@ -1,8 +1,8 @@
 //! Selection for casts between numbers, and between lanes of 32 and 64 bits.
 
 use super::super::opcodes::*;
-use super::Code;
 use super::float::{GREATER_OR_EQUAL, ORDERED};
+use super::{Code, X86};
 use crate::machine::{Class, VReg};
 use roundonce_ir::DType::{self, *};
 use roundonce_ir::Op;
@@ -25,6 +25,16 @@ impl Code<'_, '_> {
     }
 
     pub(super) fn widen(&mut self, from: DType, to: DType, slice: VReg, upper: bool) -> VReg {
+        // From memory, the conversion needs no shuffle across the halves of a register.
+        if let (F32, Some((X86::LoadAt { opcode: VMOVUPS, mut elements, at_cursor }, offset))) =
+            (from, self.definition(slice))
+            && to == F64
+        {
+            elements.offset += u16::from(upper) * self.width.bytes() as u16 / 2;
+            let offset = offset.first().copied();
+            return self
+                .emit(X86::LoadAt { opcode: VCVTPS2PD, elements, at_cursor }, offset.as_slice());
+        }
         let half = self.half(slice, upper);
         match from {
             _ if from.is_float() || to.is_float() => self.convert(from, to, half),

@@ -27,7 +27,7 @@ fn shuffle_bytes(code: &mut Code, source: VReg, pick: impl Fn(usize) -> u8) -> V
 }
 
 pub(super) fn load(code: &mut Code, param: ParamId, ty: DType, slices: usize) -> Parts {
-    unpack(code, ty, slices, |opcode, first| X86::Load(opcode, elements(param, ty, first)))
+    unpack(code, ty, slices, &[], |opcode, first| X86::Load(opcode, elements(param, ty, first)))
 }
 
 pub(super) fn load_unless(
@@ -40,11 +40,36 @@ pub(super) fn load_unless(
     let bytes = slices * per_register(code, DType::U32) * ty.size();
     let zeros = code.pool.intern(&vec![0; bytes]);
     code.effect(X86::Locate { buffer, size: ty.size() as u8, zeros }, &[offset]);
-    unpack(code, ty, slices, |opcode, first| X86::LoadLocated(opcode, (first * ty.size()) as u16))
+    unpack(code, ty, slices, &[], |opcode, first| {
+        X86::LoadLocated(opcode, (first * ty.size()) as u16)
+    })
+}
+
+/// Without an offset, the cursor is one.
+pub(super) fn load_at(
+    code: &mut Code,
+    buffer: ParamId,
+    ty: DType,
+    offset: Option<VReg>,
+    slices: usize,
+) -> Parts {
+    let (at_cursor, offset) = (offset.is_none(), offset.as_slice());
+    for first in (0..slices * per_register(code, DType::U32)).step_by(64 / ty.size()) {
+        code.effect(X86::PrefetchAt { elements: elements(buffer, ty, first), at_cursor }, offset);
+    }
+    let load =
+        |opcode, first| X86::LoadAt { opcode, elements: elements(buffer, ty, first), at_cursor };
+    unpack(code, ty, slices, offset, load)
 }
 
 /// A group's elements in their lanes. `load` reads by an opcode, from some element on.
-fn unpack(code: &mut Code, ty: DType, slices: usize, load: impl Fn(Opcode, usize) -> X86) -> Parts {
+fn unpack(
+    code: &mut Code,
+    ty: DType,
+    slices: usize,
+    sources: &[VReg],
+    load: impl Fn(Opcode, usize) -> X86,
+) -> Parts {
     let opcode = match ty {
         DType::Bool | DType::U8 => VPMOVZXBD,
         DType::I8 => VPMOVSXBD,
@@ -58,7 +83,7 @@ fn unpack(code: &mut Code, ty: DType, slices: usize, load: impl Fn(Opcode, usize
     };
     let firsts = (0..slices * per_register(code, DType::U32)).step_by(per_register(code, ty));
     let part = |first| {
-        let loaded = code.emit(load(opcode, first), &[]);
+        let loaded = code.emit(load(opcode, first), sources);
         match ty {
             DType::Bool => code.op_constant(VPCMPGTD, loaded, DType::U32, 0),
             DType::Bf16 if code.is_512() => code.op_imm(VPSLLD, &[loaded], 16),

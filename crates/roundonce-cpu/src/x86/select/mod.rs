@@ -241,6 +241,25 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
         memory::load_unless(&mut Self::code(code), buffer, ty, offset, slices)
     }
 
+    fn load_at(
+        code: &mut Listing<X86>,
+        buffer: ParamId,
+        ty: DType,
+        offset: VReg,
+        at_cursor: bool,
+        slices: usize,
+    ) -> Parts {
+        memory::load_at(&mut Self::code(code), buffer, ty, (!at_cursor).then_some(offset), slices)
+    }
+
+    fn set_cursor(code: &mut Listing<X86>, offset: VReg) {
+        code.effect(X86::SetCursor, &[offset]);
+    }
+
+    fn advance_cursor(code: &mut Listing<X86>, pitch: ParamId) {
+        code.effect(X86::AdvanceCursor(pitch), &[]);
+    }
+
     fn gather(code: &mut Listing<X86>, base: Base, ty: DType, mask: VReg, index: VReg) -> Parts {
         if ty.bits() == 32 {
             return Parts::from_elem(
@@ -301,8 +320,8 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
         with_lane_numbers::<Self>(code, Op::Lt, remaining, slices)
     }
 
-    fn test_partial(code: &mut Listing<X86>, lanes: usize) {
-        code.effect(X86::TestPartial(lanes as u8), &[]);
+    fn test_group(code: &mut Listing<X86>, lanes: usize, whole: bool) {
+        code.effect(X86::TestGroup { lanes: lanes as u8, whole }, &[]);
     }
 
     fn test_any(code: &mut Listing<X86>, mask: VReg) {

@@ -4,6 +4,7 @@
 //! step and from lane to lane, the count of steps, an exact sum's [`span`](Exact::span), and then a `u64`
 //! output for each word of the state.
 
+use super::fixed::Fixed;
 use crate::DType;
 use crate::plan::{Fold, Map};
 use roundonce_core::Format;
@@ -16,6 +17,8 @@ pub(super) const MAX_WORDS: usize = 4;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Loop {
     Exact(Exact),
+    /// A faster exact sum, with parameters of its own.
+    Fixed(Fixed),
     Combine(Op),
     /// The state is the value and its step.
     Position(Op),
@@ -134,6 +137,7 @@ impl Loop {
     pub(super) fn words(self) -> usize {
         match self {
             Self::Exact(exact) => exact.words,
+            Self::Fixed(fixed) => fixed.outputs(),
             Self::Combine(_) => 1,
             Self::Position(_) => 2,
         }
@@ -141,6 +145,9 @@ impl Loop {
 
     /// Unless `spread`, the lanes' elements are neighbours, whatever their pitch says.
     pub(in crate::runtime) fn module(self, map: &Map, spread: bool) -> Module {
+        if let Self::Fixed(fixed) = self {
+            return fixed.module(map);
+        }
         let owner = Builder::new();
         let builder = &owner;
         let scalar = |ty| builder.val(builder.load(builder.scalar(ty)));
@@ -154,6 +161,7 @@ impl Loop {
         let mut start = Values::from_elem(zero, 1 + buffers.len());
         start.extend(match self {
             Self::Exact(exact) => exact.start(builder, ty),
+            Self::Fixed(_) => unreachable!("it has a module of its own"),
             Self::Combine(op) => Values::from_slice(&[builder.constant(ty, identity(op, ty))]),
             Self::Position(op) => {
                 Values::from_slice(&[builder.constant(ty, identity(op, ty)), zero])
@@ -191,6 +199,7 @@ impl Loop {
     fn step<'b>(self, state: &mut [Val<'b>], terms: &[Val<'b>], step: Val<'b>) {
         match self {
             Self::Exact(exact) => exact.step(state, terms),
+            Self::Fixed(_) => unreachable!("it has a module of its own"),
             Self::Combine(op) => state[0] = state[0].binary(op, terms[0]),
             Self::Position(op) => {
                 let (best, term) = (state[0], terms[0]);

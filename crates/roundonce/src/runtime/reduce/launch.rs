@@ -11,6 +11,13 @@ use smallvec::SmallVec;
 /// The threads of one launch on a GPU. The host takes in the state of each.
 pub(super) const GPU_LANES: usize = 1 << 14;
 
+pub(super) type Scalars = SmallVec<[u64; 16]>;
+
+/// Each scalar lies in the first bytes of its word.
+pub(super) fn as_u32(count: usize) -> u64 {
+    (count as u64) << if cfg!(target_endian = "big") { 32 } else { 0 }
+}
+
 pub(super) enum Code<'a> {
     Cpu(&'a dyn Executable),
     #[cfg(feature = "cuda")]
@@ -51,25 +58,34 @@ impl<'a> Code<'a> {
         let span =
             if let Loop::Exact(exact) = kind { exact.span(job.code.map(), tile.steps) } else { 0 };
         let counts = blocks.iter().flat_map(|block| block.pitches).chain([tile.steps]);
-        let mut scalars = SmallVec::<[u64; 16]>::from_slice(job.scalars);
-        // Each scalar lies in the first bytes of its word.
-        scalars
-            .extend(counts.map(|n| (n as u64) << if cfg!(target_endian = "big") { 32 } else { 0 }));
+        let mut scalars = Scalars::from_slice(job.scalars);
+        scalars.extend(counts.map(as_u32));
         scalars.push(((1023 + span) as u64) << 52);
         match self {
-            Self::Cpu(code) => {
-                let mut args =
-                    SmallVec::<[*mut u8; 24]>::from_iter(blocks.iter().map(|it| it.first));
-                args.extend(scalars.iter_mut().map(|word| std::ptr::from_mut(word).cast()));
-                args.extend(state.chunks_mut(tile.lanes).map(|words| words.as_mut_ptr().cast()));
-                // SAFETY: these are the kernel's parameters, and it indexes only the tile.
-                unsafe { code.run(&args, tile.lanes, false) }.map_err(stopped)
-            }
+            // SAFETY: these are the kernel's parameters, and it indexes only the tile.
+            Self::Cpu(code) => unsafe { on_cpu(*code, tile.lanes, blocks, &mut scalars, state) },
             #[cfg(feature = "cuda")]
             // SAFETY: as above.
             Self::Gpu(routine) => unsafe { on_gpu(routine, job, tile, blocks, &scalars, state) },
         }
     }
+}
+
+/// # Safety
+///
+/// The code takes these buffers, scalars and outputs, and indexes only the blocks.
+pub(super) unsafe fn on_cpu(
+    code: &dyn Executable,
+    lanes: usize,
+    blocks: &[Block],
+    scalars: &mut [u64],
+    state: &mut [u64],
+) -> Result<()> {
+    let mut args = SmallVec::<[*mut u8; 24]>::from_iter(blocks.iter().map(|it| it.first));
+    args.extend(scalars.iter_mut().map(|word| std::ptr::from_mut(word).cast()));
+    args.extend(state.chunks_mut(lanes).map(|words| words.as_mut_ptr().cast()));
+    // SAFETY: the caller vouches for the arguments.
+    unsafe { code.run(&args, lanes, false) }.map_err(stopped)
 }
 
 /// # Safety

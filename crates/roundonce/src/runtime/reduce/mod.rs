@@ -4,9 +4,11 @@
 //! terms of one long row, or else neighbouring results. The host merges the lanes' states in integer
 //! arithmetic, exactly, so that how the work was cut up cannot show.
 
+mod fixed;
 mod kernel;
 mod launch;
 mod partial;
+mod row;
 mod shard;
 mod tile;
 mod worker;
@@ -21,6 +23,7 @@ use crate::plan::{Extents, Fold, Reduction};
 use crate::{Accumulator, Array, DType, Error, Result};
 use partial::Partial;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Mutex, PoisonError};
 use tile::{Domain, Lanes};
 use worker::Worker;
@@ -31,6 +34,15 @@ const RESULTS: usize = 128;
 const MANY_TERMS: usize = 1 << 16;
 /// They then take whole pieces of this many, which are whole runs of a product too.
 const PIECE: usize = 32 * Fold::RUN;
+
+/// What the latest exact sums of a map needed. It changes no result.
+#[derive(Default)]
+pub(super) struct Hints {
+    /// How many words the general loop took.
+    pressure: AtomicUsize,
+    /// A [`row::Guess`].
+    guess: AtomicU32,
+}
 
 struct Job<'a> {
     code: &'a Compiled,

@@ -96,6 +96,11 @@ impl Domain {
         distance(&self.kept) < distance(&self.reduced)
     }
 
+    /// Whether an input is the same for all the terms of a result.
+    pub fn is_constant(&self, input: usize) -> bool {
+        self.reduced.operands[input].strides.iter().all(|&stride| stride == 0)
+    }
+
     /// How much of `range` of a pass one tile may cover.
     pub fn reach(&self, pass: &Pass, range: &Range<usize>) -> usize {
         match pass.shape.last() {
@@ -120,7 +125,7 @@ impl Domain {
             kept.at(&result).wrapping_add(reduced.at(term).addr().wrapping_sub(self.origins[input]))
         };
         let (size, on_device) = (kept.size, kept.on_device);
-        let constant = reduced.strides.iter().all(|&stride| stride == 0);
+        let constant = self.is_constant(input);
 
         let [down, across] = tile.strides().map(|it| it as isize * inner_stride(reduced));
         let (across, results) = match tile.kind {

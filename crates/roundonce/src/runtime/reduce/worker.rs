@@ -10,6 +10,7 @@ use crate::plan::Fold;
 use crate::runtime::{Few, Threads, execute};
 use crate::{Accumulator, Array, Result};
 use roundonce_core::Format;
+use roundonce_ir::Op;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -24,10 +25,10 @@ const ORDINARY_SPAN: i32 = 20;
 const PATIENCE: usize = 16;
 
 pub(super) struct Worker<'a> {
-    job: &'a Job<'a>,
-    staging: Few<Vec<u64>>,
+    pub job: &'a Job<'a>,
+    pub staging: Few<Vec<u64>>,
     /// Each word of the state, for all lanes.
-    state: Vec<u64>,
+    pub state: Vec<u64>,
 }
 
 impl<'a> Worker<'a> {
@@ -68,9 +69,29 @@ impl<'a> Worker<'a> {
         &mut self,
         result: usize,
         partials: &mut [Partial],
+        positions: Range<usize>,
+    ) -> Result<()> {
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            match self.job.fixed() {
+                Some(narrow) => self.add_row(narrow, result, &mut partials[0], positions),
+                None => self.fold_tiles(result, partials, positions),
+            }
+        }
+    }
+
+    /// The same in the general loops.
+    ///
+    /// # Safety
+    ///
+    /// As for [`fold`](Self::fold).
+    pub unsafe fn fold_tiles(
+        &mut self,
+        result: usize,
+        partials: &mut [Partial],
         mut positions: Range<usize>,
     ) -> Result<()> {
-        let earlier = self.job.code.pressure.load(Relaxed);
+        let earlier = self.job.code.hints.pressure.load(Relaxed);
         let mut pressure = earlier;
         while !positions.is_empty() {
             let kind = self.next_loop(pressure);
@@ -78,7 +99,8 @@ impl<'a> Worker<'a> {
             let width = code.as_ref().map_or(16, launch::Code::lanes);
             let tile =
                 self.next_tile(result, partials.len(), &positions, [width, self.most_steps(kind)]);
-            let blocks = self.staging.iter_mut().enumerate();
+            let blocks =
+                self.staging[..self.job.code.map().input_types.len()].iter_mut().enumerate();
             // SAFETY: the tile is within what the caller vouches for.
             let blocks: Few<_> =
                 blocks.map(|(i, room)| unsafe { self.job.domain.block(i, tile, room) }).collect();
@@ -102,7 +124,7 @@ impl<'a> Worker<'a> {
         }
         // Ordinary data leaves it at zero, and threads then need not fight over its cache line.
         if pressure != earlier {
-            self.job.code.pressure.store(pressure, Relaxed);
+            self.job.code.hints.pressure.store(pressure, Relaxed);
         }
         Ok(())
     }
@@ -143,6 +165,12 @@ impl<'a> Worker<'a> {
             }
         }
         let (ty, [down, across]) = (self.job.code.map().result_types[0], tile.strides());
+        if let (Loop::Combine(op @ (Op::Min | Op::Max)), Some(format), [only]) =
+            (kind, ty.format(), &mut *partials)
+        {
+            only.absorb(ty, &[extreme(op, format, &self.state)], 0, 0);
+            return true;
+        }
         let mut words = [0; MAX_WORDS];
         let words = &mut words[..kind.words()];
         for lane in 0..tile.lanes {
@@ -192,6 +220,16 @@ impl<'a> Worker<'a> {
         }
         Ok(())
     }
+}
+
+/// The least or the greatest of some floats, sooner than the soft float finds it.
+fn extreme(op: Op, format: Format, floats: &[u64]) -> u64 {
+    let rank = |&bits: &u64| {
+        let magnitude = (bits & format.magnitude_mask()) as i64;
+        let is_far = (bits & format.sign_mask() != 0) == (op == Op::Max);
+        (format.is_nan(bits), if is_far { !magnitude } else { magnitude })
+    };
+    floats.iter().copied().max_by_key(rank).expect("a tile has a lane")
 }
 
 /// Adds one in `every` of the terms, from the `first` on.

@@ -9,4 +9,5 @@ mod language;
 mod mxcsr;
 mod nested;
 mod property;
+mod scales;
 mod sums;
