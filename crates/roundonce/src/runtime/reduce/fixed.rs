@@ -23,13 +23,17 @@
 //!    only if the product has a bit fewer than b.
 //! 5. A product of two f64 is two terms: the rounded product, and its error. That is below u/2 of the first
 //!    word, and enters the second. The later words so take 2n terms, and have room for them.
+//! 6. With three words, r and that error c enter the second as one rounded sum, and (r - q) + c enters the third.
+//!    That is what is left of the product. It is a multiple of the last unit and at most the second's, u, so it
+//!    is exact. So is r - q: if |c| ≤ u it is such a multiple and at most 2u, and otherwise r and q are both
+//!    multiples of u, and below twice the first word's unit.
 //!
 //! The host chooses the *scale*, which is the first word's e. The loop reports the [`Extent`] of its terms, which
 //! does not depend on the scale, and the host then checks (2) and (4).
 
 use super::launch;
 use crate::DType;
-use crate::plan::Map;
+use crate::plan::{Map, Node};
 use roundonce_core::Format;
 use roundonce_ir::{Array, Builder, Module, Op, Val, Value, Values};
 use std::ops::RangeInclusive;
@@ -43,8 +47,8 @@ const STREAMS: usize = 4;
 /// A longer map is not bound by memory, and is not worth a copy for each stream.
 const SHORT_MAP: usize = 8;
 
-/// The parameters are each stream's buffers, the map's scalars, [`Self::scalars`], and the outputs: each word's
-/// count of units, and the two bounds of an [`Extent`]. Each lane takes a term from each stream in turn.
+/// The parameters are the buffers of each step of a round, the map's scalars, [`Self::scalars`], and the outputs: each word's
+/// count of units, and the two bounds of an [`Extent`].
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Fixed {
     /// The type of the terms, or of their factors.
@@ -86,7 +90,12 @@ impl Extent {
 impl Fixed {
     pub(super) fn streams(map: &Map) -> usize {
         let inputs = map.input_types.len().max(1);
-        if map.nodes.len() <= SHORT_MAP { (STREAMS / inputs).max(1) } else { 1 }
+        if is_short(map) { (STREAMS / inputs).max(1) } else { 1 }
+    }
+
+    /// The steps of each stream in one round of the loop, which so has four terms if it can.
+    pub(super) fn stride(map: &Map) -> usize {
+        if is_short(map) && map.input_types.len() == 2 { 2 } else { 1 }
     }
 
     /// The bits of a term.
@@ -152,7 +161,8 @@ impl Fixed {
     pub(super) fn scalars(
         self,
         scale: i32,
-        [lanes, steps, streams]: [usize; 3],
+        map: &Map,
+        [lanes, steps]: [usize; 2],
         moves: impl Iterator<Item = bool>,
     ) -> impl Iterator<Item = u64> {
         let format = self.format();
@@ -160,7 +170,8 @@ impl Fixed {
             let field = scale - word as i32 * self.spacing() + format.bias() as i32;
             (2 * field as u64 + 1) << (format.fraction_bits() - 1)
         };
-        let counts = [lanes, RUN / streams * lanes, steps * lanes].map(launch::as_u32);
+        let counts = [Self::stride(map), RUN / Self::streams(map), steps]
+            .map(|steps| launch::as_u32(steps * lanes));
         let masks = moves.map(|moves| if moves { u64::MAX } else { 0 });
         counts.into_iter().chain(masks).chain([format.one()]).chain((0..self.words()).map(start))
     }
@@ -170,7 +181,7 @@ impl Fixed {
         let builder = &owner;
         let scalar = |ty| builder.val(builder.load(builder.scalar(ty)));
         let buffers = |_| Vec::from_iter(map.input_types.iter().map(|&ty| builder.buffer(ty)));
-        let streams = Vec::from_iter((0..Self::streams(map)).map(buffers));
+        let streams = Vec::from_iter((0..Self::streams(map) * Self::stride(map)).map(buffers));
         let scalars: Vec<_> = map.scalar_types.iter().map(|&ty| scalar(ty).value).collect();
         let narrowed = |ty| convert(scalar(DType::U64), ty);
         let [pitch, run, end] = [DType::U32; 3].map(scalar);
@@ -247,8 +258,16 @@ impl Fixed {
             [a, b] if self.splits_products() => {
                 let product = a * b;
                 let error = a.fma(b, -product);
-                enter(words, product);
-                enter(&mut words[1..], error);
+                if let [first, second, third] = words {
+                    let sum = *first + product;
+                    let rest = minus(product, sum - *first);
+                    let lower = *second + (rest + error);
+                    *third = *third + error.fma(one, minus(rest, lower - *second));
+                    (*first, *second) = (sum, lower);
+                } else {
+                    enter(words, product);
+                    enter(&mut words[1..], error);
+                }
             }
             [a, b] => {
                 let sum = a.fma(b, words[0]);
@@ -296,6 +315,11 @@ impl Fixed {
             (false, key) => key + 1_u64,
         }
     }
+}
+
+fn is_short(map: &Map) -> bool {
+    let is_math = |node: &Node| matches!(node, Node::Op(Op::Math(_), _));
+    map.nodes.len() <= SHORT_MAP && !map.nodes.iter().any(is_math)
 }
 
 /// Reverses the order of the f64 from -0 to -2^1023, and leaves +0 positive. It is its own inverse.

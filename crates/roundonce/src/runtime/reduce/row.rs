@@ -8,7 +8,7 @@ use super::fixed::{Extent, Fixed, RUN, RUNS};
 use super::kernel::Loop;
 use super::launch;
 use super::partial::Partial;
-use super::tile::{Lanes, Tile};
+use super::tile::{Block, Lanes, Tile};
 use super::worker::Worker;
 use crate::Result;
 use crate::plan::Fold;
@@ -21,7 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 const SHORTEST: usize = 512;
 /// Nor are fewer than this, if they leave some over for further launches.
 const SHORTEST_UNEVEN: usize = 4096;
-/// A stream's length is a multiple of this, and so of the lanes.
+/// A stream's length is a multiple of this times the stride.
 const MOST_LANES: usize = 32;
 /// After terms needed another word, or the general loops, so many launches go by before less is tried again.
 const PATIENCE: u16 = 8;
@@ -64,7 +64,7 @@ impl Job<'_> {
     pub(super) fn fixed(&self) -> Option<Fixed> {
         let (map, products) = (self.code.map(), self.fold == Fold::Dot);
         let count = self.domain.reduced.len();
-        let is_even = count.is_multiple_of(Fixed::streams(map) * MOST_LANES);
+        let is_even = count.is_multiple_of(Fixed::streams(map) * Fixed::stride(map) * MOST_LANES);
         let applies = Loop::only(self.fold).is_none()
             && !self.on_gpu
             && self.lanes == Lanes::Terms
@@ -90,10 +90,11 @@ impl Worker<'_> {
     ) -> Result<()> {
         let Job { code, domain, .. } = self.job;
         let (streams, earlier) = (Fixed::streams(code.map()), code.hints.guess.load(Relaxed));
-        let mut guess = Guess::from_bits(earlier);
+        let (mut guess, grain) =
+            (Guess::from_bits(earlier), Fixed::stride(code.map()) * MOST_LANES);
         while !positions.is_empty() {
             let (start, reach) = (positions.start, domain.reach(&domain.reduced, &positions));
-            let (length, mut done) = (reach / (streams * MOST_LANES) * MOST_LANES, 0);
+            let (length, mut done) = (reach / (streams * grain) * grain, 0);
             while done < length {
                 let first = start + done..start + length;
                 // SAFETY: the streams are within `positions` and one reach.
@@ -196,10 +197,14 @@ impl Worker<'_> {
             // SAFETY: the caller vouches for the tile.
             unsafe { job.domain.block(at % inputs, tile, room) }
         };
-        let blocks: Few<_> = self.staging.iter_mut().enumerate().map(block).collect();
+        let mut blocks: Few<_> = self.staging.iter_mut().enumerate().map(block).collect();
+        for at in 0..(Fixed::stride(map) - 1) * blocks.len() {
+            let bytes = blocks[at].pitches[0] * map.input_types[at % inputs].size();
+            blocks.push(Block { first: blocks[at].first.wrapping_add(bytes), ..blocks[at] });
+        }
         let moves = (0..inputs).map(|input| !job.domain.is_constant(input));
         let mut scalars = launch::Scalars::from_slice(job.scalars);
-        scalars.extend(fixed.scalars(scale, [tile.lanes, tile.steps, streams], moves));
+        scalars.extend(fixed.scalars(scale, map, [tile.lanes, tile.steps], moves));
         self.state.resize(fixed.outputs() * tile.lanes, 0);
         // SAFETY: these are the kernel's parameters. A block of terms that is not constant has no gaps.
         unsafe { launch::on_cpu(code, tile.lanes, &blocks, &mut scalars, &mut self.state)? };

@@ -1,9 +1,9 @@
 //! Long rows are added in fixed point, at a guessed scale. These sit on either side of each of its checks.
 
-use super::data::{FLOATS, float, negated, spread};
+use super::data::{FLOATS, float, negated, ordinary, spread};
 use super::exact::{Total, product};
-use crate::support::{Data, Random, bits, usable_backends};
-use roundonce::{Backend, DType, Expr, Options};
+use crate::support::{Data, Random, bits, eval_with, usable_backends};
+use roundonce::{Backend, DType, Expr, Options, View};
 
 /// The sum of `a` and its dot product with `b`, as f64. Each call starts from the guess that the last one left.
 #[track_caller]
@@ -108,6 +108,46 @@ fn the_scale_may_change_between_launches() {
         let mut a = Vec::from_iter(half.iter().copied().chain(opposite));
         a[50_000] ^= 1;
         check(&backends, dtype, &a, &spread(random, dtype, [bias; 2], 17_000).repeat(6));
+    }
+}
+
+/// Less the rounded products, only their errors are left.
+#[test]
+fn the_errors_of_products_count_at_every_span() {
+    let (random, backends) = (&mut Random::new(3), compiled_backends());
+    for dtype in FLOATS {
+        let bias = dtype.format().unwrap().bias();
+        for span in (0..bias.min(90)).step_by(3) {
+            let [a, b] = [span, 0].map(|span| spread(random, dtype, [bias - span, bias], 256));
+            let rounded = |(&a, &b)| product([(dtype, a), (dtype, b)]).rounded(dtype);
+            let rounded = Vec::from_iter(a.iter().zip(&b).map(rounded));
+            let b = [b, vec![float(dtype, -1.0); 256]].concat();
+            check(&backends, dtype, &[a, rounded].concat(), &b);
+        }
+    }
+}
+
+#[test]
+fn long_rows_may_be_strided_broadcast_and_uneven() {
+    const ROW: usize = 4096 + 77;
+    let random = &mut Random::new(4);
+    for dtype in FLOATS {
+        let (bias, size) = (dtype.format().unwrap().bias(), dtype.size() as isize);
+        let (a, b) = (ordinary(random, dtype, 4 * ROW), spread(random, dtype, [bias - 9, bias], 2));
+        let row = |row: usize| {
+            let terms = a[2 * ROW * row..][..2 * ROW].iter().step_by(2);
+            Total::of(terms.map(|&a| product([(dtype, a), (dtype, b[row])]))).sum(DType::F64)
+        };
+        let [x, y] = [&a, &b].map(|elements| Data::new(dtype, elements.clone()));
+        let strides = [2 * ROW as isize * size, 2 * size];
+        for backend in compiled_backends() {
+            let x = View::from_strided_bytes(&x.bytes, 0, dtype, &[2, ROW], &strides).unwrap();
+            let y = View::from_strided_bytes(&y.bytes, 0, dtype, &[2, 1], &[size, 0]).unwrap();
+            let (args, options) =
+                ([("x", x.into()), ("y", y.into())], Options::new().backend(backend));
+            let found = eval_with("dot(x, y, axis=1, dtype=f64)", &args, &options);
+            assert_eq!(bits(&found), [row(0), row(1)], "{dtype} on {backend}");
+        }
     }
 }
 
