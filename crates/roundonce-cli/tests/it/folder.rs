@@ -6,7 +6,6 @@ use safetensors::{Dtype, SafeTensors};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 
 pub const INDEX: &str = "model.safetensors.index.json";
 
@@ -248,6 +247,7 @@ fn nothing_else_is_ever_replaced() {
 #[test]
 fn links_are_followed_and_permissions_kept() {
     use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::path::Path;
 
     let folder = Folder::new();
     put_model(&folder, "hub/blobs", 1.0);

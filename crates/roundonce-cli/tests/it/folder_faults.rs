@@ -17,6 +17,7 @@ fn with_an_old_output() -> Folder {
     folder
 }
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #[track_caller]
 fn assert_new_output(folder: &Folder) {
     for number in 0..4 {

@@ -1,5 +1,6 @@
 //! Kernels, the cache, back ends, threads and other crates' types.
 
+#[cfg(target_os = "linux")]
 use crate::support::usable_backends;
 use roundonce::internal::{same_code, with_grain};
 use roundonce::{Arg, ArgType, Backend, DType, ErrorKind, Expr, Fusion, Kernel, Options};
