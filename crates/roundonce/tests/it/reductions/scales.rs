@@ -21,7 +21,7 @@ fn check(backends: &[Backend], dtype: DType, a: &[u64], b: &[u64]) {
 }
 
 fn compiled_backends() -> Vec<Backend> {
-    usable_backends().into_iter().filter(|&backend| backend != Backend::Reference).collect()
+    usable_backends().filter(|&backend| backend != Backend::Reference).collect()
 }
 
 /// The float with this exponent field and every bit of its fraction set.
