@@ -122,6 +122,19 @@ fn reductions_keep_within_their_arrays() {
     assert_eq!(cases.map(|(text, dtype)| agrees(text, dtype, &shapes)), [20; 8]);
 }
 
+/// Long rows have loops of their own, which test no index. Small terms keep to those loops.
+#[test]
+fn long_sums_keep_within_their_arrays() {
+    let cases = [
+        ("sum(f64(a))", U16),
+        ("sum(f32(a))", U8),
+        ("sum(where(abs(a) < 8, floor(a), 1))", Bf16),
+        ("dot(f64(a), f64(b))", I32),
+    ];
+    let shapes: [&[usize]; 2] = [&[8192], &[8192 + 67]];
+    assert_eq!(cases.map(|(text, dtype)| agrees(text, dtype, &shapes)), [8; 4]);
+}
+
 #[test]
 fn tables_keep_within_their_arrays() {
     // This many elements pay for a table at once.
