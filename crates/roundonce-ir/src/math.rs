@@ -39,7 +39,12 @@ fn in_general<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
     let single = |arg: &Val<'b>| if ty == DType::F32 { *arg } else { arg.cast(DType::F32) }.typed();
     let singles: Vec<_> = args.iter().map(single).collect();
     let result = function.apply(builder, args[0].format(), &singles).val();
-    if ty == DType::F32 { result.unary(Op::Canonicalize) } else { result.cast(ty) }
+    match (ty, function) {
+        // It never passes its argument on, and makes a NaN only on its cold path.
+        (DType::F32, Math::Exp) => result,
+        (DType::F32, _) => result.unary(Op::Canonicalize),
+        _ => result.cast(ty),
+    }
 }
 
 /// Interprets that record, so that the result does not depend on the floating-point state.

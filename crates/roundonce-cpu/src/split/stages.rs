@@ -19,19 +19,23 @@ const LONGEST_RUN: usize = 32;
 
 impl<I: Isa> Splitter<'_, '_, I> {
     pub(super) fn in_stages(&mut self, mut insts: &[&Inst]) {
+        // A slice of wide values is two chains, and one of narrow values only one.
+        let is_wide =
+            |inst: &&Inst| inst.results.iter().any(|&it| self.shapes.get(it) == Shape::Wide);
+        let shortest = if insts.iter().any(is_wide) { SHORTEST_STAGE } else { SHORTEST_STAGE / 2 };
         let mut last_uses = FxHashMap::default();
         for (position, inst) in insts.iter().enumerate() {
             last_uses.extend(inst.args.iter().map(|&arg| (arg, insts.len() - position)));
         }
         while let Some(first) = insts.first() {
-            let most = insts.iter().take(2 * SHORTEST_STAGE + 1);
+            let most = insts.iter().take(2 * shortest + 1);
             let mut length = most.take_while(|inst| self.is_separable(inst)).count();
             if length == 0 {
                 self.inst(first);
                 insts = &insts[1..];
                 continue;
             }
-            if length > 2 * SHORTEST_STAGE {
+            if length > 2 * shortest {
                 // Cut where the fewest registers for each instruction have to be saved.
                 let saved = |&length: &usize| {
                     let results = insts[..length].iter().map(|inst| inst.results[0]);
@@ -41,7 +45,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
                     1024 * kept.map(|value| self.shapes.get(value).registers(1)).sum::<usize>()
                         / length
                 };
-                length = (SHORTEST_STAGE..length).min_by_key(saved).expect("a length");
+                length = (shortest..length).min_by_key(saved).expect("a length");
             }
             self.stage(&insts[..length]);
             insts = &insts[length..];

@@ -36,22 +36,24 @@ impl Table {
         output: *mut [u8; SIZE],
         count: usize,
     ) {
-        const AT_ONCE: usize = 16;
+        const AT_ONCE: usize = 32;
+        const AHEAD: usize = 1024;
         let entries: &[[u8; SIZE]; ENTRIES] =
             self.results.as_chunks().0.try_into().expect("a whole table");
         let whole = count - count % AT_ONCE;
         // SAFETY: every index is below `count`, and each element is read before it is written.
         unsafe {
             for start in (0..whole).step_by(AT_ONCE) {
+                prefetch(input.wrapping_add(start + AHEAD));
+                prefetch(output.wrapping_add(start + AHEAD));
+                // Two elements at a load and at a store take the fewest instructions.
                 for i in (0..AT_ONCE / 2).map(|pair| start + 2 * pair) {
                     let pair = input.add(i).cast::<u32>().read_unaligned();
-                    let [first, second] =
-                        if cfg!(target_endian = "big") { [16, 0] } else { [0, 16] }
-                            .map(|shift| (pair >> shift) as u16);
-                    output.add(i).write(entries[usize::from(first)]);
-                    // Otherwise the two stores are merged, which takes more instructions.
+                    let shifts = if cfg!(target_endian = "big") { [16, 0] } else { [0, 16] };
+                    let results = shifts.map(|shift| entries[usize::from((pair >> shift) as u16)]);
+                    output.add(i).cast::<[_; 2]>().write(results);
+                    // Otherwise more are packed together, at a loss.
                     compiler_fence(Ordering::SeqCst);
-                    output.add(i + 1).write(entries[usize::from(second)]);
                 }
             }
             for i in whole..count {
@@ -74,5 +76,14 @@ impl Executable for Table {
             }
         }
         Ok(())
+    }
+}
+
+#[inline(always)]
+fn prefetch<T>(#[allow(unused_variables)] address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
     }
 }
