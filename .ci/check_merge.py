@@ -1,6 +1,6 @@
 """Checks that a merged bf16 checkpoint loads in `safetensors` and has the right bits.
 
-Usage: check_merge.py FOLDER_A FOLDER_B T MERGED, for `fma(t, b - a, a)` computed in f32.
+Usage: check_merge.py FOLDER_A FOLDER_B T MERGED, for `lerp(a, b, t)`.
 """
 
 import sys
@@ -27,24 +27,23 @@ def metadata(path: Path) -> dict[str, str]:
         return dict(file.metadata() or {})
 
 
-def nearest_f32(exact: Fraction) -> float:
+def nearest(exact: Fraction, dtype: np.dtype[Any]) -> float:
     """Rounds once, ties to even, within the finite range."""
+    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     exponent = exact.numerator.bit_length() - exact.denominator.bit_length()
     if abs(exact) < Fraction(2) ** exponent:
         exponent -= 1
-    unit = Fraction(2) ** (max(exponent, -126) - 23)
+    unit = Fraction(2) ** (max(exponent, int(info.minexp)) - int(info.nmant))
     return float(round(exact / unit) * unit)
 
 
 def merge(a: Tensor, b: Tensor, t: float) -> Tensor:
     if a.dtype.kind in "biu":
         return a
-    start = a.astype(np.float32).ravel()
-    step = b.astype(np.float32).ravel() - start
+    starts, ends = (map(Fraction, it.astype(float).ravel().tolist()) for it in (a, b))
     weight = Fraction(float(np.float32(t)))
-    pairs = zip(step.tolist(), start.tolist(), strict=True)
-    fused = [nearest_f32(weight * Fraction(d) + Fraction(x)) for d, x in pairs]
-    return np.array(fused, np.float32).astype(a.dtype).reshape(a.shape)
+    merged = [nearest(x + weight * (y - x), a.dtype) for x, y in zip(starts, ends, strict=True)]
+    return np.array(merged).astype(a.dtype).reshape(a.shape)
 
 
 def main(folder_a: Path, folder_b: Path, t: float, path: Path) -> None:

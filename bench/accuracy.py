@@ -10,7 +10,7 @@ import numpy as np
 from jobs import Evaluate, Job, ours
 from peers import function, numpy_names
 from results import OURS
-from rows import compute
+from rows import working_type
 
 PRECISION = {"f64": 53, "f32": 24, "bf16": 8}
 EPSILON = {ty: 2.0 ** (1 - bits) for ty, bits in PRECISION.items()}
@@ -96,7 +96,7 @@ def spot_check(reference: Any, job: Job) -> None:
             values = [mpmath.fsum(map(mpmath.fprod, elements))]
         else:
             named = (dict(zip(job.inputs, each, strict=True)) for each in elements[:SPOT_CHECKS])
-            ty = compute(row, job.ty) or job.ty
+            ty = working_type(row, job.ty)
             values = [as_written(tree, each | row.numbers, ty) for each in named]
         expected = [float(rounded(value, job.ty)) for value in values]
     if expected != reference[: len(expected)].tolist():

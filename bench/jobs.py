@@ -11,7 +11,7 @@ import ml_dtypes
 import numpy as np
 import roundonce
 from native import Buffers
-from rows import Row, compute
+from rows import Row
 
 # Gives the result: an array that `numpy.asarray` reads, or a total that `float` does.
 Evaluate = Callable[[], Any]
@@ -70,7 +70,7 @@ def make_job(row: Row, ty: str, size: int, threads: int) -> Job:
 
 def ours(job: Job, expression: str | None = None, **options: Any) -> Evaluate:
     row = job.row
-    options |= {"threads": job.threads, "compute": compute(row, job.ty)}
+    options |= {"threads": job.threads}
     kernel = roundonce.compile(expression or row.expression, [*job.inputs, *row.numbers], **options)
     call = partial(kernel, *job.inputs.values(), *row.numbers.values())
     return call if row.total else partial(call, out=job.out)

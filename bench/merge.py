@@ -95,11 +95,11 @@ def merge(options: Namespace) -> None:
     SCRATCH.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
         output, peaks = Path(folder, "merged.safetensors"), Path(folder, "peaks")
-        command = ["eval", "fma(t, b - a, a)", f"a={a}", f"b={b}", "t=0.3"]
-        command += ["--compute", "f32", "-o", str(output)]
+        operands = [f"a={a}", f"b={b}", "t=0.3", "-o", str(output)]
         copy = partial(read_and_copy, files_of(a), files_of(b), output)
         calls: dict[str, Call] = {
-            OURS: partial(measured, command, peaks),
+            OURS: partial(measured, ["eval", "lerp(a, b, t)", *operands], peaks),
+            "fma(t, b - a, a)": partial(measured, ["eval", "fma(t, b - a, a)", *operands], peaks),
             "read both, copy one to disk": partial(copy, sync=True),
             "the same without fsync": partial(copy, sync=False),
         }

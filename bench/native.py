@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_size_t, c_void_p
 from pathlib import Path
 
-from rows import Row, compute
+from rows import Row
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parent.parent / "target")).resolve()
 SCRATCH = TARGET / "bench"
@@ -28,7 +28,7 @@ class Buffers(ctypes.Structure):
 class Library:
     def __init__(self) -> None:
         self.c = ctypes.CDLL(str(TARGET / "release" / "libroundonce_bench.so"))
-        self.c.bench_compile.argtypes = (*[c_char_p] * 4, c_size_t)
+        self.c.bench_compile.argtypes = (*[c_char_p] * 3, c_size_t)
         self.c.bench_compile.restype = c_void_p
         self.c.bench_run.argtypes = (c_void_p, POINTER(Buffers), POINTER(c_double), *[c_size_t] * 2)
         self.c.bench_run.restype = c_bool
@@ -40,6 +40,13 @@ class Library:
         if self.can_stream:
             self.c.bench_stream.argtypes = (POINTER(Buffers), c_size_t)
             self.c.bench_stream.restype = c_bool
+
+    def multiply_adds(self, rounds: int) -> int:
+        """Runs the processor at its peak, if there is a loop for it, and counts the operations."""
+        if not hasattr(self.c, "bench_peak"):
+            return 0
+        self.c.bench_peak.restype = c_size_t
+        return int(self.c.bench_peak(c_size_t(rounds)))
 
     def stream(self, buffers: Buffers, threads: int) -> bool:
         """Runs the bandwidth loop, if there is one for this processor."""
@@ -58,7 +65,7 @@ class Kernel:
         backend: str = "auto",
     ) -> None:
         arguments = [f"{name}:{ty}" for name in row.arrays] + [f"{n}:float" for n in row.numbers]
-        texts = (row.expression, " ".join(arguments), compute(row, ty) or "", backend)
+        texts = (row.expression, " ".join(arguments), backend)
         self.request = (*(text.encode() for text in texts), threads)
         self.numbers = (c_double * len(row.numbers))(*row.numbers.values())
         self.c = library.c

@@ -129,7 +129,6 @@ def main() -> None:
         for ty in (ty for ty in args.types if ty != "f64" or name in ARITHMETIC):
             operands = [each if ":" in each else f"{each}:{ty}" for each in names.split()]
             command = [f"{built}/roundonce", "compile", expression, *operands, "--target=aarch64"]
-            command += ["--compute=f32"] * (ty == "bf16")
             ours, ir = Listing.parse(output(command), OUR_FRAME), output([*command, "--emit=ir"])
             cells = []
             for model in args.models:

@@ -33,9 +33,11 @@ class Row:
         return sorted(names - functions - assigned - set(self.numbers))
 
 
-def compute(row: Row, ty: str) -> str | None:
-    """The compiling peers hold bf16 intermediates in f32 too. An exact total has none."""
-    return "f32" if ty == "bf16" and not row.total else None
+def working_type(row: Row, ty: str) -> str:
+    """What each operation rounds to: bf16 is computed in f32, unless the row is one operation."""
+    operations = (ast.Call, ast.BinOp, ast.UnaryOp)
+    steps = sum(isinstance(node, operations) for node in ast.walk(ast.parse(row.expression)))
+    return "f32" if ty == "bf16" and steps > 1 else ty
 
 
 def horner(degree: int, step: str = "mul_add({}, x, {})") -> str:

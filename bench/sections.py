@@ -74,6 +74,10 @@ def speed(options: Namespace) -> None:
         report(results.load(path), options)
 
 
+def programs(options: Namespace) -> None:
+    pinned("programs.py", Namespace(**vars(options) | {"threads": [1]}))
+
+
 def compile_seconds(row: Row, ty: str, first: bool) -> float:
     library = Library()
     if not first:
@@ -125,6 +129,8 @@ def kernels(_: Namespace) -> None:
 SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "speed": speed,
     "reductions": partial(pinned, "reductions.py"),
+    "programs": programs,
+    "products": partial(pinned, "products.py"),
     "python": partial(pinned, "calls.py"),
     "compile": compile_time,
     "merge": merge,

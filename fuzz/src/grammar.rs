@@ -6,11 +6,14 @@ use roundonce::DType;
 const LEAVES: &str = "a b c d a b c d a b 0 1 2 3 -1 7 0.5 -0.0 1e-40 0.1 inf nan True";
 const OPERATORS: &str = "+ - * / // % ** << >> & ^ | < <= > >= == != + - * /";
 const UNARY: &str = "- ~ sqrt abs square floor ceil trunc round round_away isnan isinf isfinite \
-    signbit logical_not";
-const BINARY: &str = "copysign minimum maximum fmin fmax fmod logical_and logical_xor";
+    signbit logical_not sign transpose";
+const BINARY: &str = "copysign minimum maximum fmin fmax fmod logical_and logical_xor \
+    xlogy logaddexp";
 const MATH: &str = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 exp10 \
     expm1 log log2 log10 log1p cbrt rsqrt erf erfc sigmoid silu gelu softplus";
-const REDUCTIONS: &str = "sum sum mean prod min max any all";
+const REDUCTIONS: &str = "sum sum mean prod min max any all var std norm nansum nanmean nanvar \
+    nanmin logsumexp";
+const SUBSCRIPTS: &str = "1: :-1 ::-1 ::2 0 -1 None ...,None ...,1: :,::-3";
 const AXES: &str = "None 0 -1 1 (0,-1)";
 const MODES: &str = "'rne' 'rna' 'rtz' 'rup' 'rdn'";
 
@@ -25,7 +28,7 @@ fn word(choices: &mut Choices, words: &'static str) -> &'static str {
 }
 
 fn term(choices: &mut Choices, depth: usize) -> String {
-    let form = if depth == 0 { 0 } else { choices.below(24) };
+    let form = if depth == 0 { 0 } else { choices.below(31) };
     let mut call = |names, arity, keywords: &[(&str, &'static str)]| {
         let name = word(choices, names);
         let mut args: Vec<_> = (0..arity).map(|_| term(choices, depth - 1)).collect();
@@ -38,7 +41,7 @@ fn term(choices: &mut Choices, depth: usize) -> String {
         0..=5 => word(choices, LEAVES).into(),
         6 | 7 => call(UNARY, 1, &[]),
         8 => call(BINARY, 2, &[]),
-        9 => call("where fma mul_add", 3, &[]),
+        9 => call("where fma mul_add lerp clip", 3, &[]),
         10 => call(MATH, 1, &[]),
         11 => call("atan2 hypot", 2, &[]),
         12 => call("add sub mul div", 2, &rounding),
@@ -47,6 +50,17 @@ fn term(choices: &mut Choices, depth: usize) -> String {
         16 | 17 => call(REDUCTIONS, 1, &reduction),
         18 => call("dot", 2, &reduction),
         20 => call("argmin argmax", 1, &[("axis", "None 0 -1"), reduction[1]]),
+        21 => call("cumsum nancumsum diff", 1, &[("axis", "0 -1")]),
+        22 => call("moving_sum moving_mean", 1, &[("window", "1 2 5 40"), ("axis", "0 -1")]),
+        23 => call("roll", 1, &[("shift", "1 -1 7"), ("axis", "None 0 -1")]),
+        24 => call("reshape", 1, &[("shape", "-1 (1,-1) (-1,1) (3,-1)")]),
+        25 => format!("({})[{}]", term(choices, depth - 1), word(choices, SUBSCRIPTS)),
+        26 => format!("({} @ ({}).T)", term(choices, depth - 1), term(choices, depth - 1)),
+        27 => call(
+            "einsum",
+            2,
+            &[("subscripts", "'ij,kj' 'ij,ik->kj' '...,...' 'ii,ij' 'i...,...j->...'")],
+        ),
         19 => format!("bitcast({}, '{}')", term(choices, depth - 1), choices.pick(DType::ALL)),
         _ => {
             let (operator, left) = (word(choices, OPERATORS), term(choices, depth - 1));

@@ -2,7 +2,7 @@
 
 pub mod grammar;
 
-use roundonce::{Arg, ArgType, DType, Fusion, Options};
+use roundonce::{Arg, ArgType, Compute, DType, Fusion, Options};
 
 /// Makes choices from a fuzzer's bytes, and always the first once those run out.
 pub struct Choices<'a>(pub &'a [u8]);
@@ -21,7 +21,8 @@ impl Choices<'_> {
     /// Options that bear on results.
     pub fn options(&mut self) -> Options {
         let fusion = self.pick(&[Fusion::Always, Fusion::Never]);
-        let compute = self.pick(&[None, None, Some(DType::F32), Some(DType::F64)]);
+        let compute =
+            self.pick(&[Compute::Auto, Compute::Storage, DType::F32.into(), DType::F64.into()]);
         Options::new().threads(1).fusion(fusion).compute(compute)
     }
 

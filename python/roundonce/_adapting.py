@@ -51,31 +51,15 @@ def is_number(value: Any) -> bool:
 def shapes_if(kernel: Kernel, values: Sequence[Any], shapes: Sequence[Shape]) -> list[Shape]:
     """The results' shapes, if the arrays among the values had these. It computes nothing."""
     stand_ins = [
-        value if is_number(value) else np.broadcast_to(np.zeros((), _dtype(value)), shape)
+        value if is_number(value) else np.broadcast_to(np.zeros((), numpy_dtype(value)), shape)
         for value, shape in zip(values, shapes, strict=True)
     ]
-    return [shape for _, shape in kernel._results(stand_ins)]
+    return [shape for _, shape, _ in kernel._results(stand_ins)]
 
 
-def _dtype(array: Any) -> np.dtype[Any]:
+def numpy_dtype(array: Any) -> np.dtype[Any]:
     dtype = getattr(array, "dtype", None)
     if not isinstance(dtype, np.dtype):
         kind = type(array).__name__
         raise TypeError(f"a {kind} cannot be combined with labelled or masked arrays")
     return dtype
-
-
-def as_array(value: Any) -> Any:
-    """Numbers and arrays of any library as they are, and a NumPy array of anything else."""
-    return value if is_number(value) or hasattr(value, "shape") else np.asarray(value)
-
-
-def as_plain(name: str, value: Any) -> Any:
-    """Numbers as they are, and a NumPy array of anything else."""
-    if is_number(value):
-        return value
-    array = np.asarray(value)
-    if array.dtype.kind in "OSUc" and not isinstance(value, np.ndarray):
-        kind = type(value).__name__
-        raise TypeError(f"`{name}` is a {kind}, and not an array of real numbers")
-    return array

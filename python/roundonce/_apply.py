@@ -4,181 +4,147 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from ._compile import compile
 from ._core import Kernel
-from ._tracer import Tracer, record
-from ._types import Settings
+from ._dtypes import type_name
+from ._tracer import Tracer, record, traced
+from ._types import OPTIONS
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._types import Axis, Options, Rounding
 
-    class Unary(Protocol):
-        def __call__(self, x: Any, /, **options: Unpack[Options]) -> Any: ...
-
-    class Binary(Protocol):
-        def __call__(self, x: Any, y: Any, /, **options: Unpack[Options]) -> Any: ...
-
-    class Arithmetic(Protocol):
-        def __call__(
-            self, x: Any, y: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]
-        ) -> Any: ...
-
-    class Reduction(Protocol):
-        def __call__(
-            self,
-            x: Any,
-            /,
-            axis: Axis = None,
-            *,
-            keepdims: bool = False,
-            **options: Unpack[Options],
-        ) -> Any: ...
-
-    class TypedReduction(Protocol):
-        def __call__(
-            self,
-            x: Any,
-            /,
-            axis: Axis = None,
-            *,
-            keepdims: bool = False,
-            dtype: Any = None,
-            **options: Unpack[Options],
-        ) -> Any: ...
-
-
-_Function = TypeVar("_Function")
+#: A function's own keywords, each with its value.
+Keywords = tuple[tuple[str, Any], ...]
 _MODES = ("rne", "rna", "rtz", "rup", "rdn")
-_KINDS = {"float": "f", "bfloat": "bf", "int": "i", "uint": "u"}
-_TYPES = ("bool", "f64", "f32", "f16", "bf16", "i64", "i32", "i16", "i8", "u64", "u32", "u16", "u8")
 
 
-def type_name(dtype: Any) -> str:
-    """The language's name for one of its own names, or for a type of NumPy, PyTorch or JAX."""
-    name = str(dtype).removeprefix("torch.")
-    # NumPy would read `i8` as eight bytes.
-    if not (isinstance(dtype, str) and name in _TYPES):
-        if not name.removeprefix("b").startswith(("float", "int", "uint")) or name in _KINDS:
-            import numpy as np
-
-            name = np.dtype(name if str(dtype).startswith("torch.") else dtype).name
-        kind = name.rstrip("0123456789")
-        name = _KINDS.get(kind, kind) + name[len(kind) :]
-    if name not in _TYPES:
-        raise TypeError(f"{dtype!r} is not supported; choose one of {', '.join(_TYPES)}")
-    return name
+def given(**keywords: Any) -> Keywords:
+    """The keywords that do not have their default, with values as the language takes them."""
+    return tuple(
+        (name, keyword_value(name, value))
+        for name, value in keywords.items()
+        if value is not None and (value is not False or name != "keepdims")
+    )
 
 
-def rounded(mode: str | None) -> str:
-    """The keyword for a rounding mode."""
-    if mode is not None and mode not in _MODES:
-        raise ValueError(f"`rounding` is one of {', '.join(_MODES)}, not {mode!r}")
-    return "" if mode is None else f', rounding="{mode}"'
+def keyword_value(name: str, value: Any) -> Any:
+    if name == "rounding" and value not in _MODES:
+        raise ValueError(f"`rounding` is one of {', '.join(_MODES)}, not {value!r}")
+    if name == "dtype":
+        return type_name(value)
+    if name == "keepdims":
+        return bool(value)
+    if isinstance(value, (tuple, list)):
+        return tuple(keyword_value(name, item) for item in value)
+    if isinstance(value, (str, Tracer)):
+        return value
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"`{name}` is a whole number, a name or a tuple of those, not {value!r}")
+    return operator.index(value)
 
 
 @functools.lru_cache(maxsize=256)
-def _kernel(name: str, arity: int, keywords: str, **settings: Any) -> Kernel:
-    if unknown := settings.keys() - Settings.__annotations__:
-        raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
-    args = ("x", "y", "z")[:arity]
-    return compile(f"{name}({', '.join(args)}{keywords})", args, **settings)
+def kernel_of(name: str, arity: int, keywords: Keywords, **settings: Any) -> Kernel:
+    """The kernel that calls one function."""
+    args = ("x", "y", "z")[:arity] if arity <= 3 else tuple(f"x{at}" for at in range(arity))
+    return traced(lambda *operands: record(name, *operands, **dict(keywords)), args, **settings)
 
 
-def apply(name: str, operands: tuple[Any, ...], keywords: str, options: Mapping[str, Any]) -> Any:
-    """Calls a function. `keywords` is the text that follows its operands."""
+def with_last(
+    operands: tuple[Any, ...], keywords: Keywords, where: Any, add: Any
+) -> tuple[tuple[Any, ...], Keywords]:
+    """Makes the value of either keyword, if it is given, the last operand."""
+    if where is None and add is None:
+        return operands, keywords
+    name, value = ("add", add) if where is None else ("where", where)
+    return (*operands, value), (*keywords, (name, None))
+
+
+def apply(
+    name: str,
+    operands: tuple[Any, ...],
+    keywords: Keywords,
+    options: Mapping[str, Any],
+    where: Any = None,
+    add: Any = None,
+) -> Any:
+    if where is not None or add is not None:
+        operands, keywords = with_last(operands, keywords, where, add)
+    if options and not OPTIONS.issuperset(options):
+        from ._keywords import not_for_function
+
+        raise TypeError(not_for_function(name, min(options.keys() - OPTIONS)))
     for operand in operands:
-        if type(operand) is Tracer:
+        if isinstance(operand, Tracer):
             if options:
                 raise TypeError(f"`{next(iter(options))}` belongs to the whole kernel")
-            return record(f"{name}({', '.join(['{}'] * len(operands))}{keywords})", *operands)
+            return record(name, *operands, **dict(keywords))
+    kind: type = type(operands[0])
+    if _is_grouping(kind):
+        from ._grouped import summarised
+
+        return summarised(name, operands[0], keywords, options)
     if options:
         settings = dict(options)
         to = {key: settings.pop(key) for key in ("out", "order", "casting") if key in settings}
-        result = _kernel(name, len(operands), keywords, **settings)(*operands, **to)
+        try:
+            kernel = kernel_of(name, len(operands), keywords, **settings)
+        except TypeError:
+            # The cache refuses a list or an array without saying which option has it.
+            kernel = kernel_of.__wrapped__(name, len(operands), keywords, **settings)
+        result = kernel(*operands, **to)
     else:
-        result = _kernel(name, len(operands), keywords)(*operands)
+        result = kernel_of(name, len(operands), keywords)(*operands)
     return result if options.get("out") is not None else scalar_if_single(result)
+
+
+@functools.lru_cache(maxsize=256)
+def _is_grouping(kind: type) -> bool:
+    """Whether it is what `groupby`, `resample` or `rolling` gives in pandas or xarray."""
+    theirs = (it for it in kind.__mro__ if it.__module__.startswith(("pandas.", "xarray.")))
+    return any(base.__name__ in ("GroupBy", "Rolling") for base in theirs)
 
 
 def scalar_if_single(result: Any) -> Any:
     """As from NumPy's own functions, an array of no dimensions comes as a scalar."""
-    return result[()] if type(result).__module__ == "numpy" and not result.ndim else result
+    is_numpys = type(result).__module__ in ("numpy", "numpy.ma", "numpy.ma.core")
+    return result[()] if is_numpys and not result.ndim else result
 
 
-def reduce(
-    name: str,
-    operands: tuple[Any, ...],
-    axis: Axis,
-    keepdims: bool,
-    dtype: Any,
-    options: Mapping[str, Any],
+def cast(
+    x: Any, dtype: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]
 ) -> Any:
-    keywords = ""
-    if axis is not None:
-        index = operator.index
-        keywords += f", axis={tuple(map(index, axis)) if isinstance(axis, tuple) else index(axis)}"
-    if keepdims:
-        keywords += ", keepdims=True"
-    if dtype is not None:
-        keywords += f", dtype={type_name(dtype)}"
-    return apply(name, operands, keywords, options)
+    """`x` as another type. A float is rounded once, and saturates if it becomes an integer."""
+    return apply(type_name(dtype), (x,), given(rounding=rounding), options)
 
 
-def _published(function: _Function, name: str) -> _Function:
-    documentation = f"`{name}` of the expression language, with the options of `evaluate`."
-    facts = {"name": name, "qualname": name, "module": "roundonce", "doc": documentation}
-    for key, value in facts.items():
-        setattr(function, f"__{key}__", value)
-    return function
+def concatenate(arrays: Iterable[Any], /, axis: Axis = 0, **options: Unpack[Options]) -> Any:
+    """The arrays, joined along an axis. With `axis=None` each is flattened first."""
+    if not (operands := tuple(arrays)):
+        raise ValueError("`concatenate` needs an array")
+    return apply("concatenate", operands, given(axis=axis) or (("axis", None),), options)
 
 
-def unary(name: str) -> Unary:
-    def function(x: Any, /, **options: Unpack[Options]) -> Any:
-        return apply(name, (x,), "", options)
-
-    return _published(function, name)
-
-
-def binary(name: str) -> Binary:
-    def function(x: Any, y: Any, /, **options: Unpack[Options]) -> Any:
-        return apply(name, (x, y), "", options)
-
-    return _published(function, name)
+def clip(x: Any, low: Any = None, high: Any = None, /, **options: Unpack[Options]) -> Any:
+    """`minimum(maximum(x, low), high)`, where either limit may be None."""
+    if high is None:
+        return apply("maximum", (x, x if low is None else low), (), options)
+    return apply("clip", (x, x if low is None else low, high), (), options)
 
 
-def arithmetic(name: str) -> Arithmetic:
-    def function(
-        x: Any, y: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]
-    ) -> Any:
-        return apply(name, (x, y), rounded(rounding), options)
-
-    return _published(function, name)
-
-
-def reduction(name: str) -> Reduction:
-    def function(
-        x: Any, /, axis: Axis = None, *, keepdims: bool = False, **options: Unpack[Options]
-    ) -> Any:
-        return reduce(name, (x,), axis, keepdims, None, options)
-
-    return _published(function, name)
-
-
-def typed_reduction(name: str) -> TypedReduction:
-    def function(
-        x: Any,
-        /,
-        axis: Axis = None,
-        *,
-        keepdims: bool = False,
-        dtype: Any = None,
-        **options: Unpack[Options],
-    ) -> Any:
-        return reduce(name, (x,), axis, keepdims, dtype, options)
-
-    return _published(function, name)
+def einsum(
+    subscripts: str,
+    /,
+    *operands: Any,
+    add: Any = None,
+    dtype: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """The exact sums of products of two arrays, over the axes that the subscripts name."""
+    if not isinstance(subscripts, str) or len(operands) != 2:
+        raise TypeError("`einsum` takes subscripts and two arrays, as in `einsum('ij,jk', a, b)`")
+    return apply("einsum", operands, given(subscripts=subscripts, dtype=dtype), options, add=add)

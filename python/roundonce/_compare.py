@@ -3,29 +3,34 @@
 import functools
 from typing import Any
 
-from ._apply import scalar_if_single, type_name
-from ._compile import compile
+from . import _functions as f
+from ._apply import cast, scalar_if_single
 from ._core import Kernel
+from ._dtypes import type_name
+from ._tracer import traced
 
 _LARGEST = 2**63 - 1
 
 
 @functools.cache
-def _distance(dtype: str) -> Kernel:
-    if "f" in dtype:
-        bits = dtype.lstrip("bf")
-        # Neighbouring floats get neighbouring ranks, and the zeros the same one.
-        rank = f'where(signbit({{0}}), -1, 1) * i64(bitcast(abs({{0}}), "i{bits}"))'
-    else:
-        rank = "{0}"
-    return compile(
-        f"""
-        x = {rank.format("a")}; y = {rank.format("b")}
-        steps = i64(minimum(u64(maximum(x, y)) - u64(minimum(x, y)), {_LARGEST}))
-        where(isnan(a) | isnan(b), where(isnan(a) & isnan(b), 0, {_LARGEST}), steps)
-        """,
-        ("a", "b"),
-    )
+def distance_kernel(dtype: str) -> Kernel:
+    """The steps between `a` and `b`, which both have this type."""
+
+    def rank(x: Any) -> Any:
+        """Neighbouring floats get neighbouring ranks, and the zeros the same one."""
+        if "f" not in dtype:
+            return x
+        magnitude = cast(f.bitcast(f.abs(x), "int" + dtype.lstrip("bf")), "int64")
+        return f.where(f.signbit(x), -1, 1) * magnitude
+
+    def distance(a: Any, b: Any) -> Any:
+        x, y = rank(a), rank(b)
+        apart = cast(f.maximum(x, y), "uint64") - cast(f.minimum(x, y), "uint64")
+        steps = cast(f.minimum(apart, _LARGEST), "int64")
+        with_nan = f.where(f.isnan(a) & f.isnan(b), 0, _LARGEST)
+        return f.where(f.isnan(a) | f.isnan(b), with_nan, steps)
+
+    return traced(distance, ("a", "b"))
 
 
 def _types_in(value: Any) -> list[Any]:
@@ -48,4 +53,4 @@ def ulp_diff(a: Any, b: Any, /) -> Any:
     names = list(dict.fromkeys(map(type_name, [*_types_in(a), *_types_in(b)]))) or ["f64"]
     if len(names) > 1:
         raise TypeError(f"{' and '.join(names)} have different steps; cast them to one type")
-    return scalar_if_single(_distance(names[0])(a, b))
+    return scalar_if_single(distance_kernel(names[0])(a, b))

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ._adapting import as_plain
 from ._core import Kernel
+from ._libraries import is_foreign, is_foreign_type
+from ._operands import has_own_arithmetic, screened
 
 # By the module that defines a type. One that can wrap another's arrays comes before it.
 _ADAPTERS = {
@@ -18,17 +19,30 @@ _ADAPTERS = {
     "numpy.ma.": "_masked",
 }
 _RANKED = [*dict.fromkeys(_ADAPTERS.values()), "_dlpack"]
+_FOREIGN, _PLAIN, _UNKNOWN = len(_RANKED) - 1, len(_RANKED), -1
 
 
 @functools.lru_cache(maxsize=256)
 def _rank(kind: type) -> int:
-    """The position of a type's adapter, which is past the last if NumPy can read it."""
+    """The position of a type's adapter, unless it needs none, or must be screened first."""
+    if has_own_arithmetic(kind):
+        return _UNKNOWN
     modules = [f"{base.__module__}." for base in kind.__mro__]
     for prefix, adapter in _ADAPTERS.items():
         if any(module.startswith(prefix) for module in modules):
             return _RANKED.index(adapter)
-    is_foreign = hasattr(kind, "__dlpack__") and not issubclass(kind, np.ndarray)
-    return _RANKED.index("_dlpack") if is_foreign else len(_RANKED)
+    if is_foreign_type(kind):
+        return _FOREIGN
+    is_plain = issubclass(kind, (np.ndarray, np.generic, int, float)) and not issubclass(
+        kind, np.matrix
+    )
+    return _PLAIN if is_plain else _UNKNOWN
+
+
+def _screened_rank(value: Any) -> int:
+    kind: type = type(value)
+    rank = _rank(kind)
+    return rank if rank != _UNKNOWN else _FOREIGN if is_foreign(value) else _PLAIN
 
 
 @functools.cache
@@ -37,8 +51,12 @@ def _adapter(rank: int) -> Any:
 
 
 def call(kernel: Kernel, values: list[Any], out: Any, order: str, casting: str) -> Any:
-    outs = out if isinstance(out, tuple) else (out,)
-    rank = min(map(_rank, map(type, (*values, *outs))))
-    if rank < len(_RANKED):
-        return _adapter(rank).call(kernel, values, out, order, casting)
-    return kernel._run(list(map(as_plain, kernel.args, values)), out, order, casting)
+    entries = out if isinstance(out, tuple) else (out,)
+    outs = () if out is None else [target for target in entries if target is not None]
+    rank = min(map(_rank, map(type, (*values, *outs))), default=_PLAIN)
+    if rank == _UNKNOWN:
+        values = screened(kernel, values, outs)
+        rank = min(map(_screened_rank, (*values, *outs)))
+    if rank == _PLAIN:
+        return kernel._run(values, out, order, casting)
+    return _adapter(rank).call(kernel, values, out, order, casting)

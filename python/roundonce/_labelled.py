@@ -1,83 +1,58 @@
-"""pandas and xarray objects, and which of their axes each result keeps."""
+"""Passes pandas and xarray objects to their adapters, which import those libraries."""
 
 from __future__ import annotations
 
+import functools
+import importlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from ._adapting import Shape, outputs, shapes_if
+from ._adapting import outputs
 from ._core import Kernel
+from ._outline import has_products, has_views
+
+_LIBRARIES = ("pandas", "xarray")
 
 
 def call(kernel: Kernel, values: Sequence[Any], out: Any, order: Any, casting: Any) -> Any:
+    if has_views(kernel) and any(is_from(name, it) for name in _LIBRARIES for it in values):
+        raise TypeError(
+            "a subscript or a function such as `roll` would part the values of a pandas or xarray "
+            "object from their labels; select with its own methods first, or pass its bare array"
+        )
+    if has_products(kernel) and any(is_from(name, it) for name in _LIBRARIES for it in values):
+        raise TypeError(
+            "a matrix product or a convolution would ignore the labels of a pandas or xarray "
+            "object; pass its bare array, or sum over a named axis with `dot(a, b, axis)`"
+        )
     outs = outputs(kernel, out)
-    everything = [*values, *outs]
-    if not any(is_from("xarray", value) for value in everything):
-        from . import _pandas
+    return _adapter([*values, *outs]).call(kernel, values, outs, order, casting)
 
-        return _pandas.call(kernel, values, outs, order, casting)
-    if any(is_from("pandas", value) for value in everything):
+
+def unlabelled(name: str, value: Any) -> Any:
+    """The data of a labelled object, masked where it is missing."""
+    return _adapter([value]).unlabelled(name, value)
+
+
+def check_alike(named: Sequence[tuple[str, Any]]) -> None:
+    """Checks that these objects have the same labels, if their axes are matched by position."""
+    if named:
+        _adapter([value for _, value in named]).check_alike(named)
+
+
+def _adapter(values: Sequence[Any]) -> Any:
+    if not any(is_from("xarray", value) for value in values):
+        return importlib.import_module("._pandas", __package__)
+    if any(is_from("pandas", value) for value in values):
         raise TypeError("pandas and xarray objects cannot be mixed; convert with `to_xarray()`")
-    from . import _xarray
-
-    return _xarray.call(kernel, values, outs, order, casting)
+    return importlib.import_module("._xarray", __package__)
 
 
 def is_from(library: str, value: Any) -> bool:
-    return any(kind.__module__.partition(".")[0] == library for kind in type(value).__mro__)
+    kind: type = type(value)
+    return library in _libraries_of(kind)
 
 
-class Axis(NamedTuple):
-    """One axis of a result."""
-
-    #: Which of the labelled axes it is. None if it has length 1, and belongs to none.
-    source: int | None
-    #: Whether it is what `keepdims` left of that axis, whose labels no longer apply.
-    is_reduced: bool = False
-
-
-def result_axes(
-    kernel: Kernel, values: Sequence[Any], spans: Sequence[Sequence[bool]], rank: int
-) -> list[list[Axis]]:
-    """Follows `rank` labelled axes through the kernel, by giving each a length of its own.
-
-    Each value's axes are the last of them, and its span says along which it is not broadcast.
-    """
-
-    def shape(span: Sequence[bool]) -> Shape:
-        return tuple(2 + at if full else 1 for at, full in enumerate(span, rank - len(span)))
-
-    try:
-        actual = shapes_if(kernel, values, [shape(span) for span in spans])
-        filled = shapes_if(kernel, values, [shape([True] * len(span)) for span in spans])
-    except ValueError as error:
-        # If the arguments' own shapes are at fault, that is the error to show.
-        shapes_if(kernel, values, [getattr(value, "shape", ()) for value in values])
-        if "broadcast" not in str(error):
-            raise
-        raise ValueError(
-            "the expression matches one labelled axis with another; "
-            "`keepdims=True` keeps a reduced axis in its place"
-        ) from None
-
-    def axis(at: int, extent: int, whole: Shape) -> Axis:
-        if extent > 1:
-            return Axis(extent - 2)
-        return Axis(at, is_reduced=True) if whole[at] == 1 and len(whole) == rank else Axis(None)
-
-    return [
-        [axis(at, extent, whole) for at, extent in enumerate(result)]
-        for result, whole in zip(actual, filled, strict=True)
-    ]
-
-
-def span_of(name: str, array: Any, lengths: Sequence[int]) -> list[bool]:
-    """The span of an array without labels, which must fit the labelled axes as they are."""
-    shape = getattr(array, "shape", ())
-    pairs = list(zip(reversed(shape), reversed(lengths), strict=False))[::-1]
-    if len(shape) > len(lengths) or any(extent not in (1, length) for extent, length in pairs):
-        raise ValueError(
-            f"`{name}` of shape {tuple(shape)} does not broadcast to "
-            f"the labelled shape {tuple(lengths)}"
-        )
-    return [extent == length for extent, length in pairs]
+@functools.lru_cache(maxsize=256)
+def _libraries_of(kind: type) -> frozenset[str]:
+    return frozenset(base.__module__.partition(".")[0] for base in kind.__mro__)

@@ -5,22 +5,35 @@ A library is never imported here. Whoever has one of its arrays has done that.
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ._adapting import Shape
 from ._core import DLPackArray, Foreign
+from ._dtypes import long_name, type_name
 
 #: DLPack's device types for the memory of an NVIDIA GPU: its own, and managed.
 _CUDA = (2, 13)
 #: CUDA's legacy default stream, which each of our streams waits for.
 _LEGACY_STREAM = 1
-_FAMILIES = {"b": "bfloat", "f": "float", "i": "int", "u": "uint"}
 
 
-def _long_name(dtype: str) -> str:
-    return dtype if dtype == "bool" else _FAMILIES[dtype[0]] + dtype.lstrip("bfiu")
+@functools.lru_cache(maxsize=256)
+def is_foreign_type(kind: type) -> bool:
+    protocols = ("__dlpack__", "__cuda_array_interface__")
+    is_numpys = issubclass(kind, (np.ndarray, np.generic))
+    return not is_numpys and any(hasattr(kind, protocol) for protocol in protocols)
+
+
+def is_foreign(value: Any) -> bool:
+    """Whether it is an array of another library, which shares its memory."""
+    kind: type = type(value)
+    # A plain wrapper of an address often has the interface as an attribute of the instance.
+    return is_foreign_type(kind) or "__cuda_array_interface__" in getattr(value, "__dict__", ())
 
 
 def _gpu_of(array: Any) -> int | None:
@@ -55,6 +68,19 @@ class Library:
 
     def check_untracked(self, name: str, array: Any) -> None:
         """Refuses an array whose gradient would be lost."""
+
+    def is_intercepted(self, array: Any) -> bool:
+        """Whether the library must see each operation on the array, as it must while it traces."""
+        return False
+
+    def check_convertible(self, name: str, array: Any) -> None:
+        """Refuses an array of which `np.asarray` would lose something."""
+        self.check_untracked(name, array)
+        if self.is_intercepted(array):
+            raise TypeError(
+                f"`{name}` is a tensor that is being traced, or has operations of its own, so it "
+                "cannot be read as a NumPy array; join the tensors of a list with `torch.stack`"
+            )
 
     def changed(self, array: Any) -> None:
         """Tells the library that the array was written."""
@@ -115,6 +141,18 @@ class _Torch(Library):
                 f"`{name}` has a forward gradient, which roundonce does not compute; use `detach()`"
             )
 
+    def is_intercepted(self, array: Any) -> bool:
+        torch = sys.modules["torch"]
+        native = torch._C
+        if (
+            native._is_tracing()
+            or native._len_torch_dispatch_stack()
+            or native._dispatch_tls_is_dispatch_key_included(native.DispatchKey.PreDispatch)
+        ):
+            return True
+        kind: type = type(array)
+        return kind is not torch.Tensor and _has_own_operations(kind)
+
     def changed(self, array: Any) -> None:
         if not array.is_inference():
             sys.modules["torch"].autograd.graph.increment_version(array)
@@ -124,11 +162,49 @@ class _Torch(Library):
 
     def empty(self, like: Any, dtype: str, shape: Shape, axes: Sequence[int]) -> Any:
         torch = sys.modules["torch"]
-        element = getattr(torch, _long_name(dtype))
+        element = getattr(torch, long_name(dtype))
         return torch.empty_permuted(shape, axes, dtype=element, device=like.device)
 
     def finished(self, like: Any, result: Any) -> Any:
         return result
+
+
+@functools.lru_cache(maxsize=256)
+def _has_own_operations(kind: type) -> bool:
+    torch = sys.modules["torch"]
+    subclasses = kind.__mro__[: kind.__mro__.index(torch.Tensor)]
+    hooks = ("__torch_function__", "__torch_dispatch__")
+    given = [vars(base).get(hook) for base in subclasses for hook in hooks]
+    return any(it not in (None, torch._C._disabled_torch_function_impl) for it in given)
+
+
+class _CudaInterface(Library):
+    """Any library that has `__cuda_array_interface__` but not DLPack, as Numba and PyCUDA do."""
+
+    def share(self, array: Any) -> Foreign:
+        facts = array.__cuda_array_interface__
+        if facts.get("mask") is not None:
+            raise TypeError("an array on the GPU has a mask, which would be lost")
+        if facts.get("stream") == 0:
+            raise BufferError("`__cuda_array_interface__` does not allow a stream of 0")
+        address, is_read_only = facts["data"]
+        return Foreign.on_gpu(
+            array,
+            (address or 0, bool(is_read_only)),
+            type_name(np.dtype(facts["typestr"])),
+            facts["shape"],
+            facts.get("strides"),
+            facts.get("stream"),
+        )
+
+    def check_writable(self, array: Any) -> None:
+        """The interface itself says so."""
+
+    def makes_results(self, like: Any) -> bool:
+        return True
+
+    def empty(self, like: Any, dtype: str, shape: Shape, axes: Sequence[int]) -> Any:
+        return DLPackArray(dtype, shape, self.share(like).gpu)
 
 
 class _CuPy(Library):
@@ -142,7 +218,7 @@ class _CuPy(Library):
     def empty(self, like: Any, dtype: str, shape: Shape, axes: Sequence[int]) -> Any:
         try:
             with like.device:
-                packed = sys.modules["cupy"].empty([shape[at] for at in axes], _long_name(dtype))
+                packed = sys.modules["cupy"].empty([shape[at] for at in axes], long_name(dtype))
         except TypeError:
             raise TypeError(f"the result is {dtype}, which this CuPy does not have") from None
         return packed.transpose([axes.index(at) for at in range(len(axes))])
@@ -178,11 +254,12 @@ class _Jax(Library):
 
 
 _KNOWN = ((_Torch(), "Tensor"), (_CuPy(), "ndarray"), (_Jax(), "Array"))
-_ANY = Library()
+_ANY, _CUDA_INTERFACE = Library(), _CudaInterface()
 
 
 def library_of(array: Any) -> Library:
     for library, kind in _KNOWN:
         if isinstance(array, getattr(sys.modules.get(library.package), kind, ())):
             return library
-    return _ANY
+    has_only_interface = is_foreign(array) and not hasattr(array, "__dlpack__")
+    return _CUDA_INTERFACE if has_only_interface else _ANY

@@ -1,6 +1,6 @@
-"""Puts `roundonce.numexpr` behind pandas' `eval` and `query`.
+"""Puts roundonce behind pandas' `eval` and `query`.
 
-pandas has no public way to add an engine, so this replaces two of its private names.
+pandas has no public way to add an engine, so this replaces some of its private names.
 """
 
 from __future__ import annotations
@@ -8,8 +8,8 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-# pandas' own engine class and its function that picks an engine, while ours stand in.
-_replaced: tuple[Any, Any] | None = None
+# pandas' own parsers and its function that picks an engine, while ours stand in.
+_replaced: tuple[dict[str, Any], Any] | None = None
 
 
 def install_pandas(enabled: bool = True) -> None:
@@ -22,33 +22,29 @@ def install_pandas(enabled: bool = True) -> None:
     if enabled == (_replaced is not None):
         return
     pandas = importlib.import_module("pandas")
-    engines = importlib.import_module("pandas.core.computation.engines")
-    front: Any = importlib.import_module("pandas.core.computation.eval")
-    if _replaced is not None:
-        engines.ENGINES["numexpr"], front._check_engine = _replaced
-        _replaced = None
-        return
-
-    from .numexpr import evaluate
-
     try:
-        their_engine, their_choice = engines.ENGINES["numexpr"], front._check_engine
-        check_names = engines._check_ne_builtin_clash
-    except (AttributeError, KeyError) as error:
+        from . import _pandas_eval as ours
+
+        front: Any = importlib.import_module("pandas.core.computation.eval")
+        parsers = importlib.import_module("pandas.core.computation.expr").PARSERS
+        engines, their_choice = front.ENGINES, front._check_engine
+    except (AttributeError, ImportError) as error:
         raise RuntimeError(
             f"install_pandas does not support pandas {pandas.__version__}"
         ) from error
+    if _replaced is not None:
+        their_parsers, front._check_engine = _replaced
+        parsers.update(their_parsers)
+        del engines[ours.ENGINE]
+        _replaced = None
+        return
 
-    def run(engine: Any) -> Any:
-        text = engine.convert()
-        check_names(engine.expr)
-        return evaluate(text, engine.expr.env.full_scope, {})
-
+    # Under the name "numexpr", pandas would switch to its own arithmetic for a nullable column.
     def choose(engine: str | None) -> Any:
         if engine is None:
-            return "numexpr" if pandas.get_option("compute.use_numexpr") else "python"
-        return engine if engine == "numexpr" else their_choice(engine)
+            return ours.ENGINE if pandas.get_option("compute.use_numexpr") else "python"
+        return ours.ENGINE if engine == "numexpr" else their_choice(engine)
 
-    engines.ENGINES["numexpr"] = type("RoundonceEngine", (their_engine,), {"_evaluate": run})
-    front._check_engine = choose
-    _replaced = their_engine, their_choice
+    _replaced = dict(parsers), their_choice
+    parsers.update({name: ours.visitor(theirs) for name, theirs in parsers.items()})
+    engines[ours.ENGINE], front._check_engine = ours.Engine, choose

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
 from ._core import Kernel
-from ._tracer import Trace, Tracer
+from ._tracer import traced
 from ._types import Compute, Fuse
 
 if TYPE_CHECKING:
@@ -36,11 +36,13 @@ def kernel(
     The function runs once, now, on stand-ins for its arguments. It may use operators, the functions
     of this package or NumPy's of the same names, and other such functions, and may return a tuple.
     """
-    decorate = functools.partial(_traced, (backend, threads, fuse, compute))
+    decorate = functools.partial(
+        _decorated, backend=backend, threads=threads, fuse=fuse, compute=compute
+    )
     return decorate if function is None else decorate(function)
 
 
-def _traced(settings: tuple[str, int | None, Fuse, Compute | None], function: _Function) -> Kernel:
+def _decorated(function: _Function, **settings: Any) -> Kernel:
     import inspect
 
     parameters = inspect.signature(function).parameters
@@ -51,14 +53,7 @@ def _traced(settings: tuple[str, int | None, Fuse, Compute | None], function: _F
             )
         if name in ("out", "order", "casting"):
             raise TypeError(f"`{name}` is a keyword of every kernel; rename the parameter")
-    args = list(parameters)
-    trace = Trace(args)
-    returned = function(*(Tracer(trace, name) for name in args))
-    results = returned if isinstance(returned, (tuple, list)) else (returned,)
-    if returned is None or not results:
-        raise TypeError("a kernel's function must return its results")
-    text = "\n".join([*trace.statements, ", ".join(map(trace.text_of, results))])
     defaults = tuple(it.default for it in parameters.values() if it.default is not it.empty)
-    compiled = Kernel(text, args, defaults, *settings)
+    compiled = traced(function, list(parameters), defaults, **settings)
     functools.update_wrapper(compiled, function)
     return compiled

@@ -1,13 +1,15 @@
 """The types of the options."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, SupportsIndex, TypedDict
 
 Order = Literal["K", "A", "C", "F"]
 Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 Fuse = Literal["auto", "always", "never"]
-Compute = Literal["f32", "f64", "float32", "float64"]
+#: "auto", "storage", "f32" or "f64", or one of those two types as NumPy, PyTorch or JAX names it.
+Compute = Any
 Rounding = Literal["rne", "rna", "rtz", "rup", "rdn"]
-Axis = SupportsIndex | tuple[SupportsIndex, ...] | None
+Axis = SupportsIndex | str | Sequence[SupportsIndex | str] | None
 
 
 class Settings(TypedDict, total=False):
@@ -25,3 +27,6 @@ class Options(Settings, total=False):
     out: Any
     order: Order
     casting: Casting
+
+
+OPTIONS = frozenset(Options.__annotations__)

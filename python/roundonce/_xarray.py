@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from ._adapting import any_given, as_array, returned, run
+from . import _dimensions
+from ._adapting import any_given, is_number, numpy_dtype, returned, run
 from ._core import Kernel
-from ._labelled import Axis, is_from, result_axes, span_of
+from ._dimensions import UNIT, Argument, Plan, Unnamed, Value
+from ._labelled import is_from
+from ._outline import resizes
 
 _NAMED = (xr.DataArray, xr.Variable)
 
@@ -19,56 +24,123 @@ def call(
 ) -> Any:
     if any(isinstance(value, xr.Dataset) for value in [*values, *outs]):
         return _each_variable(kernel, values, outs, order, casting)
+    results = _on_arrays(kernel, values, [None] * len(values), outs, order, casting)
+    return returned(outs, results.__getitem__)
+
+
+def unlabelled(name: str, value: Any) -> Any:
+    if not isinstance(value, _NAMED):
+        raise TypeError(f"`{name}` is a {type(value).__name__}, and not a DataArray or Variable")
+    return value.data
+
+
+def check_alike(named: Sequence[tuple[str, Any]]) -> None:
+    arrays = [(name, value) for name, value in named if getattr(value, "dims", ())]
+    for name, value in arrays[1:]:
+        if value.dims != arrays[0][1].dims:
+            raise ValueError(
+                f"`{arrays[0][0]}` and `{name}` would be matched by position, but their dimensions "
+                "differ; join the arrays of a list with `xarray.concat`, or use `xarray.broadcast`"
+            )
+    values = [value for _, value in arrays]
+    _check_agree(values[0].dims if values else (), values)
+
+
+def _on_arrays(
+    kernel: Kernel,
+    values: Sequence[Any],
+    dataset_dims: Sequence[frozenset[Hashable] | None],
+    outs: Sequence[Any],
+    order: Any,
+    casting: Any,
+) -> Sequence[Any]:
+    """The results, with None for each that has gone into an `out`."""
     for value in [*values, *outs]:
         if is_from("xarray", value) and not isinstance(value, _NAMED):
             raise TypeError(f"a {type(value).__name__} is not a DataArray, Variable or Dataset")
-    named = [value for value in values if isinstance(value, _NAMED)]
-    if not named:
-        plain = run(kernel, values, [_memory(target) for target in outs], order, casting)
-        return returned(outs, plain.__getitem__)
-
-    sizes = _common_sizes([value for value in [*values, *outs] if isinstance(value, _NAMED)])
-    dims = list(dict.fromkeys(dim for value in named for dim in value.dims))
-    arrays, spans = [], []
-    for name, value in zip(kernel.args, values, strict=True):
-        if isinstance(value, _NAMED):
-            own = dims[min(map(dims.index, value.dims), default=len(dims)) :]
-            arrays.append(_arranged(value, [dim if dim in value.dims else None for dim in own]))
-            spans.append([dim in value.dims for dim in own])
-        else:
-            arrays.append(as_array(value))
-            spans.append(span_of(name, arrays[-1], [sizes[dim] for dim in dims]))
-    axes = result_axes(kernel, arrays, spans, len(dims))
-
-    targets = [_target(target, dims, own) for target, own in zip(outs, axes, strict=True)]
-    results = run(kernel, arrays, targets, order, casting)
-    return returned(outs, lambda at: _labelled(results[at], dims, axes[at], named))
-
-
-def _common_sizes(named: Sequence[Any]) -> dict[Hashable, int]:
-    """Checks that each dimension has one length, and one set of labels."""
-    sizes: dict[Hashable, int] = {}
-    for value in named:
-        if len(set(value.dims)) < value.ndim:
+        if isinstance(value, _NAMED) and len(set(value.dims)) < value.ndim:
             raise ValueError(f"the dimensions {value.dims} repeat a name")
-        for dim, size in value.sizes.items():
-            if sizes.setdefault(dim, size) != size:
+    if not any(isinstance(value, _NAMED) for value in values):
+        return run(kernel, values, [_memory(target) for target in outs], order, casting)
+
+    if resizes(kernel):
+        raise TypeError(
+            "a sum for each window or group would lose its labels; write `sum(a.rolling(time=7))` "
+            'or `sum(a.groupby("time.month"))` with our function, or pass the bare `data`'
+        )
+    plan = _dimensions.plan(kernel, tuple(map(_argument, itertools.count(), values, dataset_dims)))
+    _check_meetings(plan, values)
+    arrays = [
+        value if is_number(value) else _arranged(_data(value), dims, plan.layout)
+        for value, dims in zip(values, plan.arg_dims, strict=True)
+    ]
+    pairs = list(zip(outs, plan.results, strict=True))
+    targets = [_target(target, result, plan, values) for target, result in pairs]
+    computed = run(plan.kernel, arrays, targets, order, casting)
+    return [
+        _labelled(data, result, plan, values, order) if target is None else None
+        for data, (target, result) in zip(computed, pairs, strict=True)
+    ]
+
+
+def _argument(arg: int, value: Any, dataset_dims: frozenset[Hashable] | None) -> Argument:
+    if isinstance(value, _NAMED):
+        return Argument(value.dims, True, dataset_dims)
+    if is_number(value):
+        return Argument(None, False)
+    numpy_dtype(value)
+    dims = (UNIT if extent == 1 else Unnamed(arg, at) for at, extent in enumerate(value.shape))
+    return Argument(tuple(dims), False)
+
+
+def _data(value: Any) -> Any:
+    return value.data if isinstance(value, _NAMED) else value
+
+
+def _check_meetings(plan: Plan, values: Sequence[Any]) -> None:
+    """Arrays need the same length and labels along a dimension only if they meet along it."""
+    shared: dict[frozenset[int], list[Hashable]] = {}
+    for name, args in plan.meetings:
+        shared.setdefault(args, []).append(name)
+        lengths = {arg: values[arg].shape[plan.arg_dims[arg].index(name)] for arg in sorted(args)}
+        for arg in (arg for arg in lengths if not isinstance(values[arg], _NAMED)):
+            if other := set(lengths.values()) - {lengths[arg]}:
+                along = "" if isinstance(name, Unnamed) else f" along {name!r}"
                 raise ValueError(
-                    f"dimension {dim!r} has lengths {sizes[dim]} and {size}; "
-                    "use `xarray.align` first"
+                    f"`{plan.kernel.args[arg]}` of shape {values[arg].shape} does not broadcast "
+                    f"to the length {min(other)} that it meets{along}"
                 )
+    for args, dims in shared.items():
+        _check_agree(dims, [values[arg] for arg in sorted(args)])
+
+
+def _check_agree(dims: Sequence[Hashable], values: Sequence[Any]) -> None:
+    """Checks that each of these dimensions has one length, and one set of labels."""
+    named = [value for value in values if isinstance(value, _NAMED)]
+    for dim in dims:
+        lengths = list(dict.fromkeys(value.sizes[dim] for value in named if dim in value.dims))
+        if len(lengths) > 1:
+            raise ValueError(
+                f"dimension {dim!r} has lengths {lengths[0]} and {lengths[1]}; "
+                "use `xarray.align` first"
+            )
+    arrays = [value for value in named if isinstance(value, xr.DataArray)]
+    others = {dim for array in arrays for dim in array.dims}.difference(dims)
     try:
-        xr.align(*(it for it in named if isinstance(it, xr.DataArray)), join="exact", copy=False)
+        xr.align(*arrays, join="exact", copy=False, exclude=others)
     except ValueError as error:
         raise ValueError(f"the coordinates differ; use `xarray.align` first ({error})") from None
-    return sizes
 
 
-def _arranged(value: Any, dims: Sequence[Hashable | None]) -> Any:
-    """A view of the data with these dimensions, and a new one for each None."""
-    variable = value.variable if isinstance(value, xr.DataArray) else value
-    data = variable.data.transpose([variable.dims.index(dim) for dim in dims if dim is not None])
-    return data[(*(None if dim is None else slice(None) for dim in dims), ...)]
+def _arranged(data: Any, dims: Sequence[Hashable], wanted: Sequence[Hashable]) -> Any:
+    """A view with the wanted dimensions. Those that it gains or loses have a length of 1."""
+    if tuple(dims) == tuple(wanted):
+        return data
+    kept = [dim for dim in dims if dim in wanted and dim != UNIT]
+    data = data[(*(slice(None) if dim in kept else 0 for dim in dims), ...)]
+    axes = [kept.index(dim) for dim in wanted if dim in kept]
+    data = data if axes == sorted(axes) else data.transpose(axes)
+    return data[(*(slice(None) if dim in kept else None for dim in wanted), ...)]
 
 
 def _memory(target: Any) -> Any:
@@ -78,31 +150,47 @@ def _memory(target: Any) -> Any:
     return (target if target.chunks else target.load()).data
 
 
-def _target(target: Any, dims: Sequence[Hashable], axes: Sequence[Axis]) -> Any:
-    if not isinstance(target, _NAMED):
+def _target(target: Any, result: Value, plan: Plan, values: Sequence[Any]) -> Any:
+    """A view of `out` in the layout, after any axes that it has beyond the result's."""
+    if not hasattr(target, "shape"):
         return target
-    own = [None if axis.source is None else dims[axis.source] for axis in axes]
-    if missing := [dim for dim in own if dim is not None and dim not in target.dims]:
-        raise ValueError(f"`out` lacks the result's dimension {missing[0]!r}")
-    variable = xr.Variable(target.dims, _memory(target))
-    return _arranged(variable, [*(dim for dim in target.dims if dim not in own), *own])
+    own = [dim.name for dim in result.dims]
+    if isinstance(target, _NAMED) and result.is_labelled:
+        if missing := [dim for dim in own if dim not in target.dims]:
+            raise ValueError(f"`out` lacks the result's dimension {missing[0]!r}")
+        for name, args in result.dims:
+            _check_agree([name], [*(values[arg] for arg in sorted(args)), target])
+        dims = list(target.dims)
+    elif target.ndim < len(own):
+        raise ValueError(f"the result has {len(own)} dimensions, but `out` has {target.ndim}")
+    else:
+        dims = [*[UNIT] * (target.ndim - len(own)), *own]
+    # Along any axis that the result lacks, it is repeated.
+    dims = [dim if dim in own and dim != UNIT else object() for dim in dims]
+    layout = [dim if dim in own else UNIT for dim in plan.layout]
+    return _arranged(_memory(target), dims, [*(it for it in dims if it not in own), *layout])
 
 
-def _labelled(
-    result: Any, dims: Sequence[Hashable], axes: Sequence[Axis], named: Sequence[Any]
-) -> Any:
-    data = result[(*(0 if axis.source is None else slice(None) for axis in axes), ...)]
-    variable = xr.Variable([dims[it.source] for it in axes if it.source is not None], data)
-    arrays = [value for value in named if isinstance(value, xr.DataArray)]
+def _labelled(data: Any, result: Value, plan: Plan, values: Sequence[Any], order: Any) -> Any:
+    dims = [dim.name for dim in result.dims]
+    data = _arranged(data, plan.layout if result.sources else (), dims)
+    if order in ("C", "F") and isinstance(data, np.ndarray):
+        data = np.asanyarray(data, order=order)
+    if dims and not result.is_labelled:
+        return data
+    variable = xr.Variable(dims, data)
+    arrays = {arg: value for arg, value in enumerate(values) if isinstance(value, xr.DataArray)}
     if not arrays:
         return variable
-    coords = arrays[0].coords.to_dataset()
-    for array in arrays[1:]:
-        coords = coords.coords.merge(array.coords)
-    kept = [dims[it.source] for it in axes if it.source is not None and not it.is_reduced]
-    coords = coords.drop_dims([dim for dim in coords.dims if dim not in kept])
-    name = arrays[0].name if all(array.name == arrays[0].name for array in arrays) else None
-    return xr.DataArray(variable, coords=coords.coords, name=name)
+    merged = None
+    for arg in sorted(result.sources & arrays.keys()):
+        kept = [name for name, args in result.dims if arg in args]
+        coords = arrays[arg].coords.to_dataset()
+        coords = coords.drop_dims([dim for dim in coords.dims if dim not in kept])
+        merged = coords if merged is None else merged.coords.merge(coords.coords)
+    first, *others = (array.name for array in arrays.values())
+    name = first if all(other == first for other in others) else None
+    return xr.DataArray(variable, coords=None if merged is None else merged.coords, name=name)
 
 
 def _each_variable(
@@ -116,9 +204,11 @@ def _each_variable(
         if set(other) != set(first):
             raise ValueError(f"the Datasets have different variables: {first} and {other}")
     datasets: list[dict[Hashable, Any]] = [{} for _ in range(kernel.result_count)]
+    dims = [frozenset(value.dims) if isinstance(value, xr.Dataset) else None for value in values]
     for key in first:
         parts = [value[key] if isinstance(value, xr.Dataset) else value for value in values]
-        for dataset, result in zip(datasets, run(kernel, parts, (), order, casting), strict=True):
+        results = _on_arrays(kernel, parts, dims, outs, order, casting)
+        for dataset, result in zip(datasets, results, strict=True):
             dataset[key] = result
     return returned(outs, lambda at: _with_spare_coordinates(xr.Dataset(datasets[at]), given[0]))
 

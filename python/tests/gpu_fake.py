@@ -160,8 +160,66 @@ def test_the_calls_that_cupy_gets(monkeypatch):
     assert_array_equal(result.fetch(), a * 2, strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_cupy_divides_a_negative_stride_as_if_it_were_unsigned(dtype):
+    class Array(OnGpu):
+        def element_strides(self):
+            return [stride % 2**64 // self.view.itemsize for stride in self.view.strides]
+
+    a = grid().astype(dtype)[::-1, :, ::-2]
+    assert_on_gpu(double(Array(a)), 0, a * 2)
+
+
+class Interface:
+    """It has only `__cuda_array_interface__`, and holds junk until its own stream has run."""
+
+    def __init__(self, view, gpu=0, **changes):
+        self.memory = memory = OnGpu(view, gpu)
+        with on(gpu):
+            stream = made_by("cuStreamCreate", 1)
+        memory.__dlpack__(stream)
+        self.__cuda_array_interface__ = {
+            "version": 3,
+            "data": (memory.address + view.ctypes.data - memory.base.ctypes.data, False),
+            "typestr": view.dtype.str,
+            "shape": view.shape,
+            "strides": None if view.flags.c_contiguous else view.strides,
+            "stream": stream,
+            **changes,
+        }
+
+
+@pytest.mark.parametrize("gpu", [0, 1])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_cuda_array_interface(gpu, layout):
+    a = layout(grid().astype("i8"))
+    assert_on_gpu(double(Interface(a, gpu)), gpu, a * 2)
+    out = Interface(layout(grid()), gpu)
+    assert double(OnGpu(a, gpu), out=out) is out
+    assert_array_equal(out.memory.fetch(), a * 2)
+
+
+def test_what_the_interface_may_also_say():
+    assert roundonce.sum(Interface(grid(), shape=(0,), data=(0, False))).__dlpack_device__()
+    with pytest.raises(ValueError, match="read-only"):
+        out = Interface(grid())
+        out.__cuda_array_interface__["data"] = (out.memory.address, True)
+        double(grid(), out=out)
+    for changes, kind, words in [
+        ({"mask": Interface(grid() > 0)}, TypeError, "mask"),
+        ({"typestr": "<c8"}, TypeError, "complex64"),
+        ({"typestr": ">f4"}, TypeError, "byte order"),
+        ({"stream": 0}, BufferError, "stream of 0"),
+        ({"data": (0, False)}, BufferError, "no memory"),
+        ({"data": (4096, False)}, RuntimeError, "cuPointerGetAttribute"),
+        ({"strides": (4,)}, ValueError, "strides"),
+    ]:
+        with pytest.raises(kind, match=words):
+            double(Interface(grid(), **changes))
+
+
 def test_refusals():
-    with pytest.raises(ValueError, match=r"different GPUs, \[0, 1\]"):
+    with pytest.raises(ValueError, match=r"different GPUs, cuda:0 and cuda:1"):
         roundonce.evaluate("a + b", a=OnGpu(grid()), b=OnGpu(grid(), 1))
     with pytest.raises(RuntimeError, match="cannot use an array on the GPU"):
         roundonce.evaluate("-a", a=OnGpu(grid()), backend="reference")

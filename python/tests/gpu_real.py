@@ -53,3 +53,16 @@ def test_cupy_work_on_a_side_stream_comes_first():
         for _ in range(500):
             a += 1
         assert bool((double(a) == 1000).all())
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+def test_the_cuda_array_interface(gpu):
+    class Wrapper:
+        def __init__(self, array):
+            self.array, self.__cuda_array_interface__ = array, array.__cuda_array_interface__
+
+    with cupy.cuda.Device(gpu), cupy.cuda.Stream(non_blocking=True):
+        a = cupy.asarray(GRID)[::-1, :, ::2] + 0
+        twice = cupy.from_dlpack(double(Wrapper(a[:, ::-1])))
+        assert twice.device.id == gpu
+        assert twice.get().tolist() == (GRID[::-1, ::-1, ::2] * 2).tolist()

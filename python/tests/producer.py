@@ -2,8 +2,6 @@
 
 import ctypes as c
 
-import numpy as np
-
 CPU, CUDA, METAL = 1, 2, 8
 READ_ONLY, IS_COPIED = 1, 2
 Deleter = c.CFUNCTYPE(None, c.c_void_p)
@@ -65,6 +63,9 @@ class Producer:
     def __setitem__(self, index, value):
         self.view[index] = value
 
+    def element_strides(self):
+        return [stride // self.view.itemsize for stride in self.view.strides]
+
     def __dlpack_device__(self):
         return self.place
 
@@ -81,7 +82,7 @@ class Producer:
             8 * view.itemsize,
             1,
             integers(*view.shape),
-            None if self.packed else integers(*np.array(view.strides, int) // view.itemsize),
+            None if self.packed else integers(*self.element_strides()),
             view.ctypes.data - self.base.ctypes.data,
         )
 

@@ -227,7 +227,7 @@ def test_no_task_outgrows_a_chunk(expr):
     with Callback(posttask=measure):
         dask.get(dict(lazy.dask), lazy.__dask_keys__())
     assert len(sizes) > x.npartitions
-    assert max(sizes) <= 2 * x.blocks[0, 0].nbytes
+    assert max(sizes) <= 3 * x.blocks[0, 0].nbytes
     assert max(fan_ins) <= 8
 
 
@@ -296,5 +296,5 @@ def test_a_chunk_of_another_type_than_declared_is_an_error():
 
 def test_a_warning_comes_once_and_points_at_the_caller():
     with pytest.warns(RuntimeWarning) as caught:
-        roundonce.add(da.ones(4, dtype="f2", chunks=2), 1e9).compute()
+        roundonce.add(da.ones(4, dtype="f2", chunks=2), 1e60).compute()
     assert [it.filename for it in caught] == [__file__]

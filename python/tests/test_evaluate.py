@@ -67,12 +67,12 @@ def test_looking_at_locals_neither_keeps_nor_loses_them(ro):
     ],
 )
 def test_expressions_read_as_in_python(text, expected):
-    assert_same(ro.evaluate(text, a=np.float64(49), b=np.float64("inf")), expected)
+    assert_same(ro.evaluate(text, {"a": np.float64(49), "b": np.float64("inf")}), expected)
 
 
 def test_a_variable_wins_over_a_constant():
-    assert ro.evaluate("e + pi", e=1) == 1 + math.pi
-    assert ro.evaluate("e + pi") == math.e + math.pi
+    assert ro.evaluate("inf + pi", inf=1) == 1 + math.pi
+    assert ro.evaluate("exp(1) + pi") == math.e + math.pi
 
 
 def test_negating_the_one_nan_sets_its_sign():
@@ -91,16 +91,16 @@ def test_lists_are_arrays():
 
 def test_a_number_that_collapses_draws_a_warning():
     with pytest.warns(RuntimeWarning, match="compute"):
-        ro.evaluate("a*0.999", a=np.ones(1, ml_dtypes.bfloat16))
+        ro.evaluate("a*0.999", a=np.ones(1, ml_dtypes.bfloat16), compute="storage")
     with pytest.warns(RuntimeWarning, match="inf"):
-        ro.evaluate("a/t", a=np.ones(1, "f2"), t=524288)
+        ro.evaluate("a/t", a=np.ones(1, "f2"), t=1e39)
 
 
 @pytest.mark.parametrize("kind", [np.asarray, np.ma.array])
 @pytest.mark.parametrize("add", [ro.add, ro.compile("a + b")])
 def test_a_warning_points_at_the_caller(kind, add):
     with pytest.warns(RuntimeWarning) as caught:
-        add(kind(np.ones(1, "f2")), 1e9)
+        add(kind(np.ones(1, "f2")), 1e39)
     assert [it.filename for it in caught] == [__file__]
 
 
@@ -149,6 +149,12 @@ def test_more_expressions_than_the_cache_holds():
         ("b", {"b": np.ones(1, ml_dtypes.float8_e5m2)}, TypeError, "float8_e5m2"),
         ("b", {"b": "text"}, TypeError, "`b` is a str"),
         ("b", {"b": None}, TypeError, "`b` is a NoneType"),
+        ("sum(a)", {"axis": 0}, TypeError, r"`axis` is neither an option .* `sum\(x, axis=0\)`"),
+        ("sum(a)", {"where": True}, TypeError, "`where` is neither"),
+        ("a + 1", {"rounding": "rup"}, TypeError, "`rounding` is neither"),
+        ("a", {"comptue": "f32"}, TypeError, "did you mean `compute`"),
+        ("t = 2; a*t", {"t": 3}, TypeError, "`t` is neither"),
+        ("sum(a, dtype='i8')", {}, TypeError, "int64 to NumPy"),
         ("a", {"backend": "avx3"}, ValueError, "avx3"),
         ("a", {"threads": 0}, ValueError, "threads"),
         ("a", {"fuse": "yes"}, ValueError, "always"),
@@ -160,7 +166,7 @@ def test_more_expressions_than_the_cache_holds():
 )
 def test_a_mistake_is_the_usual_exception(text, keywords, kind, words):
     with pytest.raises(kind, match=words):
-        ro.evaluate(text, a=np.ones(3), **keywords)
+        ro.evaluate(text, {"a": np.ones(3)}, **keywords)
 
 
 def test_a_syntax_error_has_its_place():

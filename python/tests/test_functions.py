@@ -61,12 +61,49 @@ def test_fma_rounds_once_and_in_any_mode():
 def test_casts_take_any_name_of_a_type():
     for dtype in "bf16", "bfloat16", ml_dtypes.bfloat16, np.dtype(ml_dtypes.bfloat16):
         assert ro.cast(1 + 2**-8 + 2**-40, dtype) == 1 + 2**-7
-    assert_same(ro.cast([1e9], "i8"), np.array([127], "i1"))
+    assert_same(ro.cast([1e9], "int8"), np.array([127], "i1"))
     assert_same(ro.cast([1], float), [1.0])
     assert_same(ro.cast([2], bool), [True])
     assert_same(ro.bitcast(X, np.uint64), X.view("u8"))
     with pytest.raises(TypeError, match="complex"):
         ro.cast(X, complex)
+
+
+@pytest.mark.parametrize("name", ["i8", "u8", "f16"])
+def test_a_type_that_numpy_reads_otherwise_is_refused(name):
+    for call in (
+        lambda: ro.sum(np.ones(1000, bool), dtype=name),
+        lambda: ro.cast(X, name),
+        lambda: ro.bitcast(X, name),
+        lambda: ro.kernel(lambda x: x.astype(name)),
+        lambda: ro.compile(f"sum(x, dtype='{name}')"),
+        lambda: ro.Accumulator().sum(name),
+    ):
+        with pytest.raises(TypeError, match=f'"{name}" is .* to NumPy'):
+            call()
+
+
+def test_any_other_spelling_means_what_it_does_to_numpy():
+    for name in "i1 i2 i4 u1 u2 u4 f2 f4 f8 b B e f d ? int float half single <i8 uint8".split():
+        assert ro.cast(X, name).dtype == np.dtype(name)
+    for name in "torch.float", np.dtype("f4").newbyteorder():
+        with pytest.raises(TypeError):
+            ro.cast(X, name)
+
+
+def test_an_option_that_would_be_ignored_is_named():
+    for call in (
+        lambda: ro.add(X, 1, where=X > 0),
+        lambda: ro.kernel(lambda x: np.add(x, 1, where=x > 0)),
+        lambda: ro.compile("sum(x)")(X, where=X > 0),
+    ):
+        with pytest.raises(TypeError, match="['`]where['`]"):
+            call()
+    for function in lambda x: np.linalg.norm(x, 1), lambda x: pow(x, 2, 5):
+        with pytest.raises(TypeError, match="takes no"):
+            ro.kernel(function)
+    with pytest.raises(TypeError, match="`axis` is a whole number"):
+        ro.sum(X, True)
 
 
 def test_reductions():

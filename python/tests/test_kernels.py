@@ -31,10 +31,10 @@ def test_one_kernel_takes_any_types():
 
 
 def test_constants_are_arguments_only_if_named():
-    assert ro.compile("x*e")(2.0) == 2 * math.e
-    assert ro.compile("x*e", ["x", "e"])(2, 3) == 6
-    with pytest.raises(TypeError, match="`e` is a constant unless"):
-        ro.compile("x*e")(2, 3)
+    assert ro.compile("x*pi")(2.0) == 2 * math.pi
+    assert ro.compile("x*pi", ["x", "pi"])(2, 3) == 6
+    with pytest.raises(TypeError, match="`pi` is a constant unless"):
+        ro.compile("x*pi")(2, 3)
 
 
 def test_mistaken_calls():
@@ -53,8 +53,8 @@ def test_mistaken_calls():
 
 
 def test_mistaken_arguments_and_options_are_named():
-    with pytest.raises(TypeError, match="`e` is a constant"):
-        ro.compile("a*e")(1, e=2)
+    with pytest.raises(TypeError, match="`pi` is a constant"):
+        ro.compile("a*pi")(1, pi=2)
     with pytest.raises(TypeError, match="sequence of names"):
         ro.compile("a + b", "a, b")
     with pytest.raises(TypeError, match=r"^kernel\(\).*'thread'"):
@@ -74,8 +74,8 @@ def test_a_pickle_of_version_1_opens():
         b"(I1\n(Vmul_add(a, k, -1)\n(Va\nVk\nt(I10\ntVauto\nNVnever\nNttR."
     )
     assert pickle.loads(stored)(0.1) == 0.1 * 10 - 1
-    with pytest.raises(ValueError, match="format 2"):
-        pickle.loads(stored.replace(b"(I1\n", b"(I2\n"))
+    with pytest.raises(ValueError, match="format 3"):
+        pickle.loads(stored.replace(b"(I1\n", b"(I3\n"))
 
 
 @ro.kernel
@@ -134,7 +134,7 @@ def test_a_long_trace():
         (lambda x: math.sin(x), "functions of `roundonce`"),
         (lambda x: x + A, "pass it as an argument"),
         (lambda x: x + "y", "str"),
-        (lambda x: np.cumsum(x), "cumsum"),
+        (lambda x: np.sort(x), "sort"),
         (lambda x: np.dot(x, x), "dot"),
         (lambda x: ro.sin(x, threads=1), "whole kernel"),
         (lambda x: ro.evaluate("x", x=x), "only traced"),

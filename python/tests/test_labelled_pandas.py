@@ -66,9 +66,7 @@ def test_missing_values_propagate(dtype):
     assert_series_equal(total, a + b)
     assert_series_equal(larger, a > 2)
     assert_extension_array_equal(evaluate("a*2", a=a.array), a.array * 2)
-    with pytest.raises(ValueError, match="missing elements"):
-        roundonce.sum(a)
-    assert roundonce.sum(a.dropna()) == 4
+    assert roundonce.sum(a) == 4
 
 
 def test_an_index():

@@ -38,9 +38,8 @@ def test_reductions_keep_the_right_labels_of_a_square():
     assert_identical(roundonce.sum(A, axis=0, keepdims=True), A.sum("x", keepdims=True))
     assert_identical(evaluate("a - mean(a, 1, keepdims=True)", a=A), A - A.mean("y"))
     assert_identical(evaluate("sum(a*z, 1)", a=A, z=Z), (A * Z).sum("y"))
-    with pytest.raises(ValueError, match="one labelled axis with another"):
-        evaluate("a - mean(a, 1)", a=A)
-    with pytest.raises(ValueError, match=r"no axis 2 in shape \(3, 3\)"):
+    assert_identical(evaluate("a - mean(a, 1)", a=A), A - A.mean("y"))
+    with pytest.raises(ValueError, match=r"no axis 2 in the dimensions \('x', 'y'\)"):
         roundonce.sum(A, axis=2)
 
 
@@ -88,5 +87,5 @@ def test_ulp_diff_of_datasets():
 def test_a_dataset_keeps_coordinates_that_no_variable_has():
     data = xr.Dataset({"a": A}, {"bounds": (("x", "side"), np.ones((3, 2))), "z": Z})
     assert_identical(roundonce.add(data, 1), data + 1)
-    assert_identical(roundonce.sum(data, 1), data.sum("y"))
-    assert_identical(roundonce.sum(data, 0), data.sum("x"))
+    assert_identical(roundonce.sum(data, "y"), data.sum("y"))
+    assert_identical(roundonce.sum(data, "x"), data.sum("x"))

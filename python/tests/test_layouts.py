@@ -75,7 +75,7 @@ def test_casting_allows_what_numpy_does(rule):
 def test_a_wider_out_gets_the_rounded_result():
     a = np.array([0.1], "f4")
     assert_same(ro.evaluate("a*a", out=np.zeros(1)), (a * a).astype("f8"))
-    assert_same(ro.evaluate("a/3", out=np.zeros(1), compute="f64"), (a / 3).astype("f8"))
+    assert_same(ro.evaluate("a/3", out=np.zeros(1), compute="f64"), a.astype("f8") / 3)
 
 
 def test_out_is_as_if_computed_first():

@@ -38,7 +38,5 @@ def test_out():
 
 
 def test_a_reduction_never_counts_a_masked_element():
-    for text in ["sum(a)", "a - mean(a)"]:
-        with pytest.raises(ValueError, match="`a` has masked"):
-            roundonce.evaluate(text, a=A)
+    assert roundonce.sum(A) == A.sum()
     assert roundonce.sum(A[1]) == 15

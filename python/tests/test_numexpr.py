@@ -17,15 +17,16 @@ import roundonce
 import roundonce.numexpr as ne
 
 GLOBAL = np.array([10, 20])
+from roundonce.numexpr import _translate
 
 
 @pytest.fixture
 def compilations(monkeypatch):
-    texts, real = [], roundonce.compile
+    calls, real = [], _translate.traced
     monkeypatch.setattr(
-        roundonce, "compile", lambda text, args: texts.append(text) or real(text, args)
+        _translate, "traced", lambda *args, **named: calls.append(args) or real(*args, **named)
     )
-    return texts
+    return calls
 
 
 @pytest.fixture
@@ -148,7 +149,7 @@ def test_compiled_expressions():
     result = pickle.loads(pickle.dumps(ordered))(np.int8(1), np.float32(3))
     assert (result, result.dtype) == (2, np.float32)
     assert ne.NumExpr(np.float64(2) * ne.E.b - ne.E.a**2).run([3], [5]).tolist() == [1.0]
-    assert ne.disassemble(ne.NumExpr("x + 2"))[0] == "t0 = v0 + f64(0x1.0000000000000p+1)"
+    assert roundonce.evaluate("\n".join(ne.disassemble(ne.NumExpr("x + 2"))), v0=np.ones(1)) == 3
     with pytest.raises(ValueError, match="expected 2 inputs"):
         ordered(1)
     with pytest.raises(ValueError, match="signature"):

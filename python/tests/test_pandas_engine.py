@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import mpmath
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,11 +63,91 @@ def test_is_reversible_and_can_be_repeated(frame):
 
 
 def test_respects_pandas_option(frame):
-    frame["z"] = 1j
-    with pytest.raises(TypeError, match="complex numbers"):
-        frame.eval("z * 2")
+    frame["u"] = np.uint8(200)
+    assert frame.eval("u + u")[7] == 400
     with pd.option_context("compute.use_numexpr", False):
-        assert frame.eval("z * 2")[7] == 2j
+        assert frame.eval("u + u")[7] == 144
+
+
+@pytest.fixture
+def hard(frame):
+    """A frame whose float32 `x` has its correctly rounded powers and sines beside it."""
+    x = np.linspace(0.1, 9, 300, dtype="f4")
+    with mpmath.workprec(100):
+        exact = [(mpmath.mpf(it) ** float(np.float32(2.7)), mpmath.sin(it)) for it in x.tolist()]
+    with mpmath.workprec(24):
+        power, sine = np.float32([[float(+it) for it in pair] for pair in exact]).T
+    return pd.DataFrame({"x": x, "power": power, "sine": sine, "z": 1j, "n": pd.array(x)})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(x**2.7).abs() == power",
+        "sin(x).clip(-1, 1) == sine",
+        "sine.sub(sin(x)) == 0",
+        "x**2.7 * z == power * z",
+        "sin(n) == sine",
+        "n**2.7 == power",
+        "sin(x) in sine",
+    ],
+)
+def test_what_pandas_does_step_by_step_has_our_bits(hard, text, monkeypatch):
+    # NumPy may be right on this machine, so it is made wrong.
+    from pandas.core.computation import ops
+
+    monkeypatch.setattr(np, "sin", np.cos)
+    monkeypatch.setitem(ops._binary_ops_dict, "**", lambda x, y: x**y * 2)
+    assert hard.eval(text).all()
+    assert not hard.eval(text, engine="python").all()
+
+
+def test_so_do_later_lines_and_whole_frames(hard):
+    assert hard.eval("m = n + 1\nsame = sin(x) == sine")["same"].all()
+    both = hard[["x"]].assign(n=hard["x"])
+    exponents = pd.Series(np.float32(2.7), ["n", "x", "other"])
+    result = pd.eval("(both**by).abs()", local_dict={"both": both, "by": exponents})
+    assert result["x"].tolist() == result["n"].tolist() == hard["power"].tolist()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "z * 2 + n",
+        "abs(z)**2 * sin(z)",
+        "name + name",
+        "name.str.upper() == 'X'",
+        "day - day",
+        "day + (day - day) == day",
+        "missing**2 + 1.0**missing",
+        "sin(missing*0)",
+        "(n**2).abs()",
+        "(n.tail(2)**(n*1.0)).abs()",
+        "-n in [-1]",
+        "kind == 'p'",
+        "huge // 2",
+        "boxed * boxed",
+        "max + 1",
+        "n**2 + (2**2.0).real",
+    ],
+)
+def test_what_pandas_can_compute_still_works(frame, text):
+    frame = frame.assign(
+        z=0j,
+        missing=pd.array([1, None, 3]),
+        kind=pd.Categorical(list("pqp")),
+        huge=2**64 - 1,
+        max=4,
+    )
+    frame["boxed"] = frame["n"].astype(object)
+    ours, theirs = frame.eval(text), frame.eval(text, engine="python")
+    pd.testing.assert_series_equal(ours, theirs, check_exact=True)
+
+
+def test_small_integers_widen_beside_complex_numbers_too(frame):
+    assert frame.assign(u=np.uint8(200), z=1j).eval("(u + u)*z")[7] == 400j
 
 
 def test_without_numexpr():

@@ -528,9 +528,17 @@ const char *roundonce_expr_warnings(const roundonce_expr *expr);
  * needs alignment. An output may overlap any argument, but no other output. A call that fails has
  * written nothing, unless a GPU failed in mid-run.
  *
- * In an expression with a reduction, a result that is a single value, such as sum(x) or 2, has one
- * element whatever the count. x / sum(x) has count. */
+ * In an expression with a reduction or a view, each result has its own length, and is packed in C
+ * order: x[1:] has count - 1 elements, and a single value, such as sum(x) or 2, has one whatever
+ * the count. Any other result of more than count elements is refused. */
 int roundonce_expr_run(const roundonce_expr *expr, const void *const *arguments, size_t argument_count, void *const *outputs, size_t output_count, size_t count);
+/* The same for arrays of different lengths. lengths has the count of elements of each argument,
+ * which is ignored for a number, and then the room in each output. Each result has its own length.
+ * For more dimensions, write reshape(x, (rows, -1)) in the expression, with rows as an int. */
+int roundonce_expr_run_sized(const roundonce_expr *expr, const void *const *arguments, size_t argument_count, void *const *outputs, size_t output_count, const size_t *lengths);
+/* Sets the results' entries of such a table of lengths, from the arguments' entries. length_count is
+ * that of the arguments and the results together. No array's elements are read. */
+int roundonce_expr_result_lengths(const roundonce_expr *expr, const void *const *arguments, size_t argument_count, size_t *lengths, size_t length_count);
 /* Frees expr, which may be NULL. */
 void roundonce_expr_free(roundonce_expr *expr);
 /* Why this thread's last call to compile or run failed, or "" if it did not. It lasts until the

@@ -2,7 +2,7 @@
 
 use crate::failure::{Failure, c_string, guarded, placed};
 use crate::{BAD_POINTER, OVERLAP, settings};
-use roundonce::{Arg, ArgType, DType, Expr, Kernel, View, ViewMut, internal};
+use roundonce::{Arg, ArgType, DType, Expr, Kernel, View, ViewMut};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{NonNull, null, null_mut};
 
@@ -21,7 +21,7 @@ impl Compiled {
         let failure = |error| Failure::in_text(text, &error);
         let expr = Expr::parse(text).map_err(failure)?;
         let kernel = expr.compile(&arguments, &options).map_err(failure)?;
-        let warnings = internal::warnings(&expr, &arguments, &options).map_err(failure)?;
+        let warnings = expr.warnings(&arguments, &options).map_err(failure)?;
         let lines = warnings.iter().map(|it| placed(text, it.span().map(|span| span.start), it));
         let lines = lines.chain(kernel.notice().map(str::to_owned)).map(|line| line + "\n");
         Ok(Self {
@@ -35,17 +35,16 @@ impl Compiled {
 
     /// # Safety
     ///
-    /// There is a pointer for each argument and result, which is null or as the header describes.
-    unsafe fn run(
+    /// There is a pointer for each argument, which is null or has its length in elements, or one number.
+    unsafe fn args(
         &self,
         arguments: &[*const c_void],
-        outputs: &[*mut c_void],
-        count: usize,
-    ) -> Result<(), Failure> {
+        lengths: &[usize],
+    ) -> Result<Vec<Arg<'_>>, Failure> {
         let mut args = Vec::with_capacity(arguments.len());
-        for ((name, ty), &pointer) in self.arguments.iter().zip(arguments) {
+        for (((name, ty), &pointer), &count) in self.arguments.iter().zip(arguments).zip(lengths) {
             let what = || format!("the argument `{name:.60}`");
-            // SAFETY: a pointer that is not null has `count` elements, or one number.
+            // SAFETY: the caller vouches for a pointer that is not null.
             args.push(unsafe {
                 match *ty {
                     ArgType::Array(dtype) => {
@@ -58,40 +57,53 @@ impl Compiled {
                 }
             });
         }
+        Ok(args)
+    }
 
-        let types = self.kernel.result_types();
-        let lengths = self.output_lengths(count)?;
+    fn shapes(&self, args: &[Arg<'_>]) -> Result<Vec<Vec<usize>>, Failure> {
+        self.kernel.shapes_for(args).map_err(|it| Failure::in_text(self.expr.text(), &it))
+    }
+
+    /// Computes results of these shapes, each into an output that has `room` for so many elements.
+    ///
+    /// # Safety
+    ///
+    /// There is a pointer for each result, which is null or has that room.
+    unsafe fn run<'a>(
+        &self,
+        args: &[Arg<'_>],
+        outputs: &[*mut c_void],
+        shapes: impl Iterator<Item = &'a [usize]>,
+        room: impl Fn(usize) -> usize,
+    ) -> Result<(), Failure> {
         let mut views = Vec::with_capacity(outputs.len());
         let mut extents = Vec::with_capacity(outputs.len());
-        for (index, (&dtype, &pointer)) in types.iter().zip(outputs).enumerate() {
-            let count = lengths.as_ref().map_or(count, |lengths| lengths[index]);
-            let first = array(pointer, dtype, count, || format!("output {index}"))?;
+        for (index, (&dtype, shape)) in self.kernel.result_types().iter().zip(shapes).enumerate() {
+            let (count, room) = (length(shape), room(index));
+            if count > room {
+                let message = format!(
+                    "result {index} has {count} elements, but its output has room for {room}"
+                );
+                return Err(Failure::new(message));
+            }
+            let first = array(outputs[index], dtype, count, || format!("output {index}"))?;
             extents.push((first.addr(), count * dtype.size(), index));
             // SAFETY: it has `count` elements, and is not used if it overlaps another output.
-            views.push(unsafe {
-                ViewMut::from_raw_parts(first, dtype, &[count], &[stride(dtype)])
-            }?);
+            let view =
+                unsafe { ViewMut::from_raw_parts(first, dtype, &[count], &[stride(dtype)]) }?;
+            views.push(if shape.len() > 1 { view.reshape(shape)? } else { view });
         }
         extents.sort_unstable();
         if let Some(pair) = extents.windows(2).find(|pair| pair[1].0 - pair[0].0 < pair[0].1) {
             let message = format!("outputs {} and {} overlap", pair[0].2, pair[1].2);
             return Err(Failure { status: OVERLAP, message });
         }
-        self.kernel.run(&args, &mut views).map_err(|it| Failure::in_text(self.expr.text(), &it))
+        self.kernel.run(args, &mut views).map_err(|it| Failure::in_text(self.expr.text(), &it))
     }
+}
 
-    /// A reduction's results keep their own shapes, so that a sum is one element, not `count` copies.
-    fn output_lengths(&self, count: usize) -> Result<Option<Vec<usize>>, Failure> {
-        if !self.kernel.reduces() {
-            return Ok(None);
-        }
-        let whole = [count];
-        let shape =
-            |(_, ty): &(_, _)| if matches!(ty, ArgType::Array(_)) { &whole[..] } else { &[] };
-        let shapes = self.kernel.result_shapes(&Vec::from_iter(self.arguments.iter().map(shape)));
-        let shapes = shapes.map_err(|it| Failure::in_text(self.expr.text(), &it))?;
-        Ok(Some(shapes.iter().map(|shape| shape.iter().product()).collect()))
-    }
+fn length(shape: &[usize]) -> usize {
+    shape.iter().fold(1, |length, &extent| length.saturating_mul(extent))
 }
 
 fn stride(dtype: DType) -> isize {
@@ -219,7 +231,72 @@ pub unsafe extern "C" fn roundonce_expr_run(
         unsafe {
             let arguments = table(arguments, argument_count, expr.arguments.len(), "argument(s)")?;
             let outputs = table(outputs, output_count, expr.result_types.len(), "output(s)")?;
-            expr.run(arguments, outputs, count)
+            let (args, whole) = (expr.args(arguments, &vec![count; argument_count])?, [count]);
+            if expr.kernel.is_elementwise() {
+                return expr.run(&args, outputs, std::iter::repeat(&whole[..]), |_| count);
+            }
+            // These results keep their own shapes, so that a sum is one element, not `count` copies.
+            let shapes = expr.shapes(&args)?;
+            let room = |result: usize| if shapes[result].is_empty() { 1 } else { count };
+            expr.run(&args, outputs, shapes.iter().map(Vec::as_slice), room)
+        }
+    })
+}
+
+/// Sets the length of each result, after those of the arguments in `lengths`.
+///
+/// # Safety
+///
+/// As for [`roundonce_expr_run_sized`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn roundonce_expr_result_lengths(
+    expr: Option<&Compiled>,
+    arguments: *const *const c_void,
+    argument_count: usize,
+    lengths: *mut usize,
+    length_count: usize,
+) -> c_int {
+    guarded(|| {
+        let expr = expr.ok_or_else(|| Failure::null("`expr`"))?;
+        // SAFETY: the caller vouches for the tables, and `lengths` has been checked before it is set.
+        unsafe {
+            let arguments = table(arguments, argument_count, expr.arguments.len(), "argument(s)")?;
+            table(lengths, length_count, argument_count + expr.result_types.len(), "length(s)")?;
+            let args = expr.args(arguments, std::slice::from_raw_parts(lengths, argument_count))?;
+            for (result, shape) in expr.shapes(&args)?.iter().enumerate() {
+                lengths.add(argument_count + result).write(length(shape));
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Computes each result, where each argument and then each output has its own length.
+///
+/// # Safety
+///
+/// Each table, and each pointer in one, is null or valid as the header describes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn roundonce_expr_run_sized(
+    expr: Option<&Compiled>,
+    arguments: *const *const c_void,
+    argument_count: usize,
+    outputs: *const *mut c_void,
+    output_count: usize,
+    lengths: *const usize,
+) -> c_int {
+    guarded(|| {
+        let expr = expr.ok_or_else(|| Failure::null("`expr`"))?;
+        // SAFETY: the caller vouches for the tables and for what they point to.
+        unsafe {
+            let arguments = table(arguments, argument_count, expr.arguments.len(), "argument(s)")?;
+            let outputs = table(outputs, output_count, expr.result_types.len(), "output(s)")?;
+            let all = argument_count + output_count;
+            let (given, room) = table(lengths, all, all, "length(s)")?.split_at(argument_count);
+            let args = expr.args(arguments, given)?;
+            expr.run(&args, outputs, expr.shapes(&args)?.iter().map(Vec::as_slice), |result| {
+                room[result]
+            })
         }
     })
 }

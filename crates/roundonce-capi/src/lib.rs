@@ -3,9 +3,11 @@
 //! The repository's `docs/c.md` is the manual. Only the C interface is stable: this crate's Rust
 //! interface may change in any version.
 
+mod arithmetic;
 mod array;
 mod expr;
 mod failure;
+mod float_state;
 #[cfg(feature = "libm-names")]
 mod libm;
 mod rounded;
@@ -16,19 +18,21 @@ pub use expr::*;
 pub use failure::{FAILED, roundonce_expr_error};
 pub use rounded::MODES;
 
+use arithmetic::Arithmetic;
 use roundonce_core::{Bf16, F16};
 use roundonce_math::entry_points::Value;
 use std::ffi::{c_int, c_uint};
 
 macro_rules! export {
-    ($doc:expr, Plain $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
+    ($doc:expr, Plain $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path, $expression:expr) => {
         #[doc = $doc]
         #[unsafe(no_mangle)]
         pub extern "C" fn $name($($arg: <$type as Value>::C),*) -> <$result as Value>::C {
-            <$result>::to_c($function($(<$type>::from_c($arg)),*))
+            let arithmetic = const { Arithmetic::of(stringify!($name), $expression) };
+            arithmetic.run(|| <$result>::to_c($function($(<$type>::from_c($arg)),*)))
         }
     };
-    ($doc:expr, Rounded $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
+    ($doc:expr, Rounded $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path, $expression:expr) => {
         #[doc = $doc]
         ///
         /// # Safety
@@ -45,7 +49,7 @@ macro_rules! export {
             unsafe { rounded::call::<$result>(operation, rounding, flags) }.to_c()
         }
     };
-    ($doc:expr, Array $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path) => {
+    ($doc:expr, Array $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $function:path, $expression:expr) => {
         #[doc = $doc]
         ///
         /// # Safety
@@ -57,8 +61,11 @@ macro_rules! export {
             out: *mut $result,
             count: usize,
         ) -> c_int {
+            let arithmetic = const { Arithmetic::of(stringify!($name), $expression) };
             // SAFETY: the caller vouches for the pointers.
-            unsafe { array::call([$($arg),*], out, count, |[$($arg),*], out| $function($($arg,)* out)) }
+            arithmetic.run(|| unsafe {
+                array::call([$($arg),*], out, count, |[$($arg),*], out| $function($($arg,)* out))
+            })
         }
     };
 }
@@ -69,7 +76,10 @@ macro_rules! export_all {
         $form:ident $($name:ident)+($($arg:ident: $type:ident),*) -> $result:ident
             = $($function:ident)::+, $expression:expr $(, libm $libm:ident $(or $($twin:ident)::+)?)?;
     )*) => {$(pastey::paste! {
-        export!($doc, $form [<$($name)+>]($($arg: $type),*) -> $result = roundonce_math::$($function)::+);
+        export!(
+            $doc,
+            $form [<$($name)+>]($($arg: $type),*) -> $result = roundonce_math::$($function)::+, $expression
+        );
         #[cfg(feature = "libm-names")]
         libm::export!(
             [<$($name)+>]($($arg: $type),*) -> $result $(as $libm $(or roundonce_core::$($twin)::+)?)?

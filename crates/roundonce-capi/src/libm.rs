@@ -1,13 +1,13 @@
 //! The plain libm names, which answer to C's floating-point environment.
 
-use roundonce_core::{Flags, Rounding};
+use crate::float_state;
+use roundonce_core::{Flags, Float, Format, Rounding};
 use std::ffi::c_int;
 use std::hint::black_box;
 
 #[link(name = "m")]
 unsafe extern "C" {
     safe fn fegetround() -> c_int;
-    fn fesetround(mode: c_int) -> c_int;
     safe fn feraiseexcept(exceptions: c_int) -> c_int;
 }
 
@@ -37,14 +37,17 @@ pub fn in_current_mode<T>(operation: impl FnOnce(Rounding) -> (T, Flags)) -> T {
     let modes = [Rounding::TowardZero, Rounding::Up, Rounding::Down];
     let mode = FENV.directed.into_iter().zip(modes).find(|&(theirs, _)| theirs == current);
     let (result, flags) = operation(mode.map_or(Rounding::NearestEven, |(_, ours)| ours));
+    raise(flags);
+    result
+}
 
+fn raise(flags: Flags) {
     let ours =
         [Flags::INVALID, Flags::DIVIDE_BY_ZERO, Flags::OVERFLOW, Flags::UNDERFLOW, Flags::INEXACT];
     let raised = ours.into_iter().zip(FENV.exceptions).filter(|&(flag, _)| flags.contains(flag));
     if !flags.is_empty() {
         feraiseexcept(raised.map(|(_, exception)| exception).sum());
     }
-    result
 }
 
 /// Whether the processor's own instruction will do: it rounds as asked, and raises the flags.
@@ -53,19 +56,32 @@ pub fn hardware_suffices() -> bool {
     roundonce_core::fma_is_fast() && fegetround() == FE_TONEAREST
 }
 
-/// Runs `operation` in the rounding mode that Rust assumes.
+/// Raises the invalid, divide-by-zero or overflow exception that C's Annex F calls for, if any.
 #[inline(always)]
-pub fn in_default_mode<T>(operation: impl Fn() -> T) -> T {
-    let current = fegetround();
-    if current == FE_TONEAREST {
-        return operation();
+pub fn raise_for<T: Float, const N: usize>(args: [T; N], result: T) {
+    // Comparing a NaN can itself raise an exception. So these are tests on bits, and hidden from the
+    // optimiser, which would turn them back into comparisons.
+    let (format, result) = (T::FORMAT, black_box(result.lane().0));
+    if result & format.infinity() == format.infinity() {
+        raise(exceptions(format, black_box(&args.map(|arg| arg.lane().0)), result));
     }
-    // SAFETY: only the opaque call runs between the two, and it runs in Rust's own mode.
-    unsafe {
-        fesetround(FE_TONEAREST);
-        let result = black_box::<&dyn Fn() -> T>(&operation)();
-        fesetround(current);
-        result
+}
+
+/// The exceptions of a call whose result is not finite.
+#[cold]
+fn exceptions(format: Format, args: &[u64], result: u64) -> Flags {
+    let magnitude = |bits: u64| bits & format.magnitude_mask();
+    if format.is_nan(result) {
+        let mut nans = args.iter().filter(|&&arg| format.is_nan(arg)).peekable();
+        let is_invalid = nans.peek().is_none() || nans.any(|nan| nan & format.quiet_mask() == 0);
+        if is_invalid { Flags::INVALID } else { Flags::NONE }
+    } else if args.iter().any(|&arg| magnitude(arg) >= format.infinity()) {
+        Flags::NONE
+    } else if [0, format.one()].contains(&magnitude(args[0])) {
+        // Every pole is where the first argument is 0 or ±1, and no function overflows there.
+        Flags::DIVIDE_BY_ZERO
+    } else {
+        Flags::OVERFLOW | Flags::INEXACT
     }
 }
 
@@ -77,7 +93,8 @@ macro_rules! sine_and_cosine {
         /// Both pointers are valid to write.
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(x: $type, sine: *mut $type, cosine: *mut $type) {
-            let both = in_default_mode(|| roundonce_math::$name(x));
+            let both = float_state::with_default(|| roundonce_math::$name(x));
+            raise_for([x], both.0);
             // SAFETY: the caller vouches for the pointers.
             unsafe {
                 sine.write(both.0);
@@ -94,7 +111,9 @@ macro_rules! export {
     ($name:ident($($arg:ident: $type:ty),*) -> $result:ty as $libm:ident) => {
         #[unsafe(no_mangle)]
         extern "C" fn $libm($($arg: $type),*) -> $result {
-            $crate::libm::in_default_mode(|| $name($($arg),*))
+            let result = $name($($arg),*);
+            $crate::libm::raise_for([$($arg),*], result);
+            result
         }
     };
     ($name:ident($($arg:ident: $type:ty),*) -> $result:ty as $libm:ident or $twin:path) => {

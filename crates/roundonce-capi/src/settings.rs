@@ -1,7 +1,7 @@
 //! The lists of arguments and options. They are text, so that they can grow under one ABI.
 
 use crate::failure::Failure;
-use roundonce::{ArgType, DType, Fusion, Options};
+use roundonce::{ArgType, Compute, Fusion, Options};
 
 /// The two halves of each item of a list whose items look like `form`.
 fn items<'a>(
@@ -34,9 +34,7 @@ pub fn options(list: &str) -> Result<Options, Failure> {
             ("fuse", "always") => options.fusion(Fusion::Always),
             ("fuse", "never") => options.fusion(Fusion::Never),
             ("fuse", _) => return Err(refuse("auto, always or never")),
-            ("compute", "f32") => options.compute(DType::F32),
-            ("compute", "f64") => options.compute(DType::F64),
-            ("compute", _) => return Err(refuse("f32 or f64")),
+            ("compute", _) => options.compute(value.parse::<Compute>()?),
             ("threads", _) => options.threads(value.parse().map_err(|_| refuse("a count"))?),
             _ => {
                 let known = "choose from backend, fuse, compute and threads";

@@ -12,17 +12,19 @@ const COUNTS: [usize; 14] = [1, 3, 4, 7, 8, 15, 16, 17, 31, 32, 63, 64, 65, 150]
 const STEPS: usize = 3;
 
 pub fn run(suite: &Suite) -> Report {
-    let test = |&ty: &DType| {
-        let module = kernel(ty);
+    let test = |(name, module): (String, Module)| {
         let trial = |count: usize| {
             let mut columns = vec![Vec::new(); module.params.len()];
             columns[1] = vec![(BUFFER_LENGTH - STEPS * count) as u64];
             columns[2] = vec![count as u64];
             Trial::interpreted(&module, true, columns, vec![Layout::plain(count)])
         };
-        suite.test(&format!("consecutive reads of {ty}"), &module, true, &COUNTS.map(trial))
+        suite.test(&name, &module, true, &COUNTS.map(trial))
     };
-    DType::ALL.iter().map(test).sum()
+    let both = |&ty: &DType| {
+        [(format!("consecutive reads of {ty}"), kernel(ty)), (format!("a tile of {ty}"), tile(ty))]
+    };
+    DType::ALL.iter().flat_map(both).map(test).sum()
 }
 
 /// `past` runs over the end of the buffer, and `before` starts below zero.
@@ -83,6 +85,56 @@ kernel {{
   store @folded, %folded
 }}",
         high = BUFFER_LENGTH - 70,
+    );
+    text.parse().expect("a well-formed kernel")
+}
+
+/// The loop of a matrix product: its counters serve only to index and to end it, in the first loop, and
+/// in the second they also show.
+fn tile(ty: DType) -> Module {
+    let body = |second_row: &str| {
+        format!(
+            "%at = add %i, %offset
+    %b = read @x, bool:true, %at
+    %lower = add %k, u32:7
+    %a0 = read @x, bool:true, %k
+    %a1 = read @x, bool:true, %lower
+    %wide_b = cast.f64 %b
+    %wide_a0 = cast.f64 %a0
+    %wide_a1 = cast.f64 %a1
+    %counted = cast.f64 %k
+    %next0 = fma %wide_a0, %wide_b, %sum0
+    %next1 = fma %wide_a1, {second_row}, %sum1
+    %next_k = add %k, u32:1
+    %next_offset = add %offset, %pitch
+    %more = lt %next_k, u32:{STEPS}
+    yield %more, %next_k, %next_offset, %next0, %next1"
+        )
+    };
+    let text = format!(
+        "version 1
+buffer @x: {ty}
+scalar @start: u32
+scalar @pitch: u32
+output @upper: f64
+output @lower: f64
+output @end: u32
+kernel {{
+  %i = index
+  %start = load @start
+  %pitch = load @pitch
+  %k0, %offset0, %upper0, %lower0 = loop u32:0, %start, f64:0, f64:1 (%k, %offset, %sum0, %sum1) {{
+    {}
+  }}
+  %k1, %end, %upper1, %lower1 = loop u32:0, %start, %upper0, %lower0 (%k, %offset, %sum0, %sum1) {{
+    {}
+  }}
+  store @upper, %upper1
+  store @lower, %lower1
+  store @end, %end
+}}",
+        body("%wide_b"),
+        body("%counted")
     );
     text.parse().expect("a well-formed kernel")
 }

@@ -12,6 +12,7 @@ mod launch;
 mod layouts;
 pub mod math;
 mod matrix;
+pub mod products;
 mod programs;
 mod random;
 mod report;

@@ -66,6 +66,8 @@ pub struct Suite<'a> {
     only: Option<String>,
     without: Option<&'a str>,
     share: usize,
+    /// Which of the shares runs.
+    turn: usize,
     pub(crate) sample: Option<usize>,
     trace: bool,
 }
@@ -73,7 +75,16 @@ pub struct Suite<'a> {
 impl<'a> Suite<'a> {
     /// The suite at its usual size.
     pub fn new(backend: &'a Backend<'a>) -> Self {
-        Self { backend, effort: 1, only: None, without: None, share: 1, sample: None, trace: false }
+        Self {
+            backend,
+            effort: 1,
+            only: None,
+            without: None,
+            share: 1,
+            turn: 0,
+            sample: None,
+            trace: false,
+        }
     }
 
     /// Runs at most this many cases of each vector file of a math function in f64, always the same
@@ -88,11 +99,12 @@ impl<'a> Suite<'a> {
     ///   value of a 16-bit operand of a unary operation.
     /// - `CHECK_ONLY=TEXT` runs only the tests whose names contain the text.
     /// - `CHECK_SHARE=N` runs one test in N, chosen by name, where compiling or running is slow.
+    /// - `CHECK_TURN=K`, from 0 to N - 1, says which one, so that N processes can divide the suite.
     /// - `CHECK_SAMPLE=N` is [`with_sample`](Self::with_sample).
     /// - `CHECK_TRACE=1` prints each kernel before compiling it, to find one that crashes.
     ///
     /// # Panics
-    /// If the effort, the share or the sample is not a number.
+    /// If the effort, the share, the turn or the sample is not a number.
     pub fn from_env(backend: &'a Backend<'a>) -> Self {
         let variable = |name| std::env::var(name).ok();
         Self {
@@ -101,6 +113,7 @@ impl<'a> Suite<'a> {
             only: variable("CHECK_ONLY"),
             without: None,
             share: variable("CHECK_SHARE").map_or(1, |n| n.parse().expect("CHECK_SHARE")),
+            turn: variable("CHECK_TURN").map_or(0, |n| n.parse().expect("CHECK_TURN")),
             sample: variable("CHECK_SAMPLE").map(|n| n.parse().expect("CHECK_SAMPLE")),
             trace: variable("CHECK_TRACE").is_some(),
         }
@@ -124,10 +137,11 @@ impl<'a> Suite<'a> {
         }
     }
 
-    pub(crate) fn includes(&self, test: &str) -> bool {
+    /// Whether a test of this name is among those that run.
+    pub fn includes(&self, test: &str) -> bool {
         self.only.as_ref().is_none_or(|only| test.contains(only))
             && self.without.is_none_or(|text| !test.contains(text))
-            && Random::named(test).below(self.share) == 0
+            && Random::named(test).below(self.share) == self.turn
     }
 
     /// Compiles a module and runs its trials.

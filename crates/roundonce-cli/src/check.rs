@@ -3,8 +3,9 @@
 use crate::Status;
 use crate::common::report::{self, Progress, counted, printable};
 use anyhow::{Result, anyhow, ensure};
-use roundonce::{Backend, Fusion};
+use roundonce::{Backend, Expr, Fusion, Options, View};
 use roundonce_check::math::{Extent, Subject};
+use roundonce_check::products::{self, Product};
 use roundonce_check::vectors::{self, VectorFile};
 use roundonce_check::{BUFFER_LENGTH, Module, Part, Report, Suite};
 use std::fmt::Display;
@@ -102,8 +103,7 @@ fn read_vectors(paths: &[PathBuf]) -> Result<Vec<VectorFile>> {
 fn check(backend: Backend, work: &Work, sample: Option<NonZeroUsize>) -> Result<bool> {
     let compile = |module: &Module, fused| {
         let fusion = if fused { Fusion::Always } else { Fusion::Never };
-        roundonce::internal::compile(module, backend, fusion, BUFFER_LENGTH)
-            .map_err(|error| error.to_string())
+        backend.executable(module, fusion, BUFFER_LENGTH).map_err(|error| error.to_string())
     };
     let suite = Suite::new(&compile).with_sample(sample.map(NonZeroUsize::get));
     match work {
@@ -125,12 +125,38 @@ fn self_test(backend: Backend, suite: &Suite) -> Result<bool> {
     let run = |part: Part| summarise(backend, part.name(), "result", &suite.run(part));
     if backend == Backend::Reference {
         // The other parts would compare the interpreter with itself.
-        return run(Part::Files);
+        return Ok(run(Part::Files)? & check_products(backend, 1 << 13)?);
     }
     let passed =
         Part::ALL.into_iter().try_fold(true, |passed, part| anyhow::Ok(run(part)? && passed))?;
+    let passed = check_products(backend, usize::MAX)? && passed;
     let math = Subject::all().map(|subject| suite.math(subject, Extent::Sample)).sum();
     Ok(summarise(backend, "math functions", "result", &math)? && passed)
+}
+
+/// Those of at most so many terms.
+fn check_products(backend: Backend, most_terms: usize) -> Result<bool> {
+    let multiply = |Product { dtype, result, shape: [m, k, n], factors }: &Product| {
+        // The elements come and go as their bits, in the low end of a `u64`.
+        let matrix = |bits: &[u64], shape: &[usize]| {
+            roundonce::eval(
+                &format!("bitcast({}(x), dtype={dtype})", dtype.unsigned()),
+                &[("x", View::from(bits).reshape(shape)?.into())],
+            )
+        };
+        let (a, b) = (matrix(&factors[0], &[*m, *k])?, matrix(&factors[1], &[*k, *n])?);
+        let text =
+            format!("u64(bitcast(matmul(a, b, dtype={result}), dtype={}))", result.unsigned());
+        let args = [("a", a.view().into()), ("b", b.view().into())];
+        Ok::<_, roundonce::Error>(
+            Expr::parse(&text)?.eval(&args, &Options::new().backend(backend))?[0]
+                .as_slice::<u64>()?
+                .to_vec(),
+        )
+    };
+    let report =
+        products::run(most_terms, |product| multiply(product).map_err(|error| error.to_string()));
+    summarise(backend, "matrix products", "result", &report)
 }
 
 fn summarise(backend: Backend, subject: &str, unit: &str, report: &Report) -> Result<bool> {

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Such as 'fma(t, b - a, a)'
+    /// Such as 'lerp(a, b, t)'
     #[arg(allow_hyphen_values = true)]
     pub expr: String,
     /// TYPE is an array's element type, such as bf16, or float or int for a plain number
@@ -42,7 +42,7 @@ pub fn run(args: &Args) -> Result<Status> {
         args.parameters.iter().map(|(name, ty)| (name.as_str(), *ty)).collect();
     let (expr, options) = (Expr::parse(&args.expr)?, args.semantics.options());
     let code = expr.emit(&parameters, &options, args.target, args.emit)?;
-    for warning in roundonce::internal::warnings(&expr, &parameters, &options)? {
+    for warning in expr.warnings(&parameters, &options)? {
         report::warning_in(expr.text(), &warning);
     }
     match &args.output {

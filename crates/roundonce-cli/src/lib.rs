@@ -27,6 +27,8 @@ struct Cli {
 enum Command {
     /// Evaluate an expression over numbers, arrays or whole checkpoints
     Eval(eval::Args),
+    /// Add a LoRA adapter to the weights of its base, rounding each once
+    Fold(eval::fold::Args),
     /// Compile an expression for a target, to IR, assembly or an object file
     Compile(compile::Args),
     /// Say where and how far two arrays or checkpoints differ; exit 1 if they do
@@ -73,9 +75,11 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     unsafe {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
+    common::memory::adapt_to_limits();
     let command = Cli::parse_from(arguments).command;
     let outcome = match &command {
         Command::Eval(args) => eval::run(args),
+        Command::Fold(args) => eval::fold::run(args),
         Command::Compile(args) => compile::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Check(args) => check::run(args),

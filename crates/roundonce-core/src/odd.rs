@@ -14,9 +14,10 @@ fn make_odd<L: Lanes, R: Real<Lanes = L>>(nearest: R, overshot: L::Mask, inexact
     R::from_bits(truncated | R::Bits::from_mask(inexact))
 }
 
-/// The same from anything with the sign of `exact - nearest`. A NaN there counts as no error.
+/// Rounds to odd, given the nearest value and anything with the sign of `exact - nearest`. A NaN
+/// there counts as no error.
 #[inline(always)]
-fn make_odd_by_error<L: Lanes, R: Real<Lanes = L>>(nearest: R, error: R, zero: R) -> R {
+pub fn make_odd_by_error<L: Lanes, R: Real<Lanes = L>>(nearest: R, error: R, zero: R) -> R {
     let sign = nearest.to_bits() & (-zero).to_bits();
     let outward_error = R::from_bits(error.to_bits() ^ sign);
     make_odd(nearest, outward_error.lt(zero), zero.lt(error.abs()))
@@ -62,4 +63,11 @@ pub fn round_upper_half<L: Lanes>(cx: L, mode: Rounding, bits: L::U32) -> L::U32
         Rounding::Up => bits.lt_signed(0_u32).select(none, all),
         Rounding::Down => bits.lt_signed(0_u32).select(all, none),
     }
+}
+
+/// An integer as an `f64`, rounded to odd, so that it may be rounded again.
+#[inline]
+pub(crate) fn from_u128(magnitude: u128) -> f64 {
+    let dropped = (u128::MAX >> magnitude.leading_zeros().min(127)) >> f64::MANTISSA_DIGITS;
+    ((magnitude | ((magnitude & dropped) + dropped)) & !dropped) as f64
 }

@@ -19,6 +19,30 @@ pub(crate) enum Access {
     Atomic(Update),
 }
 
+/// An index that lies a constant past one of the general registers that follow a loop's counters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cursor {
+    pub number: u8,
+    pub past: u16,
+    /// What it grows by in each round, if that is a constant.
+    pub step: Option<u32>,
+}
+
+/// What a cursor grows by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Advance {
+    Constant(u32),
+    Scalar(ParamId),
+}
+
+/// Where a group's consecutive elements start.
+#[derive(Clone, Copy)]
+pub(crate) enum Start {
+    /// At the first invocation's number plus a uniform `u32`.
+    Offset(VReg),
+    Cursor(Cursor),
+}
+
 /// Instruction selection for one vector instruction set.
 ///
 /// A *slice* is as many lanes as a register has 32-bit elements. A 64-bit type takes two
@@ -37,6 +61,8 @@ pub(crate) trait Isa {
     const RUNS_IN_STAGES: bool = Self::REGISTERS <= 16;
     /// The number of mask registers, which the allocator numbers after the vector ones.
     const MASK_REGISTERS: usize = 0;
+    /// The general registers that a loop may take from the arrays, for its counters.
+    const CURSORS: usize = 5;
     /// The size of a vector register.
     const VECTOR_BYTES: usize;
     /// The lanes in a slice.
@@ -115,22 +141,26 @@ pub(crate) trait Isa {
     ) -> Parts;
 
     /// The same with no test, for a buffer that does not change while the elements are in use.
-    /// `at_cursor` says that the [cursor](Self::set_cursor) equals the offset.
     fn load_at(
         code: &mut Listing<Self::Op>,
         buffer: ParamId,
         ty: DType,
-        offset: VReg,
-        at_cursor: bool,
+        start: Start,
         slices: usize,
     ) -> Parts;
 
-    /// Copies a loop's first offset to a general register, where the instruction set spares one. An
-    /// offset in a vector register makes each round's loads queue behind the arithmetic of the last.
-    fn set_cursor(_code: &mut Listing<Self::Op>, _offset: VReg) {}
+    /// One element of a buffer in every lane.
+    fn read_at_cursor(code: &mut Listing<Self::Op>, buffer: ParamId, ty: DType, at: Cursor)
+    -> VReg;
 
-    /// Adds a `u32` scalar parameter to that copy.
-    fn advance_cursor(_code: &mut Listing<Self::Op>, _pitch: ParamId) {}
+    /// Sets a cursor to a uniform `u32`, plus the first invocation's number if it `follows_group`.
+    fn set_cursor(code: &mut Listing<Self::Op>, number: u8, start: VReg, follows_group: bool);
+
+    /// Adds to a cursor, in 32 bits.
+    fn advance_cursor(code: &mut Listing<Self::Op>, number: u8, advance: Advance);
+
+    /// Tests whether the first cursor is below the second.
+    fn test_cursors(code: &mut Listing<Self::Op>, numbers: [u8; 2]);
 
     /// The 32- or 64-bit elements at a slice of indices, and zero outside the narrow mask.
     fn gather(

@@ -154,6 +154,8 @@ pub(crate) struct Listing<'p, O> {
     pub pool: &'p mut Pool,
     /// The current mode, for an instruction set that writes it into each instruction.
     pub rounding: Rounding,
+    /// The most cursors that a loop has.
+    pub cursors: usize,
     origins: Vec<(Origin, Class)>,
     constants: FxHashMap<(u32, bool), VReg>,
 }
@@ -164,6 +166,7 @@ impl<'p, O: Copy> Listing<'p, O> {
             insts: Vec::new(),
             pool,
             rounding: Rounding::NearestEven,
+            cursors: 0,
             origins: Vec::new(),
             constants: FxHashMap::default(),
         }

@@ -15,6 +15,8 @@ pub(crate) struct Program<O> {
     pub lanes: usize,
     /// The vector-sized slots in the frame. Nothing recurses, so all functions share one frame.
     pub slots: u32,
+    /// The most cursors that a loop has.
+    pub cursors: usize,
     pub pool: Pool,
 }
 
@@ -22,14 +24,15 @@ impl<O: Operation> Program<O> {
     pub fn new<I: Isa<Op = O>>(module: &Module) -> Self {
         let (mut pool, registers) = (Pool::default(), [I::REGISTERS, I::MASK_REGISTERS]);
         let (listing, slices, mut slots) = split::kernel::<I>(module, &mut pool);
-        let kernel = regalloc::allocate(&listing, registers, &mut slots);
+        let (kernel, cursors) =
+            (regalloc::allocate(&listing, registers, &mut slots), listing.cursors);
         let mut functions = Vec::new();
         for (function, called) in module.functions.iter().zip(called(module)) {
             let listing = called.then(|| split::function::<I>(module, function, &mut pool));
             let steps = listing.map(|listing| regalloc::allocate(&listing, registers, &mut slots));
             functions.push(steps.unwrap_or_default());
         }
-        Self { kernel, functions, lanes: slices * I::SLICE, slots, pool }
+        Self { kernel, functions, lanes: slices * I::SLICE, slots, cursors, pool }
     }
 }
 
@@ -58,6 +61,9 @@ pub(crate) struct Image {
     pub pool_start: usize,
     /// An entry whose stores bypass the cache, for outputs aligned to [`Self::ALIGNMENT`].
     pub streaming_entry: Option<usize>,
+    /// An entry for several rows of at least a group, from invocation 0. Its arguments are followed
+    /// by their pitches and the count of rows, and it changes those.
+    pub rows_entry: Option<usize>,
     /// The size of the `scratch` argument.
     pub scratch_bytes: usize,
     /// The invocations in a group.

@@ -2,7 +2,8 @@
 
 use crate::pages::Pages;
 use crate::program::Image;
-use roundonce_ir::{Executable, Fault, Param, Role};
+use roundonce_ir::{Executable, Fault, Param, Role, run_row_by_row};
+use smallvec::SmallVec;
 
 type Entry = unsafe extern "C" fn(*const *mut u8, usize, usize, *mut u8);
 
@@ -11,6 +12,7 @@ type Entry = unsafe extern "C" fn(*const *mut u8, usize, usize, *mut u8);
 pub struct Routine {
     code: Pages,
     streaming_entry: Option<usize>,
+    rows_entry: Option<usize>,
     scratch_bytes: usize,
     lanes: usize,
     /// The position and the element size of each output.
@@ -24,10 +26,25 @@ impl Routine {
         Ok(Self {
             code: Pages::new(&image.bytes)?,
             streaming_entry: image.streaming_entry,
+            rows_entry: image.rows_entry,
             scratch_bytes: image.scratch_bytes,
             lanes: image.lanes,
             outputs: outputs.map(|(position, param)| (position, param.ty.size())).collect(),
         })
+    }
+
+    /// # Safety
+    ///
+    /// `entry` is one of the image's, and the arguments are as it needs them for `start..end`.
+    #[inline]
+    unsafe fn call(&self, entry: usize, args: *const *mut u8, start: usize, end: usize) {
+        let mut scratch = Vec::<u8>::with_capacity(self.scratch_bytes);
+        // SAFETY: this is a function of that type, in pages that `self` keeps executable, for a
+        // processor that was checked. It touches only `scratch` and the arguments.
+        unsafe {
+            let entry = std::mem::transmute::<*const u8, Entry>(self.code.start().add(entry));
+            entry(args, start, end, scratch.as_mut_ptr());
+        }
     }
 
     /// The first index at which every output starts a cache line.
@@ -43,16 +60,8 @@ impl Routine {
 
 impl Executable for Routine {
     unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) -> Result<(), Fault> {
-        let mut scratch = Vec::<u8>::with_capacity(self.scratch_bytes);
-        let mut call = |entry: usize, start: usize, end: usize| {
-            // SAFETY: `entry` is the offset of a function of this type in pages that `self` keeps
-            // executable, for a processor that was checked. It touches only `scratch` and elements
-            // `start..end` of the arguments, which our caller vouches for.
-            unsafe {
-                let entry = std::mem::transmute::<*const u8, Entry>(self.code.start().add(entry));
-                entry(args.as_ptr(), start, end, scratch.as_mut_ptr());
-            }
-        };
+        // SAFETY: our caller vouches for these elements.
+        let call = |entry, start, end| unsafe { self.call(entry, args.as_ptr(), start, end) };
         let entry = self.streaming_entry.filter(|_| streaming);
         match entry.and_then(|entry| Some((entry, self.aligned_start(args)?))) {
             Some((entry, start)) if start < count => {
@@ -61,6 +70,24 @@ impl Executable for Routine {
             }
             _ => call(0, 0, count),
         }
+        Ok(())
+    }
+
+    unsafe fn run_rows(
+        &self,
+        args: &[*mut u8],
+        pitches: &[isize],
+        [rows, count]: [usize; 2],
+    ) -> Result<(), Fault> {
+        let Some(entry) = self.rows_entry.filter(|_| count >= self.lanes && rows > 0) else {
+            // SAFETY: the caller's promises are passed on.
+            return unsafe { run_row_by_row(self, args, pitches, [rows, count]) };
+        };
+        let numbers = pitches[..args.len()].iter().map(|&pitch| pitch as usize).chain([rows]);
+        let mut table = SmallVec::<[_; 32]>::from_slice(args);
+        table.extend(numbers.map(std::ptr::without_provenance_mut));
+        // SAFETY: the table is as this entry needs it, and the caller vouches for each row.
+        unsafe { self.call(entry, table.as_mut_ptr(), 0, count) };
         Ok(())
     }
 

@@ -17,6 +17,10 @@ pub struct Device {
     ordinal: i32,
     name: String,
     chip: Chip,
+    /// The size of its memory in bytes.
+    pub(crate) memory: usize,
+    /// The most threads that it runs at once.
+    pub(crate) resident_threads: usize,
     context: CUcontext,
     pub(crate) modules: Mutex<ModuleCache>,
     pub(crate) idle: Mutex<Vec<Slot>>,
@@ -45,8 +49,11 @@ impl Device {
         use CUdevice_attribute::{
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR as MAJOR,
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR,
+            CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR as THREADS_EACH,
+            CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT as PROCESSORS,
         };
         let (mut version, mut count, mut device, mut major, mut minor) = (0, 0, 0, 0, 0);
+        let (mut processors, mut threads_each, mut memory) = (0, 0, 0);
         let mut name = [0u8; 256];
         // SAFETY: each pointer is to a local of the size that the call fills.
         unsafe {
@@ -58,6 +65,9 @@ impl Device {
             call!(driver, cuDeviceGet(&mut device, ordinal))?;
             call!(driver, cuDeviceGetAttribute(&mut major, MAJOR, device))?;
             call!(driver, cuDeviceGetAttribute(&mut minor, MINOR, device))?;
+            call!(driver, cuDeviceGetAttribute(&mut processors, PROCESSORS, device))?;
+            call!(driver, cuDeviceGetAttribute(&mut threads_each, THREADS_EACH, device))?;
+            call!(driver, cuDeviceTotalMem_v2(&mut memory, device))?;
             call!(driver, cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
         }
         let number = (10 * major + minor) as u32;
@@ -71,7 +81,9 @@ impl Device {
         unsafe { call!(driver, cuDevicePrimaryCtxRetain(&mut context, device)) }
             .map_err(out_of_memory_for(|| "a context on the GPU".into()))?;
         let (modules, idle) = Default::default();
-        Ok(Self { ordinal, name: text_in(&name), chip, context, modules, idle })
+        let (name, resident_threads) =
+            (text_in(&name), processors as usize * threads_each as usize);
+        Ok(Self { ordinal, name, chip, memory, resident_threads, context, modules, idle })
     }
 
     /// The product's name.

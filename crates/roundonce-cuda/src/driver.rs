@@ -1,11 +1,12 @@
 //! The driver's functions. Each returns a plain number, since a newer driver has more error codes.
 
 use crate::types::{
-    CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction, CUjit_option, CUmodule,
-    CUresult, CUstream,
+    CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction, CUfunction_attribute,
+    CUjit_option, CUmodule, CUpointer_attribute, CUresult, CUstream,
 };
 use crate::{Error, Result};
 use libloading::Library;
+use roundonce_ir::float_state;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
@@ -45,6 +46,7 @@ functions! {
     cuDeviceGetCount(*mut c_int);
     cuDeviceGetName(*mut c_char, c_int, CUdevice);
     cuDeviceGetAttribute(*mut c_int, CUdevice_attribute, CUdevice);
+    cuDeviceTotalMem_v2(*mut usize, CUdevice);
     cuDevicePrimaryCtxRetain(*mut CUcontext, CUdevice);
     cuCtxPushCurrent_v2(CUcontext);
     cuCtxPopCurrent_v2(*mut CUcontext);
@@ -55,13 +57,14 @@ functions! {
     cuMemcpyHtoDAsync_v2(CUdeviceptr, *const c_void, usize, CUstream);
     cuMemcpyDtoHAsync_v2(*mut c_void, CUdeviceptr, usize, CUstream);
     cuMemcpyDtoDAsync_v2(CUdeviceptr, CUdeviceptr, usize, CUstream);
-    cuMemsetD8Async(CUdeviceptr, u8, usize, CUstream);
+    cuPointerGetAttribute(*mut c_void, CUpointer_attribute, CUdeviceptr);
     cuStreamCreate(*mut CUstream, c_uint);
     cuStreamSynchronize(CUstream);
     cuStreamDestroy_v2(CUstream);
     cuModuleLoadDataEx(*mut CUmodule, *const c_void, c_uint, *mut CUjit_option, *mut *mut c_void);
     cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
     cuModuleUnload(CUmodule);
+    cuFuncGetAttribute(*mut c_int, CUfunction_attribute, CUfunction);
     cuLaunchKernel(
         CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream,
         *mut *mut c_void, *mut *mut c_void
@@ -69,10 +72,14 @@ functions! {
 }
 
 /// Calls a function of a [`Driver`], which is unsafe, and gives a `Result<()>`.
+///
+/// Any of them may compile or start a thread, so all run in the default floating-point state.
 macro_rules! call {
     ($driver:expr, $name:ident($($arg:expr),* $(,)?)) => {{
         let driver: &$crate::driver::Driver = &$driver;
-        driver.check(stringify!($name), (driver.$name)($($arg),*))
+        roundonce_ir::float_state::with_default(|| {
+            driver.check(stringify!($name), (driver.$name)($($arg),*))
+        })
     }};
 }
 pub(crate) use call;
@@ -100,7 +107,7 @@ impl Driver {
                 .and_then(|it| it.as_ref().err().cloned())
                 .unwrap_or(Error::Forked));
         }
-        DRIVER.get_or_init(Self::start).as_ref().map_err(Error::clone)
+        DRIVER.get_or_init(|| float_state::with_default(Self::start)).as_ref().map_err(Error::clone)
     }
 
     fn start() -> Result<Self> {

@@ -36,6 +36,19 @@ pub enum Error {
     /// Memory of the device, or pinned memory of the host, has run out.
     #[error("no memory is left for {0}")]
     OutOfMemory(String),
+    /// The driver would set aside too much of the card for the kernel's threads.
+    #[error(
+        "the kernel keeps so many values at once that each of the GPU's {threads} threads needs \
+         {bytes} bytes for them, and the limit on this GPU is {most}; split it into smaller kernels"
+    )]
+    LargeStack {
+        /// The size of one thread's stack.
+        bytes: usize,
+        /// The largest that is allowed.
+        most: usize,
+        /// How many threads the device can hold.
+        threads: usize,
+    },
     /// The driver does not work in a child of the process that started it.
     #[error("CUDA cannot be used after a fork from a process that had used it")]
     Forked,
@@ -56,13 +69,4 @@ pub enum Error {
 
 fn release(version: u32) -> String {
     format!("{}.{}", version / 1000, version % 1000 / 10)
-}
-
-/// Work over a range that stopped part of the way.
-#[derive(Debug)]
-pub struct Interrupted {
-    /// Positions before this one are complete. The host's outputs are untouched from here on.
-    pub at: usize,
-    /// The cause.
-    pub error: Error,
 }

@@ -51,28 +51,6 @@ impl Gather {
     }
 }
 
-impl Device {
-    /// Packs the elements of a strided array in C order, and waits for that. Each axis, outermost
-    /// first, is an extent and a stride in bytes.
-    ///
-    /// # Safety
-    ///
-    /// The elements are readable and aligned to their `size`. `to` has room for them, which
-    /// nothing else uses meanwhile.
-    pub unsafe fn pack(
-        &'static self,
-        to: u64,
-        first: u64,
-        size: usize,
-        axes: &[(usize, isize)],
-    ) -> Result<()> {
-        let gather = Gather::new(self, Direction::Pack, first, size, axes)?;
-        let len = axes.iter().map(|axis| axis.0).product();
-        // SAFETY: the caller's promises are passed on, and `on_stream` waits for the work.
-        self.on_stream(|stream| unsafe { gather.launch(stream, 0..len, to) })
-    }
-}
-
 fn ptx(chip: Chip, direction: Direction, size: usize, rank: usize) -> String {
     let ((major, minor), target) = (chip.ptx_version(), chip.generation());
     let (bits, register_bits) = (8 * size, 8 * size.max(2));

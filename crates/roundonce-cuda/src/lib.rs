@@ -11,19 +11,21 @@
 mod device;
 mod driver;
 mod error;
+mod foreign;
 mod gather;
-mod host;
 mod memory;
 mod module;
 mod pipeline;
 mod routine;
 mod stream;
+mod thread_memory;
 mod types;
 
 pub use device::Device;
-pub use error::{Error, Interrupted, Result};
+pub use error::{Error, Result};
+pub use foreign::take_over;
 pub use memory::Buffer;
 pub use module::Function;
 pub use pipeline::Transfer;
-pub use routine::{Operand, Routine};
+pub use routine::{Argument, Routine};
 pub use stream::{Grid, Stream};

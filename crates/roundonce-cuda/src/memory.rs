@@ -48,18 +48,6 @@ impl Buffer {
         self.len
     }
 
-    /// Sets every byte.
-    pub fn fill(&mut self, byte: u8) -> Result<()> {
-        if self.len == 0 {
-            return Ok(());
-        }
-        self.device.on_stream(|stream| {
-            let driver = self.device.enter()?;
-            // SAFETY: the bytes are ours, and `on_stream` waits for the work.
-            unsafe { call!(driver, cuMemsetD8Async(self.address, byte, self.len, stream.raw())) }
-        })
-    }
-
     /// Copies `bytes` in, from `offset` on.
     ///
     /// # Panics

@@ -2,6 +2,7 @@
 
 use crate::device::{lock, out_of_memory_for};
 use crate::driver::{call, text_in};
+use crate::types::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES as STACK_BYTES;
 use crate::types::{CUfunction, CUjit_option, CUmodule};
 use crate::{Device, Error, Result};
 use std::collections::HashMap;
@@ -80,8 +81,13 @@ impl Function {
 
     fn find(module: Arc<Module>, entry: &str) -> Result<Self> {
         let (driver, name, mut raw) = (module.device.enter()?, format!("{entry}\0"), null_mut());
-        // SAFETY: the module is loaded, and the name ends in a zero.
-        unsafe { call!(driver, cuModuleGetFunction(&mut raw, module.raw, name.as_ptr().cast()))? };
+        let mut stack_bytes = 0;
+        // SAFETY: the module is loaded, the name ends in a zero, and the results go to locals.
+        unsafe {
+            call!(driver, cuModuleGetFunction(&mut raw, module.raw, name.as_ptr().cast()))?;
+            call!(driver, cuFuncGetAttribute(&mut stack_bytes, STACK_BYTES, raw))?;
+        }
+        module.device.admit_stack(stack_bytes as usize)?;
         Ok(Self { module, raw })
     }
 

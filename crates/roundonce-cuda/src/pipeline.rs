@@ -5,7 +5,7 @@
 
 use crate::device::lock;
 use crate::memory::Pinned;
-use crate::{Buffer, Device, Error, Interrupted, Result, Stream};
+use crate::{Buffer, Device, Error, Result, Stream};
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -113,34 +113,31 @@ impl Device {
         room: impl Fn(usize) -> Room,
         start: impl Fn(&Slot, Range<usize>) -> Result<()>,
         finish: impl Fn(&Slot, Range<usize>),
-    ) -> Result<(), Interrupted> {
+    ) -> Result<()> {
         if range.is_empty() {
             return Ok(());
         }
         let (mut started, mut finished) = (range.start, range.start);
-        let mut run = || {
-            let (mut free, chunk) = self.slots(range.len(), shortest, &room)?;
-            let next = |position: usize| position..position + chunk.min(range.end - position);
-            let mut busy = VecDeque::new();
-            loop {
-                if started < range.end
-                    && let Some(slot) = free.pop()
-                {
-                    start(&slot, next(started))?;
-                    started = next(started).end;
-                    busy.push_back(slot);
-                } else if let Some(slot) = busy.pop_front() {
-                    slot.stream.synchronize()?;
-                    finish(&slot, next(finished));
-                    finished = next(finished).end;
-                    free.push(slot);
-                } else {
-                    self.keep(free);
-                    return Ok(());
-                }
+        let (mut free, chunk) = self.slots(range.len(), shortest, &room)?;
+        let next = |position: usize| position..position + chunk.min(range.end - position);
+        let mut busy = VecDeque::new();
+        loop {
+            if started < range.end
+                && let Some(slot) = free.pop()
+            {
+                start(&slot, next(started))?;
+                started = next(started).end;
+                busy.push_back(slot);
+            } else if let Some(slot) = busy.pop_front() {
+                slot.stream.synchronize()?;
+                finish(&slot, next(finished));
+                finished = next(finished).end;
+                free.push(slot);
+            } else {
+                self.keep(free);
+                return Ok(());
             }
-        };
-        run().map_err(|error| Interrupted { at: finished, error })
+        }
     }
 
     /// Copies in `len` bytes, which `pack` gives in ranges that start at multiples of 16.
@@ -161,7 +158,7 @@ impl Device {
                 slot.stream.copy_in(address + range.start as u64, slot.pinned.first, range.len())
             }
         };
-        self.in_chunks(0..len, 1, pinned_only, start, |_, _| {}).map_err(|stop| stop.error)
+        self.in_chunks(0..len, 1, pinned_only, start, |_, _| {})
     }
 
     /// Copies out `len` bytes, which `unpack` takes in ranges that start at multiples of 16.
@@ -180,7 +177,7 @@ impl Device {
             slot.stream.copy_out(slot.pinned.first, address + range.start as u64, range.len())
         };
         let finish = |slot: &Slot, range| unpack(range, slot.pinned.first);
-        self.in_chunks(0..len, 1, pinned_only, start, finish).map_err(|stop| stop.error)
+        self.in_chunks(0..len, 1, pinned_only, start, finish)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use crate::gather::{Direction, Gather};
 use crate::pipeline::{ALIGNMENT, Room, Slot};
-use crate::{Device, Error, Function, Grid, Interrupted, Result, Transfer};
+use crate::thread_memory::{FREE_STACK_BYTES, Scratch};
+use crate::{Device, Error, Function, Grid, Result, Transfer};
 use roundonce_ir::{Kind, Module, Param, Role};
 use roundonce_ptx::{Code, ENTRY};
 use std::ops::Range;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 /// What a call gives for one parameter.
 #[derive(Clone, Copy)]
-pub enum Operand<'a> {
+pub enum Argument<'a> {
     /// A scalar's bits, zero-extended.
     Scalar(u64),
     /// The address of an input, an output or a buffer that is packed on the device.
@@ -26,11 +27,12 @@ pub enum Operand<'a> {
 
 /// A kernel that is loaded on a device.
 pub struct Routine {
-    pub(crate) device: &'static Device,
+    device: &'static Device,
     function: Arc<Function>,
-    pub(crate) params: Vec<Param>,
+    params: Vec<Param>,
     elements_per_thread: usize,
     passes_table: bool,
+    scratch_bytes_per_thread: Option<usize>,
     /// Whether it has buffers or asks for its index, so that it cannot run in chunks.
     indexed: bool,
 }
@@ -54,13 +56,14 @@ impl Routine {
         }
         let mut indexed = has(Role::Buffer);
         module.kernel.body.walk(&mut |inst| indexed |= inst.kind == Kind::Index);
-        let code = Code::compile(module, fused, device.chip());
+        let code = Code::compile_with_scratch(module, fused, device.chip(), FREE_STACK_BYTES);
         Ok(Self {
             device,
             function: Function::load(device, code.text(), ENTRY)?,
             params: module.params.clone(),
             elements_per_thread: code.elements_per_thread(),
             passes_table: code.passes_table(),
+            scratch_bytes_per_thread: code.scratch_bytes_per_thread(),
             indexed,
         })
     }
@@ -73,13 +76,9 @@ impl Routine {
     /// There is one operand of a fitting kind for each parameter. Those on the device have these
     /// positions, aligned to their size. An output overlaps nothing, or is exactly an input,
     /// and nothing else uses it meanwhile.
-    pub unsafe fn compute(
-        &self,
-        operands: &[Operand<'_>],
-        range: Range<usize>,
-    ) -> Result<(), Interrupted> {
-        let gather = |(operand, param): (&Operand<'_>, &Param)| match *operand {
-            Operand::Strided(first, axes) => {
+    pub unsafe fn compute(&self, operands: &[Argument<'_>], range: Range<usize>) -> Result<()> {
+        let gather = |(operand, param): (&Argument<'_>, &Param)| match *operand {
+            Argument::Strided(first, axes) => {
                 let direction =
                     if param.role == Role::Input { Direction::Pack } else { Direction::Unpack };
                 Gather::new(self.device, direction, first, param.ty.size(), axes).map(Some)
@@ -87,30 +86,36 @@ impl Routine {
             _ => Ok(None),
         };
         let gathers: Result<Vec<_>> = operands.iter().zip(&self.params).map(gather).collect();
-        let gathers = gathers.map_err(|error| Interrupted { at: range.start, error })?;
+        let gathers = gathers?;
+        let scratch = self.scratch_bytes_per_thread.filter(|_| !range.is_empty());
+        let scratch = scratch.map(|bytes| Scratch::new(self.device, bytes, range.len()));
+        let scratch = scratch.transpose()?;
         let room = |len| {
             let offsets = self.offsets(operands, len);
             Room { pinned: offsets.outputs_end, staging: offsets.end }
         };
         // SAFETY: the slot has the room asked for, and the caller vouches for the operands.
-        let start = |slot: &Slot, chunk| unsafe { self.start(operands, &gathers, slot, chunk) };
+        let start = |slot: &Slot, chunk| unsafe {
+            self.start(operands, &gathers, scratch.as_ref(), slot, chunk)
+        };
         let finish = |slot: &Slot, chunk: Range<usize>| {
             let offsets = self.offsets(operands, chunk.len());
             for ((operand, param), offset) in operands.iter().zip(&self.params).zip(offsets.of) {
-                if let (Operand::Host(unpack), Role::Output) = (operand, param.role) {
+                if let (Argument::Host(unpack), Role::Output) = (operand, param.role) {
                     unpack(chunk.clone(), slot.pinned.first.wrapping_add(offset));
                 }
             }
         };
-        let shortest = if self.indexed { range.len() } else { 1 };
+        // Chunks overlap in time, so they could not share the scratch memory.
+        let shortest = if self.indexed || scratch.is_some() { range.len() } else { 1 };
         self.device.in_chunks(range, shortest, room, start, finish)
     }
 
-    fn offsets(&self, operands: &[Operand<'_>], len: usize) -> Offsets {
+    fn offsets(&self, operands: &[Argument<'_>], len: usize) -> Offsets {
         let mut of = vec![0; operands.len()];
         let table = if self.passes_table { size_of::<u64>() * operands.len() } else { 0 };
         let mut end = table.next_multiple_of(ALIGNMENT);
-        let mut place = |belongs: fn(&Operand<'_>, Role) -> bool| {
+        let mut place = |belongs: fn(&Argument<'_>, Role) -> bool| {
             for ((offset, operand), param) in of.iter_mut().zip(operands).zip(&self.params) {
                 if belongs(operand, param.role) {
                     *offset = end;
@@ -119,9 +124,9 @@ impl Routine {
             }
             end
         };
-        let inputs_end = place(|it, role| matches!((it, role), (Operand::Host(_), Role::Input)));
-        let outputs_end = place(|it, role| matches!((it, role), (Operand::Host(_), Role::Output)));
-        let end = place(|it, _| matches!(it, Operand::Strided(..) | Operand::Discarded));
+        let inputs_end = place(|it, role| matches!((it, role), (Argument::Host(_), Role::Input)));
+        let outputs_end = place(|it, role| matches!((it, role), (Argument::Host(_), Role::Output)));
+        let end = place(|it, _| matches!(it, Argument::Strided(..) | Argument::Discarded));
         Offsets { of, inputs_end, outputs_end, end }
     }
 
@@ -132,8 +137,9 @@ impl Routine {
     /// As for [`compute`](Self::compute), and the slot is idle and has room for the chunk.
     unsafe fn start(
         &self,
-        operands: &[Operand<'_>],
+        operands: &[Argument<'_>],
         gathers: &[Option<Gather>],
+        scratch: Option<&Scratch>,
         Slot { stream, pinned, staging }: &Slot,
         chunk: Range<usize>,
     ) -> Result<()> {
@@ -142,24 +148,25 @@ impl Routine {
         let on_device = |offset: usize| staging.address() + offset as u64;
         let mut words = Vec::with_capacity(operands.len() + 1);
         for ((operand, param), &offset) in operands.iter().zip(&self.params).zip(&of) {
-            if let (Operand::Host(pack), Role::Input) = (operand, param.role) {
+            if let (Argument::Host(pack), Role::Input) = (operand, param.role) {
                 pack(chunk.clone(), on_host(offset));
             }
             words.push(match *operand {
-                Operand::Scalar(bits) => bits,
-                Operand::Packed(first) if param.role == Role::Buffer => first,
-                Operand::Packed(first) => first + (chunk.start * param.ty.size()) as u64,
+                Argument::Scalar(bits) => bits,
+                Argument::Packed(first) if param.role == Role::Buffer => first,
+                Argument::Packed(first) => first + (chunk.start * param.ty.size()) as u64,
                 _ => on_device(offset),
             });
         }
         // SAFETY: every offset is within the slot, which outlives its stream's work, as do the
-        // functions. The words are what the entry takes.
+        // functions and the scratch memory. The words are what the entry takes.
         unsafe {
             if self.passes_table {
                 pinned.first.cast::<u64>().copy_from_nonoverlapping(words.as_ptr(), words.len());
                 words = vec![on_device(0)];
             }
             words.push(chunk.len() as u64);
+            words.extend(scratch.map(|scratch| scratch.buffer.address()));
             if inputs_end > 0 {
                 stream.copy_in(on_device(0), on_host(0), inputs_end)?;
             }
@@ -172,7 +179,10 @@ impl Routine {
                 })
             };
             move_strided(Direction::Pack)?;
-            let grid = Grid::linear(chunk.len().div_ceil(self.elements_per_thread));
+            let grid = match scratch {
+                Some(scratch) => scratch.grid,
+                None => Grid::linear(chunk.len().div_ceil(self.elements_per_thread)),
+            };
             stream.launch(&self.function, grid, &words)?;
             move_strided(Direction::Unpack)?;
             if outputs_end > inputs_end {
@@ -184,20 +194,5 @@ impl Routine {
             }
         }
         Ok(())
-    }
-}
-
-impl Operand<'_> {
-    /// The scalar of `size` bytes at `element`.
-    ///
-    /// # Safety
-    ///
-    /// Those bytes are readable, and at most 8.
-    pub unsafe fn scalar_at(element: *const u8, size: usize) -> Self {
-        // CUDA runs on little-endian hosts only.
-        let mut bytes = [0; 8];
-        // SAFETY: the caller vouches for the size.
-        unsafe { element.copy_to_nonoverlapping(bytes.as_mut_ptr(), size) };
-        Self::Scalar(u64::from_le_bytes(bytes))
     }
 }

@@ -5,6 +5,9 @@ use crate::types::{CUstream, CUstream_flags};
 use crate::{Device, Function, Result};
 use std::ptr::null_mut;
 
+/// This many threads run in step.
+const WARP: usize = 32;
+
 /// The extents of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
@@ -19,10 +22,19 @@ impl Grid {
     pub fn linear(threads: usize) -> Self {
         /// A block of this size can launch however many registers its threads use.
         const BLOCK: usize = 256;
-        const WARP: usize = 32;
         let block = threads.clamp(1, BLOCK).next_multiple_of(WARP);
         let blocks = threads.div_ceil(block).clamp(1, i32::MAX as usize);
         Self { blocks: [blocks as u32, 1, 1], threads: [block as u32, 1, 1] }
+    }
+
+    /// A row of no more than this many threads, in small blocks that spread over the processors.
+    pub(crate) fn at_most(threads: usize) -> Self {
+        let block = threads.min(WARP);
+        Self { blocks: [(threads / block) as u32, 1, 1], threads: [block as u32, 1, 1] }
+    }
+
+    pub(crate) fn thread_count(self) -> usize {
+        self.blocks.iter().chain(&self.threads).map(|&extent| extent as usize).product()
     }
 }
 

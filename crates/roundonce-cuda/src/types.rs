@@ -38,13 +38,21 @@ enums! {
         CUDA_ERROR_STUB_LIBRARY = 34,
         CUDA_ERROR_NO_DEVICE = 100,
     }
+    CUfunction_attribute {
+        CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
+    }
     CUdevice_attribute {
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     }
     CUjit_option {
         CU_JIT_ERROR_LOG_BUFFER = 5,
         CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6,
+    }
+    CUpointer_attribute {
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
     }
     CUstream_flags {
         CU_STREAM_DEFAULT = 0,

@@ -1,9 +1,9 @@
-//! Writes the two small checkpoints in `samples/`, the same bytes on every machine.
+//! Writes the two small checkpoints and the adapter in `samples/`, the same bytes on every machine.
 //!
 //! `cargo run -p roundonce-files --example samples -- samples`
 
 use roundonce_core::DType;
-use roundonce_files::{Entry, Metadata, Tile, Writer};
+use roundonce_files::{Block, Entry, Metadata, Writer};
 use serde_json::{Map, json};
 use std::error::Error;
 use std::fs;
@@ -17,6 +17,11 @@ const WEIGHTS: [(&str, &[usize]); 7] = [
     ("layers.1.norm.weight", &[16]),
     ("head.weight", &[32, 16]),
     ("logit_scale", &[]),
+];
+
+const FACTORS: [(&str, &[usize]); 2] = [
+    ("base_model.model.layers.1.attention.lora_A.weight", &[2, 16]),
+    ("base_model.model.layers.1.attention.lora_B.weight", &[16, 2]),
 ];
 
 struct Tensor {
@@ -59,6 +64,20 @@ fn main() -> Result<(), Box<dyn Error>> {
         model.push(Tensor { name: "position_ids", dtype: DType::I64, shape: &[1, 8], bytes });
     }
 
+    let factors = FACTORS.map(|(name, shape)| {
+        let weights = (0..shape.iter().product()).map(|_| random.weight());
+        Tensor {
+            name,
+            dtype: DType::Bf16,
+            shape,
+            bytes: weights.flat_map(u16::to_ne_bytes).collect(),
+        }
+    });
+    fs::create_dir_all(folder.join("lora"))?;
+    save(&folder.join("lora/adapter_model.safetensors"), &factors)?;
+    let config = json!({ "peft_type": "LORA", "r": 2, "lora_alpha": 4, "target_modules": ["attention"], "layers_to_transform": [1] });
+    fs::write(folder.join("lora/adapter_config.json"), format!("{config:#}\n"))?;
+
     fs::create_dir_all(folder.join("base"))?;
     save(&folder.join("base/model.safetensors"), &base)?;
 
@@ -82,7 +101,7 @@ fn save(path: &Path, tensors: &[Tensor]) -> roundonce_files::Result<()> {
     let writer =
         Writer::safetensors(path, &entries, &Metadata::from([("format".into(), "pt".into())]))?;
     for (entry, tensor) in tensors.iter().enumerate() {
-        writer.write(entry, &Tile::whole(tensor.shape), &tensor.bytes)?;
+        writer.write(entry, &Block::whole(tensor.shape), &tensor.bytes)?;
     }
     writer.commit()
 }

@@ -1,8 +1,8 @@
 //! One array in a file.
 
+use crate::runs::{reversed, transposed};
 use crate::source::Source;
-use crate::tile::reversed;
-use crate::{InputFile, MAX_AXES, Result, Tile};
+use crate::{Block, InputFile, MAX_AXES, Result};
 use roundonce_core::DType;
 use std::fmt;
 use std::sync::Arc;
@@ -81,7 +81,7 @@ impl Array {
         self.key.as_deref().map(String::as_str)
     }
 
-    /// Whether the file is in Fortran order, which [`Tiling::square`](crate::Tiling::square)
+    /// Whether the file is in Fortran order, which [`Grid::square`](crate::Grid::square)
     /// reads well.
     pub fn is_fortran(&self) -> bool {
         self.fortran && self.shape.iter().filter(|&&len| len > 1).count() > 1
@@ -92,27 +92,27 @@ impl Array {
         storage(&self.element, &self.shape, self.bytes)
     }
 
-    /// Fills `buffer` with a `tile` of the [storage](Self::storage), in C order and native byte
+    /// Fills `buffer` with a `block` of the [storage](Self::storage), in C order and native byte
     /// order whatever the file's.
     ///
     /// # Panics
-    /// If the tile is outside the array, or the buffer is not of the tile's size.
-    pub fn read(&self, tile: &Tile, buffer: &mut [u8]) -> Result<()> {
+    /// If the block is outside the array, or the buffer is not of the block's size.
+    pub fn read(&self, block: &Block, buffer: &mut [u8]) -> Result<()> {
         let (dtype, shape) = self.storage();
         let size = dtype.size();
-        assert_eq!(buffer.len(), tile.elements() * size, "the buffer holds exactly the tile");
+        assert_eq!(buffer.len(), block.elements() * size, "the buffer holds exactly the block");
         if self.is_fortran() {
             let mut stored = vec![0; buffer.len()];
-            self.read_runs(&tile.transposed(), &reversed(&shape), size, &mut stored)?;
+            self.read_runs(&transposed(block), &reversed(&shape), size, &mut stored)?;
             let transpose = match size {
                 1 => fortran_to_c::<1>,
                 2 => fortran_to_c::<2>,
                 4 => fortran_to_c::<4>,
                 _ => fortran_to_c::<8>,
             };
-            transpose(tile.shape(), &stored, size, buffer);
+            transpose(block.shape(), &stored, size, buffer);
         } else {
-            self.read_runs(tile, &shape, size, buffer)?;
+            self.read_runs(block, &shape, size, buffer)?;
         }
         if self.big_endian != cfg!(target_endian = "big") {
             swap_bytes(buffer, size);
@@ -120,12 +120,31 @@ impl Array {
         Ok(())
     }
 
-    fn read_runs(&self, tile: &Tile, full: &[usize], size: usize, into: &mut [u8]) -> Result<()> {
-        let (run_len, runs) = tile.runs(full);
+    fn read_runs(&self, block: &Block, full: &[usize], size: usize, into: &mut [u8]) -> Result<()> {
+        let (run_len, runs) = crate::runs::runs(block, full);
         runs.enumerate().try_for_each(|(run, first)| {
             let part = &mut into[run * run_len * size..][..run_len * size];
             self.source.read_at(self.offset + first * size as u64, part)
         })
+    }
+}
+
+/// An array with arithmetic is an argument of a kernel as it stands.
+impl roundonce::blocks::Source for Array {
+    fn dtype(&self) -> DType {
+        self.storage().0
+    }
+
+    fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    fn is_fortran(&self) -> bool {
+        self.is_fortran()
+    }
+
+    fn read(&self, block: &Block, elements: &mut [u8]) -> std::result::Result<(), String> {
+        self.read(block, elements).map_err(|error| error.to_string())
     }
 }
 

@@ -55,6 +55,10 @@ impl AtomicFile {
         &self.file
     }
 
+    pub(crate) fn has_a_name(&self) -> bool {
+        self.temporary_name.is_some()
+    }
+
     /// Writes `bytes` at `offset`. Threads may write different parts at once.
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         write_and_flush(&self.file, offset, bytes).map_err(|cause| Error::write(&self.path, cause))

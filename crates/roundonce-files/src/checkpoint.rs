@@ -1,7 +1,8 @@
 //! Named tensors, wherever they are stored.
 
-use crate::{Array, InputFile};
+use crate::{Array, Config, InputFile};
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 /// The free text in a `.safetensors` header.
 pub type Metadata = BTreeMap<String, String>;
@@ -17,8 +18,15 @@ pub struct Checkpoint {
     metadata: Metadata,
     /// Never empty.
     files: Vec<InputFile>,
-    /// Whether it was opened by its folder's name, not by a file's.
-    pub(crate) is_folder: bool,
+    pub(crate) setting: Setting,
+}
+
+/// What lies around a checkpoint's own files.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Setting {
+    pub(crate) folder: Option<PathBuf>,
+    pub(crate) config: Option<Config>,
+    pub(crate) passed_over: Option<PathBuf>,
 }
 
 /// A tensor that two checkpoints do not share.
@@ -43,7 +51,7 @@ impl Checkpoint {
             tensors,
             metadata,
             files,
-            is_folder: false,
+            setting: Setting::default(),
         };
         checkpoint.sort_names().map(|()| checkpoint)
     }
@@ -68,6 +76,14 @@ impl Checkpoint {
         self.sort_names().map(|()| count)
     }
 
+    /// Lets the tensor `stored` stand for `name` too, if there is the one and not yet the other.
+    pub fn tie(&mut self, name: &str, stored: &str) {
+        if let (Some(array), Err(rank)) = (self.get(stored).cloned(), self.rank(name)) {
+            self.by_name.insert(rank, self.tensors.len());
+            self.tensors.push((name.into(), array));
+        }
+    }
+
     /// Each tensor with its name, in the order that they are stored.
     pub fn tensors(&self) -> impl ExactSizeIterator<Item = (&str, &Array)> {
         self.tensors.iter().map(|(name, array)| (&**name, array))
@@ -75,9 +91,12 @@ impl Checkpoint {
 
     /// The tensor with this `name`.
     pub fn get(&self, name: &str) -> Option<&Array> {
-        let found =
-            self.by_name.binary_search_by_key(&name, |&position| &*self.tensors[position].0);
-        Some(&self.tensors[self.by_name[found.ok()?]].1)
+        Some(&self.tensors[self.by_name[self.rank(name).ok()?]].1)
+    }
+
+    /// Where `name` is in the sorted names, or where it would go.
+    fn rank(&self, name: &str) -> Result<usize, usize> {
+        self.by_name.binary_search_by_key(&name, |&position| &*self.tensors[position].0)
     }
 
     /// The metadata. Of shards that disagree on a key, the first by file name wins.
@@ -88,6 +107,23 @@ impl Checkpoint {
     /// Its one file, or its index and then the shards.
     pub fn files(&self) -> &[InputFile] {
         &self.files
+    }
+
+    /// Its folder, if it was opened by that name and not by a file's.
+    pub fn folder(&self) -> Option<&Path> {
+        self.setting.folder.as_deref()
+    }
+
+    /// The config that describes it: its folder's, or the one beside a file that is named as a
+    /// model's weights are.
+    pub fn config(&self) -> Option<&Config> {
+        self.setting.config.as_ref()
+    }
+
+    /// Other whole weights in its [folder](Self::folder), which a loader would take if these
+    /// were not there.
+    pub fn passed_over(&self) -> Option<&Path> {
+        self.setting.passed_over.as_deref()
     }
 
     /// The tensors that only one of the two has, or whose shapes differ.

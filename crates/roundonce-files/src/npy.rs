@@ -9,8 +9,20 @@ use std::sync::Arc;
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
+/// What to do with an array of strings, records or another type without arithmetic.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OtherTypes {
+    Refuse,
+    CarryAsBytes,
+}
+
 /// The array that occupies `place` in `source`. Errors begin with `subject`.
-pub(crate) fn read(source: &Arc<Source>, place: Range<u64>, subject: &str) -> Result<Array> {
+pub(crate) fn read(
+    source: &Arc<Source>,
+    place: Range<u64>,
+    subject: &str,
+    other_types: OtherTypes,
+) -> Result<Array> {
     let invalid = |reason: &str| source.invalid(format!("{subject}{reason}"));
     let available = place.end - place.start;
     let prefix = source.read_up_to(place.start, available.min(12))?;
@@ -36,15 +48,24 @@ pub(crate) fn read(source: &Arc<Source>, place: Range<u64>, subject: &str) -> Re
     let text = String::from_utf8_lossy(&text);
     let Header { descr, fortran, shape } =
         Literal(&text).header().ok_or_else(|| invalid("has a malformed .npy header"))?;
-    let (dtype, big_endian) = parse_descr(descr).map_err(|reason| invalid(&reason))?;
-    let bytes = count_elements(&shape).map_err(|reason| invalid(&reason))? * dtype.size() as u64;
-    if bytes > available - data_start {
+    let elements = count_elements(&shape).map_err(|reason| invalid(&reason))?;
+    let (offset, following) = (place.start + data_start, available - data_start);
+    let (element, bytes, fortran, big_endian) = match parse_descr(descr) {
+        Ok((dtype, big_endian)) => {
+            (Element::Typed(dtype), elements * dtype.size() as u64, fortran, big_endian)
+        }
+        Err(reason) if other_types == OtherTypes::Refuse => return Err(invalid(&reason)),
+        // Bytes are not reordered, so the order is part of what they mean.
+        Err(_) => {
+            let order = if fortran { " in Fortran order" } else { "" };
+            (Element::Opaque(format!("{descr}{order}").into()), following, false, false)
+        }
+    };
+    if bytes > following {
         return Err(invalid(&format!(
-            "is truncated: {dtype} {shape:?} needs {bytes} bytes, and {} follow the header",
-            available - data_start
+            "is truncated: {element} {shape:?} needs {bytes} bytes, and {following} follow the header"
         )));
     }
-    let (element, offset) = (Element::Typed(dtype), place.start + data_start);
     Ok(Array {
         element,
         shape: shape.into(),
@@ -85,9 +106,11 @@ fn type_code(dtype: DType) -> String {
 }
 
 /// The type, and whether it is big-endian.
-fn parse_descr(descr: Option<&str>) -> std::result::Result<(DType, bool), String> {
+fn parse_descr(descr: &str) -> std::result::Result<(DType, bool), String> {
     let unsupported = |what| format!("holds {what}; only bool, integer and float arrays are read");
-    let descr = descr.ok_or_else(|| unsupported("records (a structured type)".into()))?;
+    if descr.starts_with('[') {
+        return Err(unsupported("records (a structured type)".into()));
+    }
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
     if let Some(&dtype) = DType::ALL.iter().find(|&&dtype| type_code(dtype) == code) {
         return Ok((dtype, descr.starts_with('>')));
@@ -106,8 +129,8 @@ fn parse_descr(descr: Option<&str>) -> std::result::Result<(DType, bool), String
 }
 
 struct Header<'a> {
-    /// `None` for a list of fields.
-    descr: Option<&'a str>,
+    /// A type's code, or the text of a list of fields.
+    descr: &'a str,
     fortran: bool,
     shape: Vec<usize>,
 }
@@ -123,17 +146,14 @@ impl<'a> Literal<'a> {
             let key = self.string()?;
             self.take(":")?;
             match key {
-                "descr" if self.take("[").is_some() => {
-                    return Some(Header { descr: None, fortran: false, shape: Vec::new() });
-                }
-                "descr" => descr = Some(self.string()?),
+                "descr" => descr = Some(self.string().or_else(|| self.list())?),
                 "fortran_order" => fortran = Some(self.boolean()?),
                 "shape" => shape = Some(self.tuple()?),
                 _ => return None,
             }
             self.separator('}')?;
         }
-        Some(Header { descr: Some(descr?), fortran: fortran?, shape: shape? })
+        Some(Header { descr: descr?, fortran: fortran?, shape: shape? })
     }
 
     fn take(&mut self, token: &str) -> Option<()> {
@@ -151,6 +171,23 @@ impl<'a> Literal<'a> {
         let (text, rest) = self.0.split_once(quote)?;
         self.0 = rest;
         Some(text)
+    }
+
+    /// The text of a list, whatever is in it.
+    fn list(&mut self) -> Option<&'a str> {
+        let (whole, mut depth) = (self.0.trim_start(), 1);
+        self.take("[")?;
+        while depth > 0 {
+            self.0 = &self.0[self.0.find(['[', ']', '\'', '"'])?..];
+            if self.take("[").is_some() {
+                depth += 1;
+            } else if self.take("]").is_some() {
+                depth -= 1;
+            } else {
+                self.string()?;
+            }
+        }
+        Some(&whole[..whole.len() - self.0.len()])
     }
 
     fn boolean(&mut self) -> Option<bool> {

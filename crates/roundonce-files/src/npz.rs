@@ -1,6 +1,7 @@
 //! NumPy's `.npz` format: a zip archive of `.npy` files.
 
 use crate::error::first_few;
+use crate::npy::OtherTypes;
 use crate::source::Source;
 use crate::{Array, Checkpoint, Error, InputFile, Metadata, Result, npy};
 use std::fs::File;
@@ -50,22 +51,26 @@ impl Archive {
                 .ok_or_else(|| format!("has no array {key:?}; it holds {keys}")),
         };
         let position = position.map_err(|reason| self.source.invalid(reason))?;
-        Ok(self.load(&self.members[position..=position])?.remove(0).1)
+        Ok(self.load(&self.members[position..=position], OtherTypes::Refuse)?.remove(0).1)
     }
 
-    /// Every array, under its key.
+    /// Every array, under its key. One of strings or of another such type is opaque.
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         Checkpoint::new(
-            self.load(&self.members)?,
+            self.load(&self.members, OtherTypes::CarryAsBytes)?,
             Metadata::new(),
             vec![InputFile(self.source.clone())],
         )
         .map_err(|reason| self.source.invalid(reason))
     }
 
-    /// Verifies checksums, and unpacks compressed members into one temporary file: tiles are read
+    /// Verifies checksums, and unpacks compressed members into one temporary file: blocks are read
     /// in any order, which a deflate stream cannot serve.
-    fn load(&self, members: &[(String, usize)]) -> Result<Vec<(Box<str>, Array)>> {
+    fn load(
+        &self,
+        members: &[(String, usize)],
+        other_types: OtherTypes,
+    ) -> Result<Vec<(Box<str>, Array)>> {
         let no_room = |cause| Error::write(&tempfile::env::temp_dir(), cause);
         let mut zip = directory(&self.source)?;
         let mut unpacked: Option<File> = None;
@@ -92,7 +97,8 @@ impl Archive {
             unpacked.map(|file| Source::unpacked(self.source.path(), file)).transpose()?;
         let arrays = places.into_iter().map(|(key, compressed, place)| {
             let source = unpacked.as_ref().filter(|_| compressed).unwrap_or(&self.source);
-            Ok((key.as_str().into(), npy::read(source, place, &format!("the array {key:?} "))?))
+            let array = npy::read(source, place, &format!("the array {key:?} "), other_types)?;
+            Ok((key.as_str().into(), array))
         });
         arrays.collect()
     }

@@ -1,10 +1,14 @@
 //! From a name that a user typed to what the file holds.
 
+use crate::atomic::folder_of;
+use crate::checkpoint::Setting;
 use crate::error::first_few;
+use crate::locate::{Library, find_model};
+use crate::npy::OtherTypes;
 use crate::source::Source;
-use crate::{Archive, Array, Checkpoint, Error, Result, npy, safetensors, shards};
+use crate::{Archive, Array, Checkpoint, Config, Error, Result, npy, safetensors, shards};
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) const PICKLE: &str =
@@ -27,13 +31,19 @@ pub enum Contents {
 /// the key may contain colons.
 pub fn open(name: impl AsRef<OsStr>) -> Result<Contents> {
     let (path, key) = split_key(name.as_ref());
-    let source =
-        if path.is_dir() { Source::open(&shards::find_model(path)?) } else { Source::open(path) }?;
+    let (file, setting) = match path.is_dir() {
+        true => in_folder(path).map(|(file, setting)| (file, Some(setting)))?,
+        false => (path.into(), None),
+    };
+    let source = Source::open(&file)?;
     let chosen =
         |array| Contents::Array(Array { key: key.map(|key| Arc::new(key.into())), ..array });
     let mut checkpoint = match identify(&source)? {
         Format::Npy if key.is_some() => return Err(source.invalid("is one array, and has no keys")),
-        Format::Npy => return npy::read(&source, 0..source.len(), "").map(Contents::Array),
+        Format::Npy => {
+            return npy::read(&source, 0..source.len(), "", OtherTypes::Refuse)
+                .map(Contents::Array);
+        }
         Format::Zip => {
             let archive = Archive::read(source)?;
             if key.is_none() && archive.keys().len() > 1 {
@@ -44,7 +54,7 @@ pub fn open(name: impl AsRef<OsStr>) -> Result<Contents> {
         Format::Safetensors => safetensors::read(&source)?,
         Format::Index => shards::read_index(&source)?,
     };
-    checkpoint.is_folder = path.is_dir();
+    checkpoint.setting = setting.unwrap_or_else(|| beside(path));
     let Some(key) = key else { return Ok(Contents::Checkpoint(checkpoint)) };
     checkpoint.get(key).cloned().map(chosen).ok_or_else(|| {
         let names = || checkpoint.tensors().map(|(name, _)| name);
@@ -54,6 +64,22 @@ pub fn open(name: impl AsRef<OsStr>) -> Result<Contents> {
         };
         Error::invalid(path, format!("has no tensor {key:?}; {advice}"))
     })
+}
+
+fn in_folder(folder: &Path) -> Result<(PathBuf, Setting)> {
+    let config = Config::read(folder)?;
+    let mut found = find_model(folder, config.as_ref())?;
+    let file = found.remove(0);
+    // `save_pretrained` leaves an index behind when it removes the shards.
+    let passed_over = found.into_iter().find(|other| open(other).is_ok());
+    Ok((file, Setting { folder: Some(folder.into()), config, passed_over }))
+}
+
+/// The config beside a file may be anyone's, so a fault in it does not stop the file from opening.
+fn beside(file: &Path) -> Setting {
+    let describes = |config: &Config| Library::of(file).is_some() || config.names(file);
+    let config = Config::read(folder_of(file)).ok().flatten().filter(describes);
+    Setting { config, ..Setting::default() }
 }
 
 /// The name of which `key` is a misspelling, or all but the leading parts.

@@ -1,10 +1,10 @@
-//! Writing arrays, tile by tile and in any order.
+//! Writing arrays, block by block and in any order.
 
 use crate::array::{count_elements, storage, swap_bytes};
 use crate::folder::{StagedFolder, loadable};
 use crate::safetensors::Layout;
 use crate::{
-    Array, AtomicFile, Element, Error, MAX_JSON_HEADER, Metadata, ModelFolder, Result, Tile, npy,
+    Array, AtomicFile, Block, Element, Error, MAX_JSON_HEADER, Metadata, ModelFolder, Result, npy,
     safetensors,
 };
 use roundonce_core::DType;
@@ -114,20 +114,20 @@ impl Writer {
         Self { sink, path: path.into(), places, data_bytes, written: AtomicU64::new(0) }
     }
 
-    /// Writes a `tile` of the entry with this number, from `elements` in C order and native byte
+    /// Writes a `block` of the entry with this number, from `elements` in C order and native byte
     /// order. An opaque entry is a row of bytes, as in [`Array::storage`].
     ///
     /// # Panics
-    /// If there is no such entry, the tile is outside it, or `elements` is not of the tile's size.
-    pub fn write(&self, entry: usize, tile: &Tile, elements: &[u8]) -> Result<()> {
+    /// If there is no such entry, the block is outside it, or `elements` is not of the block's size.
+    pub fn write(&self, entry: usize, block: &Block, elements: &[u8]) -> Result<()> {
         let Place { shard, offset, dtype, shape } = &self.places[entry];
         let size = dtype.size();
-        assert_eq!(elements.len(), tile.elements() * size, "the elements fill exactly the tile");
+        assert_eq!(elements.len(), block.elements() * size, "the elements fill exactly the block");
         let mut elements = Cow::from(elements);
         if cfg!(target_endian = "big") {
             swap_bytes(elements.to_mut(), size);
         }
-        let (run_len, runs) = tile.runs(shape);
+        let (run_len, runs) = crate::runs::runs(block, shape);
         for (run, first) in runs.enumerate() {
             let part = &elements[run * run_len * size..][..run_len * size];
             let offset = offset + first * size as u64;
@@ -138,6 +138,22 @@ impl Writer {
         }
         self.written.fetch_add(elements.len() as u64, Ordering::Relaxed);
         Ok(())
+    }
+
+    /// Whether the end of the process, before the writer is dropped, would leave anything behind.
+    pub fn needs_dropping(&self) -> bool {
+        match &self.sink {
+            Sink::File(file) => file.has_a_name(),
+            Sink::Folder(_) => true,
+        }
+    }
+
+    /// Waits for the disk, which is the slow part of [`commit`](Self::commit).
+    pub fn sync(&self) -> Result<()> {
+        match &self.sink {
+            Sink::File(it) => it.file().sync_all().map_err(|cause| Error::write(&self.path, cause)),
+            Sink::Folder(folder) => folder.sync(),
+        }
     }
 
     /// Puts the output in its place. Every element must have been written once.

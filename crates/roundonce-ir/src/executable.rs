@@ -27,10 +27,45 @@ pub trait Executable: Send + Sync {
     /// [`HostFunction`] is valid.
     unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) -> Result<(), Fault>;
 
+    /// Runs `count` invocations for each of some `rows`, and moves each argument on by its pitch in
+    /// bytes from one to the next.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run), in each row. An invocation may run twice, so no output overlaps
+    /// an input, and the kernel changes nothing else.
+    unsafe fn run_rows(
+        &self,
+        args: &[*mut u8],
+        pitches: &[isize],
+        [rows, count]: [usize; 2],
+    ) -> Result<(), Fault> {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { run_row_by_row(self, args, pitches, [rows, count]) }
+    }
+
     /// The invocations in one group, which run side by side. Whole groups are the fastest.
     fn lanes(&self) -> usize {
         1
     }
+}
+
+/// [`Executable::run_rows`], by a call for each row.
+///
+/// # Safety
+/// As for that.
+pub unsafe fn run_row_by_row(
+    code: &(impl Executable + ?Sized),
+    args: &[*mut u8],
+    pitches: &[isize],
+    [rows, count]: [usize; 2],
+) -> Result<(), Fault> {
+    let mut args = SmallVec::<[_; 16]>::from_slice(args);
+    for _ in 0..rows {
+        // SAFETY: the caller vouches for each row.
+        unsafe { code.run(&args, count, false)? };
+        args.iter_mut().zip(pitches).for_each(|(arg, &pitch)| *arg = arg.wrapping_offset(pitch));
+    }
+    Ok(())
 }
 
 /// Takes the function itself, and the bit pattern of argument `k` at `args[k * stride]`. Only the

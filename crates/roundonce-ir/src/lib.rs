@@ -10,9 +10,12 @@ mod builder;
 mod element;
 mod evaluate;
 mod executable;
+pub mod float_state;
+mod formula;
 mod interpreter;
 mod math;
 mod module;
+mod on_words;
 mod op;
 pub mod passes;
 mod text;
@@ -20,7 +23,8 @@ mod verify;
 
 pub use builder::{Builder, Typed, Val};
 pub use evaluate::evaluate;
-pub use executable::{Executable, Fault, HostFunction};
+pub use executable::{Executable, Fault, HostFunction, run_row_by_row};
+pub use formula::{Formula, evaluate_lerp, evaluate_whole_power};
 pub use interpreter::Interpreter;
 pub use module::{
     Array, Block, Function, FunctionId, Inst, Kind, Likelihood, Local, LocalId, Module, Param,

@@ -1,16 +1,18 @@
 //! Elementary functions, which are defined by their generic source.
 
-use crate::{Builder, DType, Executable, Interpreter, Math, Op, Val};
+use crate::on_words::OnWords;
+use crate::{DType, Math, Op, Val};
 use roundonce_core::lanes::Lanes;
 use roundonce_math::whole_power;
-use std::sync::OnceLock;
 
 /// Records the function's source in place of the operation.
 pub(crate) fn expand<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
-    let Some(n) = whole_exponent(function, args) else { return in_general(function, args) };
+    let Some(n) = whole_exponent(function, args) else {
+        return in_format(function, args[0].ty(), args);
+    };
     let (builder, x) = (args[0].builder, args[0]);
     // Products settle nearly every result, and are never sure of a NaN.
-    let rare = || in_general(function, args);
+    let rare = || in_format(function, x.ty(), args);
     if x.ty() == DType::F64 {
         let (value, doubtful) = whole_power::of_f64(builder, x.typed(), n);
         builder.patch(value, doubtful, || rare().typed()).val()
@@ -30,15 +32,17 @@ fn whole_exponent(function: Math, args: &[Val<'_>]) -> Option<i32> {
     })
 }
 
-fn in_general<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
-    let (builder, ty) = (args[0].builder, args[0].ty());
+/// The function in `ty`, which is that of the arguments, or has 16 bits where they are f32.
+pub(crate) fn in_format<'b>(function: Math, ty: DType, args: &[Val<'b>]) -> Val<'b> {
+    let builder = args[0].builder;
     if ty == DType::F64 {
         let args: Vec<_> = args.iter().map(|arg| arg.typed()).collect();
         return function.apply_f64(builder, &args).val();
     }
-    let single = |arg: &Val<'b>| if ty == DType::F32 { *arg } else { arg.cast(DType::F32) }.typed();
+    let single =
+        |arg: &Val<'b>| if arg.ty() == DType::F32 { *arg } else { arg.cast(DType::F32) }.typed();
     let singles: Vec<_> = args.iter().map(single).collect();
-    let result = function.apply(builder, args[0].format(), &singles).val();
+    let result = function.apply(builder, ty.format().expect("a float"), &singles).val();
     match (ty, function) {
         // It never passes its argument on, and makes a NaN only on its cold path.
         (DType::F32, Math::Exp) => result,
@@ -50,23 +54,10 @@ fn in_general<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
 /// Interprets that record, so that the result does not depend on the floating-point state.
 pub(crate) fn evaluate(function: Math, ty: DType, args: &[u64]) -> u64 {
     const FORMATS: [DType; 4] = [DType::F64, DType::F32, DType::F16, DType::Bf16];
-    static KERNELS: [[OnceLock<Interpreter>; FORMATS.len()]; Math::ALL.len()] =
-        [const { [const { OnceLock::new() }; FORMATS.len()] }; Math::ALL.len()];
+    static KERNELS: [[OnWords; FORMATS.len()]; Math::ALL.len()] =
+        [const { [const { OnWords::new() }; FORMATS.len()] }; Math::ALL.len()];
 
     let format = FORMATS.iter().position(|&format| format == ty).expect("a checked type");
-    let kernel = KERNELS[function as usize][format].get_or_init(|| {
-        let builder = Builder::new();
-        let result = builder.output(DType::U64);
-        let arg = |_| {
-            builder.val(builder.load(builder.input(DType::U64))).cast(ty.unsigned()).bitcast(ty)
-        };
-        let args: Vec<_> = args.iter().map(arg).collect();
-        builder.store(result, expand(function, &args).unsigned().cast(DType::U64).value);
-        Interpreter::new(builder.finish(), true)
-    });
-    let mut words = [0, args[0], args[args.len() - 1]];
-    let pointers = words.each_mut().map(|word| std::ptr::from_mut(word).cast());
-    // SAFETY: each parameter is one `u64`.
-    unsafe { kernel.run(&pointers[..=args.len()], 1, false) }.expect("the interpreter cannot fail");
-    words[0]
+    KERNELS[function as usize][format]
+        .run(&[ty; 2][..args.len()], args, |args| expand(function, args))
 }

@@ -147,6 +147,21 @@ impl Op {
         }
     }
 
+    /// The same operation in another mode, if it is `add`, `sub`, `mul`, `div`, `sqrt` or `fma`.
+    #[must_use]
+    pub fn with_rounding(self, mode: Rounding) -> Self {
+        use Op::*;
+        match self {
+            Add(_) => Add(mode),
+            Sub(_) => Sub(mode),
+            Mul(_) => Mul(mode),
+            Div(_) => Div(mode),
+            Sqrt(_) => Sqrt(mode),
+            Fma(_) => Fma(mode),
+            _ => self,
+        }
+    }
+
     /// Whether a float result keeps the sign and payload of a NaN as the operands give them.
     pub fn moves_bits(self) -> bool {
         use Op::*;

@@ -130,6 +130,23 @@ macro_rules! define {
                     _ => panic!("a wrong number of arguments"),
                 }
             }
+
+            /// A number with the sign of the exact value less `nearest`, which is the function's
+            /// result in f32 or f64 and lies halfway between two values of a narrower format.
+            ///
+            /// # Panics
+            /// With a wrong number of arguments.
+            pub fn side_of_tie<L: Lanes>(self, cx: L, args: &[L::F64], nearest: L::F64) -> L::F64 {
+                match (self, args) {
+                    $((Self::$variant, &[$($arg),*]) => {
+                        let is_edge = double::edges::$name(cx, $($arg),*).found;
+                        double::tie::side(cx, self, [$($arg),*], is_edge, nearest, |[$($arg),*]| {
+                            accurate::$module::$name(cx, $($arg),*)
+                        })
+                    })*
+                    _ => panic!("a wrong number of arguments"),
+                }
+            }
         }
 
         $(

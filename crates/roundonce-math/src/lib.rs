@@ -28,6 +28,12 @@ mod exact;
 pub mod function;
 mod kit;
 #[doc(hidden)]
+pub mod large_power;
+#[doc(hidden)]
+pub mod lerp;
+#[doc(hidden)]
+pub mod likelihood;
+#[doc(hidden)]
 pub mod probe;
 mod scalar;
 mod single;

@@ -3,9 +3,10 @@
 //! Operations in the outermost block run for all the invocations together, two to a register where
 //! they can. Each invocation takes its own way through a branch, a loop or a call.
 
+use crate::memory::Elements;
 use crate::packed::{self, Pairing};
 use crate::writer::{Class, Reg, Writer, define, emit};
-use crate::{Chip, memory, select};
+use crate::{Chip, memory, order, select};
 use roundonce_ir::{
     Array, Block, Function, FunctionId, Inst, Kind, Module, Op, ParamId, TableId, Value,
 };
@@ -41,8 +42,7 @@ pub(crate) trait Surroundings {
     fn store(&self, out: &mut Writer, param: ParamId, lanes: &mut Lanes);
     /// The `u32` number of one of the invocations.
     fn index(&self, out: &mut Writer, lane: usize) -> Reg;
-    /// The state space of an array, and its address there.
-    fn array(&self, out: &mut Writer, array: Array) -> (&'static str, Reg);
+    fn array(&self, out: &mut Writer, array: Array) -> Elements;
     /// The global address of a table.
     fn table(&self, out: &mut Writer, table: TableId) -> Reg;
     /// Whether a callee's instructions take the place of a call.
@@ -225,22 +225,31 @@ impl<'a> Body<'a> {
                 self.out.bind(&start);
                 self.assign(&params, &state);
                 let next = self.block(&inst.blocks[0], &params, lane);
+                let repeats = self.counted_test(&inst.blocks[0], lane).unwrap_or(next[0]);
                 self.assign(&state, &next[1..]);
-                emit!(self.out, "@{} bra {start}", next[0]);
+                emit!(self.out, "@{repeats} bra {start}");
                 state
             }
         };
         self.set(&inst.results, &results);
     }
 
+    /// Whether a loop goes on, if a comparison of integers in its body decides that.
+    fn counted_test(&mut self, body: &Block, lane: usize) -> Option<Reg> {
+        let test = body.insts.iter().rfind(|inst| inst.results.contains(&body.yields[0]))?;
+        let Kind::Op(op @ (Op::Lt | Op::Le)) = test.kind else { return None };
+        let (ty, args) = (self.function.ty(test.args[0]), self.get(&test.args, lane));
+        ty.is_integer().then(|| order::plain(self.out, op, ty, args[0], args[1]))
+    }
+
     /// Writes `access` to the address of an element, to run only if it is enabled.
     fn access(&mut self, array: Array, args: &[Reg], access: impl FnOnce(&mut Writer, &str, &str)) {
-        let (out, size) = (&mut *self.out, self.module.element_type(array).size());
+        let out = &mut *self.out;
         let skip = out.label();
         emit!(out, "@!{} bra {skip}", args[0]);
-        let (space, start) = self.surroundings.array(out, array);
-        let address = define!(out, Class::B64, "mad.wide.u32", "{}, {size}, {start}", args[1]);
-        access(out, space, &address.to_string());
+        let elements = self.surroundings.array(out, array);
+        let address = elements.address(out, args[1]);
+        access(out, elements.space, &address.to_string());
         out.bind(&skip);
     }
 

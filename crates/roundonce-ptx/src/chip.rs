@@ -51,7 +51,8 @@ impl Chip {
             Op::Div(mode) | Op::Sqrt(mode) | Op::Round(mode) => float && in_hardware(mode),
             Op::Neg | Op::Abs | Op::CopySign | Op::Canonicalize | Op::Peek => ty.is_float(),
             Op::MinNumber | Op::MaxNumber => float || ty.is_float() && ampere,
-            Op::Min | Op::Max => word || ty.is_float() && ty != F64 && ampere,
+            // On integers these are built from comparisons, for the reason that `order.rs` gives.
+            Op::Min | Op::Max => ty.is_float() && ty != F64 && ampere,
             Op::Eq | Op::Ne | Op::Lt | Op::Le => float || ty.is_integer(),
             Op::Not => ty == Bool || word,
             Op::And | Op::Or | Op::Xor | Op::Select | Op::MulHalves | Op::HighHalf => true,

@@ -1,6 +1,7 @@
 //! A kernel as the text of one CUDA inline assembly statement.
 
 use crate::body::{Body, Lanes, Surroundings};
+use crate::memory::Elements;
 use crate::writer::{Class, Reg, Writer, define, emit};
 use crate::{Chip, lower};
 use roundonce_ir::{Array, DType, Module, ParamId, Role, Table, TableId};
@@ -11,7 +12,7 @@ use roundonce_ir::{Array, DType, Module, ParamId, Role, Table, TableId};
 /// of each table. Parameters have 16, 32 or 64 bits, in a register of that size.
 #[derive(Clone, Debug)]
 pub struct Inline {
-    /// The template, in braces. Its only `%` signs are the operands.
+    /// The template, in braces. A `%` starts an operand, and `%%` a special register.
     pub text: String,
     /// The constants that the caller must keep in global memory.
     pub tables: Vec<Table>,
@@ -34,7 +35,7 @@ impl Inline {
         let mut out = Writer::default();
         let operands = Operands { module: &module, paired: invocations == 2 };
         Body::new(&mut out, chip, &module, &module.kernel, &operands, invocations).kernel();
-        Self { text: out.finish(), tables: module.tables }
+        Self { text: out.finish().replace("%nctaid", "%%nctaid"), tables: module.tables }
     }
 }
 
@@ -86,7 +87,7 @@ impl Surroundings for Operands<'_> {
         unreachable!("inline assembly is no launch")
     }
 
-    fn array(&self, _: &mut Writer, _: Array) -> (&'static str, Reg) {
+    fn array(&self, _: &mut Writer, _: Array) -> Elements {
         unreachable!("inline assembly has no memory")
     }
 

@@ -1,10 +1,11 @@
 //! A whole PTX module: tables, functions, and the entry with its loops over the grid.
 
 use crate::body::{Body, Lanes, Surroundings, load_block, parameter_block, store_block};
-use crate::memory::{self, VECTOR_BYTES};
+use crate::locals::Home;
+use crate::memory::{self, Elements, VECTOR_BYTES};
 use crate::writer::{Class, Reg, Writer, define, emit, list};
 use crate::{Chip, ENTRY};
-use roundonce_ir::{Array, DType, Kind, Local, Module, ParamId, Role, TableId};
+use roundonce_ir::{Array, Kind, Module, Param, ParamId, Role, TableId};
 use std::fmt::Write;
 
 /// A launch takes at most 4 KiB of parameters.
@@ -29,7 +30,12 @@ pub(crate) fn elements_per_thread(module: &Module) -> usize {
     filling.min(1 << affordable.max(1).ilog2())
 }
 
-pub(crate) fn module(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
+pub(crate) fn module(
+    module: &Module,
+    chip: Chip,
+    elements_per_thread: usize,
+    takes_scratch: bool,
+) -> String {
     let (major, minor) = chip.ptx_version();
     let mut text =
         format!(".version {major}.{minor}\n.target {}\n.address_size 64\n", chip.generation());
@@ -43,7 +49,13 @@ pub(crate) fn module(module: &Module, chip: Chip, elements_per_thread: usize) ->
         let [takes, gives] = [&function.body.params, &function.body.yields];
         let mut out = Writer::default();
         let args = load_block(&mut out, "args", function, takes);
-        let nothing = Launch { module, words: &[], first: None, count: 1 };
+        let nothing = Launch {
+            module,
+            words: &Words::Loaded(Vec::new()),
+            locals: Home::Stack,
+            first: None,
+            count: 1,
+        };
         let results = Body::new(&mut out, chip, module, function, &nothing, 1).function(&args);
         store_block(&mut out, "results", function, gives, &results);
         emit!(out, "ret");
@@ -52,26 +64,28 @@ pub(crate) fn module(module: &Module, chip: Chip, elements_per_thread: usize) ->
     }
     let words = if passes_table(module) { 1 } else { module.params.len() };
     let params = (0..words).map(|index| format!("arg{index}")).chain(["count".to_owned()]);
+    let params = params.chain(takes_scratch.then(|| "scratch".to_owned()));
     let params = list(params.map(|name| format!(".param .u64 {name}")));
     text + &format!(
         "\n.visible .entry {ENTRY}({params})\n{}",
-        entry(module, chip, elements_per_thread)
+        entry(module, chip, elements_per_thread, takes_scratch)
     )
 }
 
-fn entry(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
+fn entry(module: &Module, chip: Chip, elements_per_thread: usize, takes_scratch: bool) -> String {
     let mut writer = Writer::default();
     let out = &mut writer;
-    for (index, local) in module.locals.iter().enumerate() {
-        emit!(out, ".local .align 8 .b8 local{index}[{}]", local_bytes(local));
-    }
-    let words = words(out, module);
+    let words = Words::new(out, module);
     let count = define!(out, Class::B64, "ld.param.u64", "[count]");
     let [thread, block_size, block, blocks] = ["tid", "ntid", "ctaid", "nctaid"]
         .map(|name| define!(out, Class::B32, "mov.u32", "%{name}.x"));
     let thread = define!(out, Class::B64, "cvt.u64.u32", "{thread}");
     let thread = define!(out, Class::B64, "mad.wide.u32", "{block}, {block_size}, {thread}");
     let threads = define!(out, Class::B64, "mul.wide.u32", "{blocks}, {block_size}");
+    let locals = match takes_scratch {
+        true => Home::in_scratch(out, thread, threads),
+        false => Home::on_stack(out, &module.locals),
+    };
 
     // Runs invocations `start..end`, of which each thread takes `count` at a time.
     let grid_loop = |out: &mut Writer, start: Reg, end: Reg, count: usize| {
@@ -80,8 +94,8 @@ fn entry(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
         out.bind(&again);
         let finished = define!(out, Class::Pred, "setp.ge.u64", "{first}, {end}");
         emit!(out, "@{finished} bra {done}");
-        clear_locals(out, module);
-        let launch = Launch { module, words: &words, first: Some(first), count };
+        locals.clear(out, &module.locals);
+        let launch = Launch { module, words: &words, locals, first: Some(first), count };
         Body::new(out, chip, module, &module.kernel, &launch, count).kernel();
         emit!(out, "mad.lo.u64 {first}, {threads}, {count}, {first}");
         emit!(out, "bra {again}");
@@ -90,8 +104,9 @@ fn entry(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
 
     let mut start = define!(out, Class::B64, "mov.b64", "0");
     if elements_per_thread > 1 {
-        let arrays = words.iter().zip(&module.params).filter(|(_, param)| param.role.is_stream());
-        let all = arrays.fold(start, |all, (address, _)| {
+        let arrays = module.params.iter().enumerate().filter(|(_, param)| param.role.is_stream());
+        let all = arrays.fold(start, |all, (index, _)| {
+            let address = words.get(out, module, index);
             define!(out, Class::B64, "or.b64", "{all}, {address}")
         });
         let offsets = define!(out, Class::B64, "and.b64", "{all}, {}", VECTOR_BYTES - 1);
@@ -112,61 +127,67 @@ fn entry(module: &Module, chip: Chip, elements_per_thread: usize) -> String {
     writer.finish()
 }
 
-fn local_bytes(local: &Local) -> usize {
-    (local.length as usize * local.ty.size()).next_multiple_of(8)
+/// The kernel's parameters: each is a scalar's value, or an array's global address.
+enum Words {
+    Loaded(Vec<Reg>),
+    /// The address of their table. Each is loaded where it is used, since so many would not stay in
+    /// registers, and the driver would set aside room for them on the stack of every thread.
+    InTable(Reg),
 }
 
-fn clear_locals(out: &mut Writer, module: &Module) {
-    for (index, local) in module.locals.iter().enumerate() {
-        let (again, zero) = (out.label(), out.constant(DType::U64, 0));
-        let address = define!(out, Class::B64, "mov.u64", "local{index}");
-        let end = define!(out, Class::B64, "add.u64", "{address}, {}", local_bytes(local));
-        out.bind(&again);
-        emit!(out, "st.local.u64 [{address}], {zero}");
-        emit!(out, "add.u64 {address}, {address}, 8");
-        let more = define!(out, Class::Pred, "setp.ne.u64", "{address}, {end}");
-        emit!(out, "@{more} bra {again}");
-    }
-}
-
-/// Each parameter: a scalar's value, or an array's global address.
-fn words(out: &mut Writer, module: &Module) -> Vec<Reg> {
-    let global = |out: &mut Writer, address: Reg| {
-        define!(out, Class::B64, "cvta.to.global.u64", "{address}")
-    };
-    let table = passes_table(module).then(|| {
-        let address = define!(out, Class::B64, "ld.param.u64", "[arg0]");
-        global(out, address)
-    });
-    let mut words = Vec::new();
-    for (index, param) in module.params.iter().enumerate() {
-        let word = match table {
-            Some(table) => define!(out, Class::B64, "ld.global.nc.u64", "[{table}+{}]", 8 * index),
-            None => define!(out, Class::B64, "ld.param.u64", "[arg{index}]"),
+impl Words {
+    fn new(out: &mut Writer, module: &Module) -> Self {
+        let argument =
+            |out: &mut Writer, index| define!(out, Class::B64, "ld.param.u64", "[arg{index}]");
+        if passes_table(module) {
+            let address = argument(out, 0);
+            return Self::InTable(define!(out, Class::B64, "cvta.to.global.u64", "{address}"));
+        }
+        let load = |(index, &param)| {
+            let word = argument(out, index);
+            Self::decode(out, param, word)
         };
-        words.push(if param.role == Role::Scalar {
-            memory::from_word(out, param.ty, word)
-        } else {
-            global(out, word)
-        });
+        Self::Loaded(module.params.iter().enumerate().map(load).collect())
     }
-    words
+
+    fn get(&self, out: &mut Writer, module: &Module, index: usize) -> Reg {
+        match self {
+            Self::Loaded(words) => words[index],
+            Self::InTable(table) => {
+                let word = define!(out, Class::B64, "ld.global.u64", "[{table}+{}]", 8 * index);
+                Self::decode(out, module.params[index], word)
+            }
+        }
+    }
+
+    fn decode(out: &mut Writer, param: Param, word: Reg) -> Reg {
+        match param.role {
+            Role::Scalar => memory::from_word(out, param.ty, word),
+            _ => define!(out, Class::B64, "cvta.to.global.u64", "{word}"),
+        }
+    }
 }
 
 /// The invocations that a thread is running: `count` of them from `first`.
 struct Launch<'a> {
     module: &'a Module,
-    words: &'a [Reg],
+    words: &'a Words,
+    locals: Home,
     /// `None` in a function, which has no access to the parameters.
     first: Option<Reg>,
     count: usize,
 }
 
 impl Launch<'_> {
+    fn word(&self, out: &mut Writer, param: ParamId) -> Reg {
+        self.words.get(out, self.module, param.index())
+    }
+
     fn address(&self, out: &mut Writer, param: ParamId) -> Reg {
         let (first, size) =
             (self.first.expect("a kernel"), self.module.params[param.index()].ty.size());
-        define!(out, Class::B64, "mad.lo.u64", "{first}, {size}, {}", self.words[param.index()])
+        let start = self.word(out, param);
+        define!(out, Class::B64, "mad.lo.u64", "{first}, {size}, {start}")
     }
 }
 
@@ -174,7 +195,7 @@ impl Surroundings for Launch<'_> {
     fn load(&self, out: &mut Writer, id: ParamId) -> Lanes {
         let param = self.module.params[id.index()];
         if param.role == Role::Scalar {
-            return Lanes::new(vec![self.words[id.index()]; self.count]);
+            return Lanes::new(vec![self.word(out, id); self.count]);
         }
         let address = self.address(out, id);
         memory::load(out, param.ty, address, self.count)
@@ -190,12 +211,13 @@ impl Surroundings for Launch<'_> {
         define!(out, Class::B32, "add.u32", "{first}, {lane}")
     }
 
-    fn array(&self, out: &mut Writer, array: Array) -> (&'static str, Reg) {
+    fn array(&self, out: &mut Writer, array: Array) -> Elements {
         match array {
-            Array::Buffer(param) => ("global", self.words[param.index()]),
-            Array::Local(local) => {
-                ("local", define!(out, Class::B64, "mov.u64", "local{}", local.0))
+            Array::Buffer(param) => {
+                let first = self.word(out, param);
+                Elements::packed(out, "global", first, self.module.element_type(array))
             }
+            Array::Local(local) => self.locals.elements(out, &self.module.locals, local.index()),
         }
     }
 

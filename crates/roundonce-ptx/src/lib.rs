@@ -9,7 +9,9 @@ mod body;
 mod chip;
 mod inline;
 mod kernel;
+mod locals;
 mod memory;
+mod order;
 mod packed;
 mod select;
 mod writer;
@@ -32,17 +34,31 @@ pub struct Code {
     lowered: Module,
     text: String,
     elements_per_thread: usize,
+    scratch_bytes_per_thread: Option<usize>,
 }
 
 impl Code {
     /// Compiles a well-formed module without host calls. `fused` says whether `mul_add` rounds once.
     pub fn compile(module: &Module, fused: bool, chip: Chip) -> Self {
+        Self::compile_with_scratch(module, fused, chip, usize::MAX)
+    }
+
+    /// The same, but local arrays of more than `stack_bytes` in all go to
+    /// [scratch memory](Self::scratch_bytes_per_thread) instead of each thread's stack.
+    pub fn compile_with_scratch(
+        module: &Module,
+        fused: bool,
+        chip: Chip,
+        stack_bytes: usize,
+    ) -> Self {
         let lowered = lower(module, fused, chip);
+        let scratch = Some(locals::bytes(&lowered.locals)).filter(|&bytes| bytes > stack_bytes);
         let elements_per_thread = kernel::elements_per_thread(&lowered);
         Self {
-            text: kernel::module(&lowered, chip, elements_per_thread),
+            text: kernel::module(&lowered, chip, elements_per_thread, scratch.is_some()),
             lowered,
             elements_per_thread,
+            scratch_bytes_per_thread: scratch,
         }
     }
 
@@ -59,6 +75,12 @@ impl Code {
     /// How many consecutive invocations a thread runs at a time, if every array is aligned to 16 bytes.
     pub fn elements_per_thread(&self) -> usize {
         self.elements_per_thread
+    }
+
+    /// If the entry takes a last word, the address of scratch memory, then how many bytes that needs
+    /// for each thread of the grid. It is aligned to 8 bytes, and the grid has under 2^29 threads.
+    pub fn scratch_bytes_per_thread(&self) -> Option<usize> {
+        self.scratch_bytes_per_thread
     }
 
     /// Whether the words are too many for a launch, so that the entry takes the address of a

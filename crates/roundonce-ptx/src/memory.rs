@@ -8,6 +8,25 @@ use roundonce_ir::{DType, Update};
 /// The widest access.
 pub(crate) const VECTOR_BYTES: usize = 16;
 
+/// Where the elements of an indexed array lie.
+pub(crate) struct Elements {
+    /// The state space, such as `global`.
+    pub space: &'static str,
+    pub first: Reg,
+    /// The bytes from one to the next, as a `u32`.
+    pub stride: Reg,
+}
+
+impl Elements {
+    pub fn packed(out: &mut Writer, space: &'static str, first: Reg, ty: DType) -> Self {
+        Self { space, first, stride: out.constant(DType::U32, ty.size() as u64) }
+    }
+
+    pub fn address(&self, out: &mut Writer, index: Reg) -> Reg {
+        define!(out, Class::B64, "mad.wide.u32", "{index}, {}, {}", self.stride, self.first)
+    }
+}
+
 /// The instruction type of one element in memory.
 fn element_type(ty: DType) -> String {
     format!(

@@ -1,7 +1,7 @@
 //! Instruction selection for one operation on one element.
 
-use crate::Chip;
 use crate::writer::{Class, Reg, Writer, define, list};
+use crate::{Chip, order};
 use roundonce_ir::{DType, Op, Rounding};
 
 /// The instruction type of a value as it lies in its register.
@@ -41,6 +41,7 @@ pub(crate) fn operation(out: &mut Writer, chip: Chip, op: Op, ty: DType, args: &
         Op::Eq => compare(out, "eq"),
         // Plain `ne` is false for a NaN.
         Op::Ne => compare(out, if ty.is_float() { "neu" } else { "ne" }),
+        Op::Lt | Op::Le if ty.is_integer() => order::veiled(out, op, ty, a, b),
         Op::Lt => compare(out, "lt"),
         Op::Le => compare(out, "le"),
         Op::Cast(to, mode) => cast(out, ty, to, mode, a),
@@ -123,8 +124,6 @@ fn integer(out: &mut Writer, op: Op, ty: DType, a: Reg, b: Reg) -> Reg {
         Op::Sub(_) => typed(out, "sub"),
         Op::Mul(_) => typed(out, "mul.lo"),
         Op::MulHigh => typed(out, "mul.hi"),
-        Op::Min => typed(out, "min"),
-        Op::Max => typed(out, "max"),
         Op::And => bitwise(out, "and"),
         Op::Or => bitwise(out, "or"),
         Op::Xor => bitwise(out, "xor"),

@@ -70,6 +70,7 @@ pub(crate) struct Writer {
     text: String,
     registers: [u32; 4],
     labels: u32,
+    opaque_truth: Option<Reg>,
 }
 
 impl Writer {
@@ -120,6 +121,19 @@ impl Writer {
             _ => (Class::of(ty), bits),
         };
         define!(self, class, "mov.{class}", "{bits:#x}")
+    }
+
+    /// A predicate that is true, although `ptxas` does not know it: that the grid has a block.
+    pub fn opaque_truth(&mut self) -> Reg {
+        if let Some(truth) = self.opaque_truth {
+            return truth;
+        }
+        // It is set at the start of the function, which comes before every use.
+        let rest = std::mem::take(&mut self.text);
+        let blocks = define!(self, Class::B32, "mov.u32", "%nctaid.x");
+        let truth = define!(self, Class::Pred, "setp.ne.u32", "{blocks}, 0");
+        self.text += &rest;
+        *self.opaque_truth.insert(truth)
     }
 
     /// The lower and the upper half of a 32-bit register.

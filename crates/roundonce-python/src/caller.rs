@@ -1,5 +1,6 @@
 //! The Python code that called us: its variables, and its place on the stack.
 
+use crate::dynamo::check_variable;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
@@ -58,7 +59,10 @@ impl<'py> Caller<'py> {
             self.locals =
                 self.frame(py).map(|it| it.getattr(intern!(py, "f_locals"))).transpose()?;
         }
-        self.locals.as_ref().map_or(Ok(None), |locals| look_up(locals, name))
+        let (Some(frame), Some(locals)) = (&self.frame, &self.locals) else { return Ok(None) };
+        let value = look_up(locals, name)?;
+        check_variable(frame, name.bind(py), value.is_some())?;
+        Ok(value)
     }
 
     pub fn global(

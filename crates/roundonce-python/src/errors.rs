@@ -14,6 +14,7 @@ pub fn raise(error: Error) -> PyErr {
         ErrorKind::Type => PyTypeError::new_err(message),
         ErrorKind::Range => PyOverflowError::new_err(message),
         ErrorKind::Shape | ErrorKind::Value | ErrorKind::Limit => PyValueError::new_err(message),
+        ErrorKind::Bounds => PyIndexError::new_err(message),
         ErrorKind::Memory => PyMemoryError::new_err(message),
         _ => PyRuntimeError::new_err(message),
     }

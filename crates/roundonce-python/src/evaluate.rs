@@ -4,11 +4,14 @@ use crate::Few;
 use crate::call::{self, Destination};
 use crate::caller::{Caller, look_up};
 use crate::errors::raise_in;
+use crate::graph::check_dtypes;
 use crate::kernel::{Kernel, unknown_variable};
+use crate::names::Name;
 use crate::settings::Settings;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
-use roundonce::{Expr, internal};
+use pyo3::types::{PyDict, PyTuple};
+use roundonce::{Expr, graph};
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
@@ -20,7 +23,7 @@ type Variant = (Settings, Few<usize>);
 /// A parsed text, and the kernels that were made of it.
 struct Entry {
     expr: Expr,
-    variables: Vec<Py<PyString>>,
+    variables: Vec<Name>,
     kernels: Mutex<HashMap<Variant, Py<Kernel>>>,
 }
 
@@ -34,7 +37,8 @@ impl Entry {
             return Ok(Arc::clone(entry));
         }
         let expr = Expr::parse(text).map_err(|error| raise_in(text, error))?;
-        let variables = expr.variables().map(|name| PyString::intern(py, name).unbind()).collect();
+        check_dtypes(py, &expr)?;
+        let variables = expr.variables().map(|name| Name::new(py, name)).collect();
         let entry = Arc::new(Self { expr, variables, kernels: Mutex::default() });
         // Any will do, since compiled code has a cache of its own. It is dropped after the lock.
         let _evicted = {
@@ -46,6 +50,21 @@ impl Entry {
             )
         };
         Ok(entry)
+    }
+
+    /// Refuses a keyword that is no variable, since it would be ignored.
+    #[cold]
+    fn check_keywords(&self, keywords: &Bound<'_, PyDict>) -> PyResult<()> {
+        let py = keywords.py();
+        let variables = PyTuple::new(py, self.expr.variables())?;
+        for keyword in keywords.keys() {
+            if !self.variables.iter().any(|name| name.is(&keyword).unwrap_or(false)) {
+                let explain = py.import("roundonce._keywords")?.getattr("not_for_evaluate")?;
+                let message: String = explain.call1((keyword, variables))?.extract()?;
+                return Err(PyTypeError::new_err(message));
+            }
+        }
+        Ok(())
     }
 
     fn kernel<'py>(&self, py: Python<'py>, key: Variant) -> PyResult<Bound<'py, Kernel>> {
@@ -65,11 +84,12 @@ impl Entry {
 ///
 /// Each variable is looked for among the keywords, then in `local_dict`, then in `global_dict`.
 /// Those two default to the caller's local and global variables. Types promote as in NumPy 2, and
-/// each operation is rounded once.
+/// each operation is rounded once. A keyword that is no option must be a variable.
 ///
 /// `out` is an array to store the result in, or a tuple for several results, and `casting` says
 /// which types it may have. `order` is the layout of a new result. `fuse` says whether `mul_add`
-/// rounds once. `compute`, `"f32"` or `"f64"`, widens narrower floats for the whole expression.
+/// rounds once. `compute` says what each step is rounded to: by default f16 and bf16 are computed in
+/// f32, `"storage"` keeps each in its own type, and `"f32"` or `"f64"` widens narrower inputs.
 #[pyfunction]
 #[pyo3(signature = (
     expr, local_dict=None, global_dict=None, out=None, order="K", casting="same_kind",
@@ -87,23 +107,29 @@ pub fn evaluate<'py>(
     backend: &str,
     threads: Option<i64>,
     fuse: &str,
-    compute: Option<&str>,
+    compute: Option<&Bound<'py, PyAny>>,
     arrays: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let settings = Settings::new(backend, threads, fuse, compute)?;
     let entry = Entry::of(py, expr)?;
     let (mut caller, mut values, mut constants) = (Caller::default(), Few::new(), Few::new());
+    let mut keywords_used = 0;
     for (index, name) in entry.variables.iter().enumerate() {
-        let mut value = arrays.map_or(Ok(None), |arrays| arrays.get_item(name))?;
+        let mut value = name.among(arrays)?;
+        keywords_used += usize::from(value.is_some());
         if value.is_none() {
-            value = local_dict.map_or_else(|| caller.local(py, name), |it| look_up(it, name))?;
+            value = name.find(|name| {
+                local_dict.map_or_else(|| caller.local(py, name), |it| look_up(it, name))
+            })?;
         }
         if value.is_none() {
-            value = global_dict.map_or_else(|| caller.global(py, name), |it| look_up(it, name))?;
+            value = name.find(|name| {
+                global_dict.map_or_else(|| caller.global(py, name), |it| look_up(it, name))
+            })?;
         }
         match value {
             Some(value) => values.push(value),
-            None if internal::is_constant(name.to_str(py)?) => constants.push(index),
+            None if graph::constant(name.written.to_str(py)?).is_some() => constants.push(index),
             None => {
                 caller.release()?;
                 let given =
@@ -114,11 +140,14 @@ pub fn evaluate<'py>(
                 known.sort_unstable();
                 known.dedup();
                 let known = Vec::from_iter(known.iter().map(String::as_str));
-                return Err(unknown_variable(&entry.expr, name.to_str(py)?, &known));
+                return Err(unknown_variable(&entry.expr, name.written.to_str(py)?, &known));
             }
         }
     }
     caller.release()?;
+    if let Some(keywords) = arrays.filter(|keywords| keywords.len() > keywords_used) {
+        entry.check_keywords(keywords)?;
+    }
     let kernel = entry.kernel(py, (settings, constants))?;
-    call::dispatch(&kernel, &values, &Destination { out, order, casting })
+    call::dispatch(&kernel, &mut values, &Destination { out, order, casting })
 }

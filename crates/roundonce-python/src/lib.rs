@@ -5,14 +5,18 @@
 mod call;
 mod caller;
 mod dlpack;
+mod dynamo;
 mod errors;
 mod evaluate;
+mod graph;
 mod kernel;
+mod names;
 mod ndarray;
 mod operand;
 mod output;
 mod settings;
 mod stages;
+mod torch;
 
 use pyo3::prelude::*;
 use std::ffi::OsString;
@@ -34,6 +38,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(evaluate::evaluate, module)?)?;
     module.add_function(wrap_pyfunction!(settings::get_num_threads, module)?)?;
     module.add_function(wrap_pyfunction!(settings::set_num_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(dynamo::check_variable, module)?)?;
     dlpack::register(module)?;
+    module.add_function(wrap_pyfunction!(output::memory_order, module)?)?;
+    graph::register(module)?;
     stages::register(module)
 }

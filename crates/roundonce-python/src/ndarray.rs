@@ -6,7 +6,7 @@ use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMet
 use pyo3::exceptions::{PyImportError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use roundonce::internal::Storage;
+use roundonce::foreign::Storage;
 use roundonce::{DType, View, ViewMut};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicI32, Ordering};

@@ -1,6 +1,7 @@
 //! Python's objects as the arguments of a kernel.
 
 use crate::dlpack::Foreign;
+use crate::torch::Tensors;
 use crate::{Few, ndarray};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
@@ -11,8 +12,9 @@ use roundonce::{Arg, ArgType, Number};
 /// Whether a value needs no adapter, and a result from it is a plain NumPy array.
 pub fn is_plain(value: &Bound<'_, PyAny>) -> bool {
     value.is_exact_instance_of::<PyUntypedArray>()
-        || value.is_instance_of::<PyFloat>()
-        || value.is_instance_of::<PyInt>()
+        || value.is_exact_instance_of::<PyFloat>()
+        || value.is_exact_instance_of::<PyInt>()
+        || value.is_exact_instance_of::<PyBool>()
         || ndarray::is_scalar(value)
 }
 
@@ -28,10 +30,22 @@ pub struct Operands<'a, 'py> {
 }
 
 impl<'a, 'py> Operands<'a, 'py> {
-    pub fn read(values: &'a [Bound<'py, PyAny>]) -> PyResult<Self> {
+    /// It takes PyTorch's tensors if they have been checked, as `tensors`.
+    pub fn read(
+        values: &'a [Bound<'py, PyAny>],
+        tensors: Option<&Tensors<'_, '_>>,
+    ) -> PyResult<Self> {
         let (args, types) = (Few::with_capacity(values.len()), Few::with_capacity(values.len()));
         let mut operands = Self { args, types, swapped: Vec::new(), held: Vec::new() };
-        values.iter().try_for_each(|value| operands.push(value))?;
+        for value in values {
+            let Some(tensor) = tensors.and_then(|it| it.locate(value)) else {
+                operands.push(value)?;
+                continue;
+            };
+            operands.types.push(tensor.dtype().into());
+            // SAFETY: the value keeps its elements alive. As in PyTorch, the program must not race on them.
+            operands.args.push(unsafe { tensor.view() }.into());
+        }
         Ok(operands)
     }
 
@@ -49,7 +63,7 @@ impl<'a, 'py> Operands<'a, 'py> {
             self.held.push(array);
             (element.dtype.into(), view)
         } else if let Ok(foreign) = value.cast::<Foreign>() {
-            (foreign.get().dtype().into(), foreign.get().view()?.into())
+            (foreign.get().dtype().into(), foreign.get().view().into())
         } else {
             let number = number(value)?;
             (number.arg_type(), number.into())
@@ -58,17 +72,9 @@ impl<'a, 'py> Operands<'a, 'py> {
         self.args.push(arg);
         Ok(())
     }
-
-    /// The shape of each. That of a number is empty.
-    pub fn shapes(&self) -> Few<&[usize]> {
-        self.args
-            .iter()
-            .map(|arg| if let Arg::Array(view) = arg { view.shape() } else { &[] })
-            .collect()
-    }
 }
 
-fn number(value: &Bound<'_, PyAny>) -> PyResult<Number> {
+pub fn number(value: &Bound<'_, PyAny>) -> PyResult<Number> {
     if let Ok(float) = value.cast::<PyFloat>() {
         Ok(Number::Float(float.value()))
     } else if let Ok(truth) = value.cast::<PyBool>() {

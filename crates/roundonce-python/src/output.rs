@@ -2,88 +2,42 @@
 
 use crate::Few;
 use crate::dlpack::Foreign;
-use crate::errors::choose;
+use crate::errors::{choose, raise};
 use crate::ndarray::{self, Element};
+use crate::torch::Tensors;
 use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use roundonce::{Arg, DType, View, ViewMut, internal};
+use roundonce::foreign::{Order, promote};
+use roundonce::{DType, ViewMut};
 
-/// NumPy's choices for the layout of a new array.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Order {
-    Keep,
-    C,
-    Fortran,
-    FortranIfAllAre,
+pub fn order_named(name: &str) -> PyResult<Order> {
+    let choices =
+        [("K", Order::Keep), ("C", Order::C), ("F", Order::Fortran), ("A", Order::FortranIfAllAre)];
+    choose("order", name, &choices)
 }
 
-impl Order {
-    pub fn named(name: &str) -> PyResult<Self> {
-        let choices =
-            [("K", Self::Keep), ("C", Self::C), ("F", Self::Fortran), ("A", Self::FortranIfAllAre)];
-        choose("order", name, &choices)
+/// The axes of a new result, from the outermost. Each input is its shape and its strides in elements.
+#[pyfunction]
+pub fn memory_order(
+    order: &str,
+    shape: Vec<usize>,
+    inputs: Vec<(Vec<usize>, Vec<isize>)>,
+) -> PyResult<Vec<usize>> {
+    if inputs.iter().any(|(shape, strides)| shape.len() != strides.len()) {
+        return Err(PyValueError::new_err("each axis has one stride"));
     }
-
-    /// The strides of a new result, unless it is in C order.
-    pub fn strides(self, dtype: DType, shape: &[usize], args: &[Arg<'_>]) -> Option<Few<isize>> {
-        if shape.len() < 2 || self == Self::C {
-            return None;
-        }
-        let views = args
-            .iter()
-            .filter_map(|arg| if let Arg::Array(view) = arg { Some(view) } else { None });
-        // From the outermost to the innermost.
-        let mut axes: Few<usize> = (0..shape.len()).collect();
-        match self {
-            Self::Keep => sort_like(&mut axes, shape, views),
-            Self::FortranIfAllAre if !views.clone().all(is_fortran) => return None,
-            _ => axes.reverse(),
-        }
-        let (mut strides, mut step) = (Few::from_elem(0, shape.len()), dtype.size());
-        for &axis in axes.iter().rev() {
-            strides[axis] = isize::try_from(step).ok()?;
-            step = step.checked_mul(shape[axis].max(1))?;
-        }
-        Some(strides)
-    }
+    Ok(order_named(order)?.axes(&shape, inputs.iter().map(|it| (&it.0[..], &it.1[..], 1))))
 }
 
-fn is_fortran(view: &View<'_>) -> bool {
-    let mut step = view.dtype().size();
-    view.shape().iter().zip(view.strides()).all(|(&extent, &stride)| {
-        let packed = extent == 1 || stride == step as isize;
-        step *= extent;
-        packed
-    })
-}
-
-/// Moves an axis outside another where every view that steps along both has it so.
-fn sort_like<'a>(
-    axes: &mut [usize],
-    shape: &[usize],
-    views: impl Iterator<Item = &'a View<'a>> + Clone,
-) {
-    let step = |view: &View<'_>, axis: usize| {
-        let own = (axis + view.shape().len()).checked_sub(shape.len())?;
-        let runs_along = view.shape().len() <= shape.len() && view.shape()[own] == shape[axis];
-        Some(view.strides()[own].unsigned_abs())
-            .filter(|&step| runs_along && shape[axis] > 1 && step > 0)
-    };
-    for from in 1..axes.len() {
-        let mut to = from;
-        for other in (0..from).rev() {
-            let votes = views
-                .clone()
-                .filter_map(|view| Some(step(view, axes[from])? > step(view, axes[other])?));
-            match votes.reduce(|a, b| a && b) {
-                Some(true) => to = other,
-                Some(false) => break,
-                None => {}
-            }
-        }
-        axes[to..=from].rotate_right(1);
+/// The strides that pack a shape with its axes in this order, from the outermost.
+pub fn strides(dtype: DType, shape: &[usize], axes: &[usize]) -> Option<Few<isize>> {
+    let (mut strides, mut step) = (Few::from_elem(0, shape.len()), dtype.size());
+    for &axis in axes.iter().rev() {
+        strides[axis] = isize::try_from(step).ok()?;
+        step = step.checked_mul(shape[axis].max(1))?;
     }
+    Some(strides)
 }
 
 /// NumPy's rules for which casts may happen, from the strictest.
@@ -119,7 +73,7 @@ impl Casting {
                     Self::No
                 }
             }
-            dtype if internal::promote(result, dtype) == dtype => Self::Safe,
+            dtype if promote(result, dtype) == dtype => Self::Safe,
             dtype if kind(dtype) >= kind(result) => Self::SameKind,
             _ => Self::Unsafe,
         };
@@ -136,11 +90,17 @@ impl Casting {
     }
 }
 
-pub fn view<'a>(out: &'a Bound<'_, PyAny>) -> PyResult<(Element, ViewMut<'a>)> {
+pub fn view<'a>(
+    out: &'a Bound<'_, PyAny>,
+    tensors: Option<&Tensors<'_, '_>>,
+) -> PyResult<(Element, ViewMut<'a>)> {
     if let Ok(array) = out.cast::<PyUntypedArray>() {
         ndarray::view_mut(array)
     } else if let Ok(foreign) = out.cast::<Foreign>() {
         Ok((Element::native(foreign.get().dtype()), foreign.get().view_mut()?))
+    } else if let Some(tensor) = tensors.and_then(|it| it.locate(out)) {
+        // SAFETY: `out` keeps its elements alive, and every tensor is writable.
+        Ok((Element::native(tensor.dtype()), unsafe { tensor.view_mut() }.map_err(raise)?))
     } else {
         Err(PyTypeError::new_err(format!("`out` must be an array, not {}", out.get_type().name()?)))
     }
@@ -148,7 +108,7 @@ pub fn view<'a>(out: &'a Bound<'_, PyAny>) -> PyResult<(Element, ViewMut<'a>)> {
 
 pub fn check_disjoint(outs: &[Bound<'_, PyAny>], views: &[ViewMut<'_>]) -> PyResult<()> {
     for (second, view) in views.iter().enumerate() {
-        for first in (0..second).filter(|&first| internal::may_overlap(&views[first], view)) {
+        for first in (0..second).filter(|&first| views[first].may_overlap(view)) {
             let pair = (&outs[first], &outs[second]);
             // Columns of one array interleave without sharing a byte.
             let interleave = pair.0.is_instance_of::<PyUntypedArray>()

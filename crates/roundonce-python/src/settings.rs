@@ -3,7 +3,8 @@
 use crate::errors::{choose, raise};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use roundonce::{Backend, DType, Fusion, Options};
+use pyo3::types::PyString;
+use roundonce::{Backend, Compute, Fusion, Options};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 const MAX_THREADS: i64 = 1024;
@@ -41,13 +42,25 @@ fn thread_count(threads: Option<i64>) -> PyResult<Option<usize>> {
     }
 }
 
+/// The option `compute`, from its name or from a type of NumPy, PyTorch or JAX.
+fn compute_of(value: &Bound<'_, PyAny>) -> PyResult<Compute> {
+    let name = match value.cast::<PyString>() {
+        Ok(name) => name.clone(),
+        Err(_) => {
+            let name = value.py().import("roundonce._dtypes")?.call_method1("type_name", (value,));
+            name.or_else(|_| value.repr().map(Bound::into_any))?.cast_into()?
+        }
+    };
+    name.to_str()?.parse().map_err(raise)
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Settings {
     pub backend: Backend,
     pub threads: Option<usize>,
     /// Decided at once, so that a pickle takes the choice to other machines.
     pub fused: bool,
-    pub compute: Option<DType>,
+    pub compute: Compute,
 }
 
 impl Settings {
@@ -55,17 +68,15 @@ impl Settings {
         backend: &str,
         threads: Option<i64>,
         fuse: &str,
-        compute: Option<&str>,
+        compute: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let backend: Backend = backend.parse().map_err(raise)?;
         let fusions = [("auto", backend.mul_add_fuses()), ("always", true), ("never", false)];
-        let (single, double) = (DType::F32, DType::F64);
-        let types = [("f32", single), ("f64", double), ("float32", single), ("float64", double)];
         Ok(Self {
             backend,
             threads: thread_count(threads)?,
             fused: choose("fuse", fuse, &fusions)?,
-            compute: compute.map(|name| choose("compute", name, &types)).transpose()?,
+            compute: compute.map_or(Ok(Compute::Auto), compute_of)?,
         })
     }
 

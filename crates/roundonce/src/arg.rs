@@ -1,8 +1,8 @@
 //! What a kernel takes: the arguments, and their types without data.
 
-use crate::{Array, DType, Element, Error, Number, Result, View};
+use crate::array::Source;
+use crate::{Array, DType, Element, Number, View};
 use std::fmt;
-use std::str::FromStr;
 
 /// The type of a kernel's argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,23 +21,6 @@ pub enum ArgType {
 impl From<DType> for ArgType {
     fn from(dtype: DType) -> Self {
         Self::Array(dtype)
-    }
-}
-
-/// Reads an element type such as `bf16` for an array, and `float` or `int` for a weak number.
-impl FromStr for ArgType {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "float" => Ok(Self::Float),
-            "int" => Ok(Self::Int),
-            _ => crate::lang::dtype_named(name).map(Self::Array).ok_or_else(|| {
-                let names = DType::ALL.iter().map(|dtype| dtype.name());
-                let choices: Vec<_> = names.chain(["float", "int"]).collect();
-                Error::unknown_choice("type", name, &choices)
-            }),
-        }
     }
 }
 
@@ -62,9 +45,21 @@ pub enum Arg<'a> {
     Number(Number),
     /// What the output of this index holds before the call: evaluation in place.
     Output(usize),
+    /// An array that is read block by block.
+    Source(&'a dyn Source),
 }
 
 impl Arg<'_> {
+    /// The shape of an array. That of anything else is empty.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        match self {
+            Self::Array(view) => view.shape(),
+            Self::Source(source) => source.shape(),
+            Self::Number(_) | Self::Output(_) => &[],
+        }
+    }
+
     /// The type to compile a kernel with, for it to take this argument.
     ///
     /// [`Arg::Output`] has none of its own.
@@ -73,6 +68,7 @@ impl Arg<'_> {
         match self {
             Self::Array(view) => Some(ArgType::Array(view.dtype())),
             Self::Number(number) => Some(number.arg_type()),
+            Self::Source(source) => Some(ArgType::Array(source.dtype())),
             Self::Output(_) => None,
         }
     }

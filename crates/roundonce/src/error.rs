@@ -7,7 +7,7 @@ use std::ops::Range;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A range of bytes in an expression's text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Span {
     start: u32,
     end: u32,
@@ -52,10 +52,12 @@ pub enum ErrorKind {
     Memory,
     /// A device or its driver failed.
     Device,
-    /// A kernel indexed past the end of an array.
+    /// An index lies outside its array.
     Bounds,
     /// The caller stopped the call.
     Interrupted,
+    /// An array could not be read from where it is stored.
+    Read,
 }
 
 /// Why an expression could not be parsed, compiled or run.
@@ -81,6 +83,12 @@ impl Error {
     /// Gives the error a place, unless it has one already.
     pub(crate) fn at(mut self, span: Span) -> Self {
         self.0.span.get_or_insert(span);
+        self
+    }
+
+    /// Ends the message with the text that it is about.
+    pub(crate) fn within(mut self, text: &str) -> Self {
+        self.0.message += &format!(", in `{}`", shortened(text));
         self
     }
 
@@ -159,10 +167,6 @@ pub(crate) fn unsupported(reason: impl fmt::Display) -> Error {
 /// The error for a kernel that stopped.
 #[cold]
 pub(crate) fn stopped(fault: roundonce_ir::Fault) -> Error {
-    #[cfg(feature = "cuda")]
-    if let Some(error) = fault.downcast_ref::<roundonce_cuda::Error>() {
-        return crate::runtime::gpu::error(error.clone());
-    }
     Error::new(ErrorKind::Device, fault.to_string())
 }
 

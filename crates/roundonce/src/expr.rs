@@ -1,32 +1,39 @@
 //! A parsed expression, and the shortest ways to evaluate one.
 
-use crate::lang::{self, Program};
+use crate::graph::Graph;
+use crate::plan::{self, Plan};
 use crate::{Arg, ArgType, Array, Emit, Error, ErrorKind, Kernel, Options, Result, Target};
+use crate::{Warning, syntax};
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 /// An expression whose syntax is right. It has no types yet, and is cheap to clone.
 #[derive(Clone)]
-pub struct Expr(pub(crate) Arc<Program>);
+pub struct Expr(Arc<Graph>);
 
 impl Expr {
     /// Parses `text`.
     pub fn parse(text: &str) -> Result<Self> {
-        lang::parse(text).map(|program| Self(Arc::new(program)))
+        syntax::parse(text).map(Self::from)
     }
 
-    /// The text that it was parsed from, which the spans of errors and warnings refer to.
+    /// Its terms.
+    pub fn graph(&self) -> &Graph {
+        &self.0
+    }
+
+    /// The text that it was parsed from or that describes it, which the spans of errors and warnings refer to.
     pub fn text(&self) -> &str {
         &self.0.text
     }
 
-    /// The names that it reads but does not define, in order of first use.
+    /// The names that it reads but does not define, as they are first spelt and in that order.
     ///
-    /// The constants `pi`, `e`, `inf` and `nan` are among them, since a variable of the same name
+    /// The constants `pi`, `inf` and `nan` are among them, since a variable of the same name
     /// wins. Those may be left without a value.
     pub fn variables(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.0.variables.iter().map(|&span| self.0.source(span))
+        Vec::from_iter(self.0.variables()).into_iter()
     }
 
     /// How many results it has: more than one if it ends in a tuple.
@@ -38,7 +45,7 @@ impl Expr {
     ///
     /// An argument that the expression does not use is ignored.
     pub fn compile(&self, args: &[(&str, ArgType)], options: &Options) -> Result<Kernel> {
-        Kernel::new(self, args, options)
+        Kernel::new(&self.0, args, options)
     }
 
     /// Compiles it for these arguments, or finds it in the cache, and gives each result.
@@ -61,14 +68,43 @@ impl Expr {
         target: Target,
         emit: Emit,
     ) -> Result<Vec<u8>> {
-        options.validate()?;
-        let fused = options.fusion.fuses(target.has_fma());
-        let plan = lang::plan(&self.0, args, options, fused)?;
-        if let Some((_, span)) = plan.stages.iter().find_map(|stage| stage.reduction.as_ref()) {
-            let message = "a reduction needs the library to run, so it cannot be emitted";
-            return Err(Error::new(ErrorKind::Unsupported, message).at(*span));
+        let plan = self.plan(args, options, target.has_fma())?;
+        if let Some(stage) = plan.stages.first() {
+            let message = "a reduction or a view needs the library to run, so it cannot be emitted";
+            return Err(Error::new(ErrorKind::Unsupported, message).at(stage.span));
         }
-        target.emit(&plan.last.map.module(&[]), fused, emit, "roundonce_kernel")
+        let fused = options.fusion.fuses(target.has_fma());
+        target.emit(&plan.result_map().module(&[]), fused, emit, "roundonce_kernel")
+    }
+
+    /// The warnings that it draws for these types, whatever the values of the arguments.
+    pub fn warnings(&self, args: &[(&str, ArgType)], options: &Options) -> Result<Vec<Warning>> {
+        Ok(self.plan(args, options, options.backend.mul_add_fuses())?.warnings)
+    }
+
+    /// The IR of the map that gives its results, and the position in `args` of each of its inputs.
+    #[doc(hidden)]
+    pub fn module(
+        &self,
+        args: &[(&str, ArgType)],
+        options: &Options,
+    ) -> Result<(roundonce_ir::Module, Vec<usize>)> {
+        let plan = self.plan(args, options, true)?;
+        Ok((plan.result_map().module(&[]), plan.last.inputs.iter().map(|it| it.source).collect()))
+    }
+
+    fn plan(&self, args: &[(&str, ArgType)], options: &Options, has_fma: bool) -> Result<Plan> {
+        options.validate()?;
+        plan::plan(&self.0, args, options.rules(has_fma))
+    }
+}
+
+impl From<Graph> for Expr {
+    fn from(mut graph: Graph) -> Self {
+        if graph.text.is_empty() {
+            syntax::describe(&mut graph);
+        }
+        Self(Arc::new(graph))
     }
 }
 

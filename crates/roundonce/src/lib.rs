@@ -10,32 +10,34 @@
 //! # Ok::<(), roundonce::Error>(())
 //! ```
 //!
-//! [`dsl`] records whole kernels, with loops and memory. What is hidden from this documentation
-//! serves roundonce's other crates, and is not stable.
+//! [`dsl`] records whole kernels, with loops and memory. [`graph`], [`blocks`] and [`foreign`] are
+//! what roundonce's own front ends are built on. Those three may still change in any version.
 
 mod accumulator;
 mod arg;
 mod array;
-mod backend;
+mod compute;
+mod device;
+mod device_array;
 pub mod dsl;
 mod error;
 mod expr;
-#[doc(hidden)]
-pub mod internal;
+pub mod graph;
 mod kernel;
-mod lang;
+mod loops;
 mod number;
 mod options;
 mod plan;
 mod runtime;
+mod syntax;
 mod target;
 
 pub use accumulator::Accumulator;
 pub use arg::{Arg, ArgType};
-#[cfg(feature = "cuda")]
-pub use array::DeviceArray;
 pub use array::{Array, Element, View, ViewMut};
-pub use backend::Backend;
+pub use compute::Compute;
+pub use device::Backend;
+pub use device_array::DeviceArray;
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use expr::{Expr, eval};
 pub use kernel::Kernel;
@@ -46,6 +48,21 @@ pub use roundonce_core::{Bf16, DType, F16};
 #[doc(inline)]
 pub use roundonce_ir::Fusion;
 pub use target::{Emit, Target};
+
+/// Running a kernel block by block, on arrays that are in files or on other machines.
+pub mod blocks {
+    pub use crate::array::{Block, Grid, Source};
+    pub use crate::kernel::{Call, Computed, ProductBlock, Stage};
+    pub use crate::plan::{Arrangement, Contraction, Part, Sweep, Window};
+    pub use crate::runtime::{Scratch, interruptible};
+}
+
+/// Sharing arrays with another library, by NumPy's rules.
+pub mod foreign {
+    pub use crate::array::{Allocation, Order, RawView};
+    pub use crate::device::Place;
+    pub use crate::plan::{Storage, promote};
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rust.md")]
@@ -59,6 +76,10 @@ struct KernelManual;
 #[doc = include_str!("../docs/reductions.md")]
 struct ReductionManual;
 
-#[cfg(all(doctest, feature = "cuda"))]
+#[cfg(doctest)]
+#[doc = include_str!("../docs/products.md")]
+struct ProductManual;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/cuda.md")]
 struct CudaManual;

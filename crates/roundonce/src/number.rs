@@ -1,10 +1,9 @@
 //! Plain numbers, which take their type from the operand they meet.
 
-use crate::error::shortened;
-use crate::lang::{literal, weak};
-use crate::{ArgType, DType, Error, ErrorKind, Result};
+use crate::{ArgType, DType};
+use roundonce_core::Rounding;
+use roundonce_ir::{Op, evaluate};
 use std::fmt;
-use std::str::FromStr;
 
 /// A weak number: it has no type until it meets a typed operand, and is rounded once then.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,40 +26,6 @@ impl Number {
             Self::Int(_) => ArgType::Int,
             Self::Float(_) => ArgType::Float,
         }
-    }
-}
-
-/// Reads a literal of the expression language, `inf`, `nan`, `pi` or `e`, with an optional sign.
-impl FromStr for Number {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim();
-        let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
-        let named = match digits.to_ascii_lowercase().as_str() {
-            "infinity" => literal::constant("inf"),
-            "true" if digits == text => Some(Self::Bool(true)),
-            "false" if digits == text => Some(Self::Bool(false)),
-            "inf" => literal::constant("inf"),
-            "nan" => literal::constant("nan"),
-            _ => literal::constant(digits),
-        };
-        let magnitude = named.map_or_else(|| literal::parse(digits), Ok).map_err(|error| {
-            if error.kind() != ErrorKind::Syntax {
-                return error;
-            }
-            let error = Error::new(error.kind(), format!("`{}` is not a number", shortened(text)));
-            let with_point = text.replacen(',', ".", 1);
-            match literal::parse(&digits.replacen(',', ".", 1)) {
-                Ok(_) => error.with_help(format!("write `{}`", shortened(&with_point))),
-                Err(_) => error,
-            }
-        })?;
-        Ok(match magnitude {
-            Self::Int(value) if text.starts_with('-') => Self::Int(-value),
-            Self::Float(value) if text.starts_with('-') => Self::Float(-value),
-            _ => magnitude,
-        })
     }
 }
 
@@ -90,8 +55,13 @@ impl From<f64> for Number {
 impl From<f32> for Number {
     fn from(value: f32) -> Self {
         // `f64::from` would lose a subnormal under the caller's denormals-are-zero.
-        Self::Float(weak::widen(DType::F32, value.to_bits().into()))
+        Self::Float(widen(DType::F32, value.to_bits().into()))
     }
+}
+
+/// The value of a float's bits, whatever the floating-point state.
+pub(crate) fn widen(dtype: DType, bits: u64) -> f64 {
+    f64::from_bits(evaluate(Op::Cast(DType::F64, Rounding::NearestEven), dtype, &[bits]))
 }
 
 macro_rules! from_integers {

@@ -1,16 +1,15 @@
 //! How an expression is compiled and run.
 
-use crate::lang::Storage;
-use crate::{Backend, DType, Error, ErrorKind, Fusion, Result, runtime};
+use crate::plan::{Rules, Storage};
+use crate::{Backend, Compute, Error, ErrorKind, Fusion, Result, runtime};
 
 /// The choices that go into a [`Kernel`](crate::Kernel), each with a default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     pub(crate) backend: Backend,
     pub(crate) fusion: Fusion,
-    pub(crate) compute: Option<DType>,
+    pub(crate) compute: Compute,
     pub(crate) threads: usize,
-    /// Overrides how few elements are worth a thread, so that tests can split short arrays.
     pub(crate) grain: Option<usize>,
     pub(crate) storage: Storage,
 }
@@ -33,10 +32,10 @@ impl Options {
         Self { fusion, ..self }
     }
 
-    /// Casts narrower float inputs up to `f32` or `f64`, and each result back down to the type it
-    /// would otherwise have had. By default each operation rounds to its own format.
+    /// What the steps of an expression are rounded to; by default [`Compute::Auto`]. A type stands
+    /// for [`Compute::Widened`].
     #[must_use]
-    pub fn compute(self, compute: impl Into<Option<DType>>) -> Self {
+    pub fn compute(self, compute: impl Into<Compute>) -> Self {
         Self { compute: compute.into(), ..self }
     }
 
@@ -47,18 +46,40 @@ impl Options {
         Self { threads, ..self }
     }
 
+    /// How the arrays of a call differ from the types that the kernel computes with.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn storage(self, storage: Storage) -> Self {
+        Self { storage, ..self }
+    }
+
+    /// Makes so few elements worth a thread or a block, so that tests can split short arrays.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn grain(self, elements: usize) -> Self {
+        Self { grain: Some(elements.max(1)), ..self }
+    }
+
+    /// What decides the bits, on a machine where `mul_add` may fuse or not.
+    pub(crate) fn rules(&self, fma_is_fast: bool) -> Rules<'_> {
+        Rules {
+            compute: self.compute,
+            fused: self.fusion.fuses(fma_is_fast),
+            storage: &self.storage,
+        }
+    }
+
+    pub(crate) fn thread_limit(&self) -> runtime::Threads {
+        runtime::Threads { limit: self.threads, grain: self.grain }
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         if self.threads > runtime::MAX_THREADS {
             let message =
                 format!("{} threads are over the limit of {}", self.threads, runtime::MAX_THREADS);
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        match self.compute {
-            None | Some(DType::F32 | DType::F64) => Ok(()),
-            Some(other) => {
-                Err(Error::new(ErrorKind::Value, format!("`compute` is f32 or f64, not {other}")))
-            }
-        }
+        self.compute.validate()
     }
 }
 

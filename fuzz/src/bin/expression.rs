@@ -1,7 +1,7 @@
 //! Any text as an expression: parsed, typed and planned, or refused at a place within the text.
 #![no_main]
 
-use roundonce::{Arg, ArgType, Backend, Expr, Result, View, internal};
+use roundonce::{Arg, ArgType, Backend, Expr, Result, View};
 use roundonce_fuzz::Choices;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -18,7 +18,7 @@ fn plan(text: &str, mut choices: Choices) -> Result<()> {
     let options = choices.options().backend(Backend::Reference);
     let types: Vec<_> = expr.variables().map(|name| (name, choices.arg_type())).collect();
     let kernel = expr.compile(&types, &options)?;
-    if let Ok((module, _)) = internal::module(&expr, &types) {
+    if let Ok((module, _)) = expr.module(&types, &roundonce::Options::new()) {
         roundonce_ir::verify(&module).unwrap();
     }
     let (mut args, mut shapes) = (Vec::new(), Vec::new());

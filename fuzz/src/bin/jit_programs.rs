@@ -2,7 +2,7 @@
 //! compile it.
 #![no_main]
 
-use roundonce::{Backend, Fusion, internal};
+use roundonce::{Backend, Fusion};
 use roundonce_check::{BUFFER_LENGTH, Module, Suite, steered_program};
 use roundonce_cpu::{Code, Processor};
 
@@ -22,5 +22,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
 fn native(module: &Module, fused: bool) -> Result<Box<dyn roundonce_check::Executable>, String> {
     let fusion = if fused { Fusion::Always } else { Fusion::Never };
-    internal::compile(module, Backend::Auto, fusion, BUFFER_LENGTH).map_err(|it| it.to_string())
+    Backend::Auto.executable(module, fusion, BUFFER_LENGTH).map_err(|it| it.to_string())
 }

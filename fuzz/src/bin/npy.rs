@@ -1,7 +1,7 @@
 //! Any bytes as a `.npy` file: refused, or an array that can be read whole.
 #![no_main]
 
-use roundonce_files::{Contents, Tiling, open};
+use roundonce_files::{Contents, Grid, open};
 use roundonce_fuzz::scratch_file;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -16,14 +16,14 @@ fn check(bytes: &[u8]) {
         Err(error) => assert!(error.to_string().contains("input.npy"), "{error}"),
         Ok(Contents::Array(array)) => {
             let (dtype, shape) = array.storage();
-            for tiling in [Tiling::contiguous(&shape, 256), Tiling::square(&shape, 256)] {
+            for grid in [Grid::contiguous(&shape, 256), Grid::square(&shape, 256)] {
                 let read = |number| {
-                    let tile = tiling.tile(number);
-                    let mut buffer = vec![0; tile.elements() * dtype.size()];
-                    array.read(&tile, &mut buffer).unwrap();
+                    let block = grid.block(number);
+                    let mut buffer = vec![0; block.elements() * dtype.size()];
+                    array.read(&block, &mut buffer).unwrap();
                     buffer.len() as u64
                 };
-                assert_eq!((0..tiling.count()).map(read).sum::<u64>(), array.bytes());
+                assert_eq!((0..grid.count()).map(read).sum::<u64>(), array.bytes());
             }
         }
         Ok(_) => {}

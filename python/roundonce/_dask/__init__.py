@@ -12,10 +12,16 @@ import dask.array as da
 import numpy as np
 
 from .. import _core
+from .._libraries import is_foreign, library_of
+from .._operands import check_arithmetic
+from .._outline import has_products, has_views, resizes
 from ._chunks import Aligned, Operand, common_chunks, is_unknown
 from ._graph import blockwise
+from ._product import multiply
 from ._reduction import reduce
+from ._scan import scan
 from ._stage import Stage
+from ._views import rearranged
 
 
 def call(kernel: _core.Kernel, values: Sequence[Any], out: Any, order: Any, casting: Any) -> Any:
@@ -23,23 +29,35 @@ def call(kernel: _core.Kernel, values: Sequence[Any], out: Any, order: Any, cast
         raise TypeError(
             "`out` cannot be used with Dask arrays; write the result with `dask.array.store`"
         )
-    sources = [_operand(value) for value in values]
+    sources = list(map(_operand, kernel.args, values))
+    if (has_views(kernel) or has_products(kernel) or resizes(kernel)) and any(
+        math.isnan(math.prod(np.shape(source))) for source in sources
+    ):
+        raise ValueError(
+            "views, products, windows and groups need the sizes of the chunks; "
+            "call `compute_chunk_sizes()` on the array first"
+        )
     # Errors and warnings come now, as they would on one machine, and not from each task.
-    kernel._results([_stand_in(source, _known_shape(source)) for source in sources])
-    kernel._run([_stand_in(it, (1,) * np.ndim(it)) for it in sources], None, order, casting)
+    kernel._check([_stand_in(source, _known_shape(source)) for source in sources], order, casting)
 
     *earlier, last = Stage.all(kernel, [_stand_in(source, ()) for source in sources])
     for stage in earlier:
         inputs = [sources[source] for source in stage.native().sources]
-        if stage.native().reduces:
+        if stage.native().sweep[0] in ("prefixes", "windows"):
+            sources.append(scan(stage, inputs))
+        elif stage.native().reduces:
             sources.append(reduce(stage, inputs))
+        elif stage.native().multiplies:
+            sources.append(multiply(stage, inputs))
+        elif stage.native().rearranges:
+            sources.append(rearranged(stage, inputs))
         else:
             sources.extend(_map(stage, inputs))
     results = _map(last, [sources[source] for source in last.native().sources])
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _operand(value: Any) -> Any:
+def _operand(name: str, value: Any) -> Any:
     """A Dask array of NumPy chunks, a NumPy array, or a weak number."""
     if hasattr(value, "__dask_graph__") and not isinstance(value, da.Array):
         raise TypeError(
@@ -51,11 +69,14 @@ def _operand(value: Any) -> Any:
             raise TypeError(
                 f"the chunks of a Dask array must be NumPy arrays, not {type(value._meta).__name__}"
             )
+        check_arithmetic(f"{name}.blocks[0]", value._meta)
         return value
     if np.ma.isMA(value):
         raise TypeError("a masked array cannot be used with Dask arrays; fill it first")
     if isinstance(value, int | float) and not isinstance(value, np.generic):
         return value
+    if is_foreign(value):
+        library_of(value).check_convertible(name, value)
     return np.asarray(value)
 
 

@@ -28,7 +28,7 @@ def common_chunks(operands: Sequence[Operand]) -> Chunks:
     """Chunks that have every operand's cuts, so that no block grows."""
     rank = max((operand.ndim for operand in operands), default=0)
     return tuple(
-        _common_sizes([_chunks(it)[axis] for it in operands if _spans(it, axis)])
+        _common_sizes([_chunks(it)[axis] for it in operands if spans(it, axis)])
         for axis in range(-rank, 0)
     )
 
@@ -40,6 +40,8 @@ class Aligned:
     chunks: Chunks
     arrays: dict[int, da.Array]
     dtypes: tuple[np.dtype[Any], ...]
+    #: An element for each block, which is passed after the inputs.
+    marks: da.Array | None = None
 
     @classmethod
     def of(cls, inputs: Sequence[Operand], used: Sequence[int]) -> Aligned:
@@ -55,9 +57,9 @@ class Aligned:
         self, label: str, identity: object, work: Callable[[list[Block]], Any], dtype: DTypeLike
     ) -> da.Array:
         """Calls `work` with a block of each input, at each place in the chunks."""
-        arrays = list(self.arrays.values())
+        arrays = [*self.arrays.values(), *([] if self.marks is None else [self.marks])]
         in_step = [
-            (axis, [index for index, array in self.arrays.items() if _spans(array, axis)])
+            (axis, [index for index, array in self.arrays.items() if spans(array, axis)])
             for axis, sizes in enumerate(self.chunks, -len(self.chunks))
             if len(sizes) > 1
         ]
@@ -73,11 +75,8 @@ def _apply(
     *given: Any,
 ) -> Any:
     blocks = [np.zeros((), dtype) for dtype in dtypes]
-    for index, block in zip(used, given, strict=True):
-        if np.ma.isMA(block):
-            raise TypeError("the chunks of a Dask array must be NumPy arrays, not MaskedArray")
-        array = np.asarray(block)
-        blocks[index] = array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
+    for index, block in zip(used, given, strict=False):
+        blocks[index] = plain(block)
     # Among blocks of unknown sizes, one of a single element would pass for a broadcast.
     for axis, indices in in_step:
         sizes = sorted({blocks[index].shape[axis] for index in indices})
@@ -86,7 +85,15 @@ def _apply(
                 f"chunks of {sizes[0]} and {sizes[1]} elements do not match along axis {axis}; "
                 "call `compute_chunk_sizes()` on the arrays first"
             )
-    return work(blocks)
+    return work([*blocks, *given[len(used) :]])
+
+
+def plain(block: Any) -> Block:
+    """A chunk as an array in the machine's byte order."""
+    if np.ma.isMA(block):
+        raise TypeError("the chunks of a Dask array must be NumPy arrays, not MaskedArray")
+    array = np.asarray(block)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
 
 
 def _chunks(operand: Operand) -> Chunks:
@@ -95,7 +102,7 @@ def _chunks(operand: Operand) -> Chunks:
     return tuple((extent,) for extent in operand.shape)
 
 
-def _spans(operand: Operand, axis: int) -> bool:
+def spans(operand: Operand, axis: int) -> bool:
     """Whether it is not broadcast along an axis, which counts from the end."""
     return operand.ndim >= -axis and operand.shape[axis] != 1
 
@@ -122,7 +129,7 @@ def _cut(operand: Operand, chunks: Chunks) -> da.Array:
     """Each new block is a slice of one old one, so Dask's `rechunk` has nothing to plan."""
     old = _chunks(operand)
     new = tuple(
-        (1,) if not _spans(operand, axis) else sizes if is_unknown(sizes) else chunks[axis]
+        (1,) if not spans(operand, axis) else sizes if is_unknown(sizes) else chunks[axis]
         for axis, sizes in enumerate(old, -len(old))
     )
     if not isinstance(operand, da.Array):

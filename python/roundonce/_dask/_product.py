@@ -1,106 +1,133 @@
-"""A product of floats in its fixed order: each run from left to right, and then those alike.
+"""A matrix product or a convolution over chunks.
 
-A piece is a block with its terms along the last axis. The runs that start in a piece are multiplied
-there, and its last run is carried on through the pieces that follow.
+A task is far quicker if it has all the terms of its results, so chunks are joined along the summed
+axes where they fit in memory. Otherwise each task gives an unrounded shard, and a tree merges those.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from itertools import product
+from itertools import accumulate, pairwise, product
+from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
+from dask.utils import parse_bytes
 
-from .. import _core, compile
-from ._chunks import is_unknown
+from ._chunks import Operand, plain
 from ._graph import Key, Layer
+from ._reduction import merged
 from ._stage import Block, Stage
 
-RUN = 256
+Range = tuple[int, int]
+#: The results of a task are cut no finer than this along an axis, to make room for all their terms.
+SHORTEST = 256
 
 
-def in_c_order(terms: da.Array, axes: Sequence[int]) -> da.Array:
-    """Rechunks, to blocks no larger, so that each holds terms that follow one another."""
-    if any(is_unknown(terms.chunks[axis]) for axis in axes):
-        raise ValueError(
-            "the order of `prod` needs the sizes of the chunks; "
-            "call `compute_chunk_sizes()` on the array first"
+def multiply(stage: Stage, inputs: Sequence[Operand]) -> da.Array:
+    native, shapes = stage.native(), [operand.shape for operand in inputs]
+    space, kept, subscripts = native.contraction(shapes)
+    arrays = [it if isinstance(it, da.Array) else da.from_array(it, chunks=-1) for it in inputs]
+    cuts = [{0, extent} for extent in space]
+    for array, axes in zip(arrays, subscripts, strict=True):
+        for sizes, terms in zip(array.chunks, axes, strict=True):
+            for axis, factor in terms[:1]:
+                cuts[axis] |= {min(cut // factor, space[axis]) for cut in accumulate(sizes[:-1])}
+
+    # What is in memory already takes no more room.
+    lazy = [at for at, operand in enumerate(inputs) if isinstance(operand, da.Array)]
+    room = parse_bytes(dask.config.get("array.chunk-size"))
+
+    def fits(ranges: Sequence[Sequence[Range]]) -> bool:
+        reads = native.reads(shapes, [max(it, key=_length) for it in ranges])
+        return all(
+            math.prod(map(_length, reads[at]))
+            <= max(room // arrays[at].itemsize, math.prod(arrays[at].chunksize))
+            for at in lazy
         )
-    if 0 in terms.shape or all(terms.numblocks[axis] == 1 for axis in axes[1:]):
-        return terms
-    room, sizes = math.prod(max(terms.chunks[axis]) for axis in axes), {}
-    for axis in reversed(axes):
-        sizes[axis] = max(1, min(room, terms.shape[axis]))
-        room //= terms.shape[axis]
-    # Under the least limit, no step on the way has larger blocks either.
-    ordered: da.Array = terms.rechunk(sizes, block_size_limit=1, method="tasks")
-    return ordered
+
+    ranges = _ranges([list(pairwise(sorted(it))) or [(0, 0)] for it in cuts], kept, fits)
+    layer = Layer("product", (stage.token, ranges), arrays)
+    pieces = [cache(partial(_piece, layer, array)) for array in arrays]
+    for block in product(*(enumerate(it) for it in ranges[:kept])):
+        keys = []
+        for summed in product(*ranges[kept:]):
+            own = [*(it for _, it in block), *summed]
+            reads = zip(pieces, native.reads(shapes, own), strict=True)
+            work = partial(_multiply, stage, shapes, own)
+            keys.append(layer.step("multiply", work, *(piece(tuple(it)) for piece, it in reads)))
+        if len(keys) > 1:
+            keys = [layer.step("round", stage.round, merged(layer, partial(stage.merge, 0), keys))]
+        layer.block([index for index, _ in block], np.asarray, keys[0])
+    return layer.array(tuple(tuple(map(_length, it)) for it in ranges[:kept]), native.dtype)
 
 
-def multiply(
-    stage: Stage, layer: Layer, blocks: da.Array, index: Sequence[int], axes: Sequence[int]
-) -> Key:
-    """The products of the blocks that differ from `index` only along `axes`."""
-    threads, place, pieces = stage.native().threads, list(index), []
-    for along in product(*(enumerate(blocks.chunks[axis]) for axis in axes)):
-        for axis, (block, _) in zip(axes, along, strict=True):
-            place[axis] = block
-        piece = layer.step("piece", partial(_piece, axes), (blocks.name, *place))
-        pieces.append((piece, math.prod(size for _, size in along)))
-    while sum(count for _, count in pieces) > RUN or sum(count > 0 for _, count in pieces) > 1:
-        pieces = _runs(layer, threads, pieces)
-    last, _ = max(pieces, key=lambda piece: piece[1])
-    return layer.step("finish", partial(_finish, threads, axes), last)
+def _length(bounds: Range) -> int:
+    return bounds[1] - bounds[0]
 
 
-def _runs(layer: Layer, threads: int, pieces: Sequence[tuple[Key, int]]) -> list[tuple[Key, int]]:
-    """From pieces of terms, with their counts, to pieces of the products of their runs."""
-    runs: list[tuple[Key, int]] = []
-    position = 0
-    for piece, count in pieces:
-        head = min(count, -position % RUN)
-        if head:
-            earlier, length = runs[-1]
-            runs[-1] = layer.step("carry", partial(_carry, threads, head), earlier, piece), length
-        if count > head:
-            started = layer.step("runs", partial(_start_runs, threads, head), piece)
-            runs.append((started, -((head - count) // RUN)))
-        position += count
-    return runs
+def _ranges(
+    chunks: list[list[Range]], kept: int, fits: Callable[[list[list[Range]]], bool]
+) -> list[list[Range]]:
+    """The ranges that the tasks have on each axis of the space, given those of the chunks."""
+    ranges = [*chunks[:kept], *([(it[0][0], it[-1][1])] for it in chunks[kept:])]
+    while not fits(ranges):
+        longest = max((_length(it) for along in ranges[:kept] for it in along), default=0)
+        if longest <= SHORTEST:
+            return chunks
+        for axis in range(kept):
+            ranges[axis] = [half for it in ranges[axis] for half in _halves(it, longest // 2)]
+    return ranges
 
 
-@cache
-def _kernel(threads: int) -> _core.Kernel:
-    return compile("prod(x, -1, keepdims=True)", threads=threads)
+def _halves(bounds: Range, most: int) -> list[Range]:
+    middle = sum(bounds) // 2
+    return [(bounds[0], middle), (middle, bounds[1])] if _length(bounds) > most else [bounds]
 
 
-def _prod(threads: int, terms: Block) -> Block:
-    products: Block = _kernel(threads)(terms)
-    return products
+def _piece(layer: Layer, array: da.Array, ranges: Sequence[Range]) -> Key:
+    """The task that puts a block of an array together from its chunks."""
+    shape, overlaps = tuple(map(_length, ranges)), []
+    for sizes, (start, stop) in zip(array.chunks, ranges, strict=True):
+        spans = enumerate(pairwise([0, *accumulate(sizes)]))
+        parts = [(at, first, max(start, first), min(stop, end)) for at, (first, end) in spans]
+        overlaps.append(
+            [
+                (at, slice(low - first, high - first), slice(low - start, high - start))
+                for at, first, low, high in parts
+                if low < high
+            ]
+        )
+    keys, places = [], []
+    for part in product(*overlaps):
+        chunk = (array.name, *(at for at, _, _ in part))
+        keys.append(layer.step("cut", partial(_cut, tuple(it for _, it, _ in part)), chunk))
+        places.append(tuple(it for _, _, it in part))
+    return layer.step("join", partial(_join, shape, array.dtype.newbyteorder("="), places), *keys)
 
 
-def _piece(axes: Sequence[int], block: Block) -> Block:
-    kept = [axis for axis in range(block.ndim) if axis not in axes]
-    count = math.prod(block.shape[axis] for axis in axes)
-    return block.transpose([*kept, *axes]).reshape(*(block.shape[axis] for axis in kept), count)
+def _cut(slices: tuple[slice, ...], chunk: Any) -> Block:
+    whole: Any = plain(chunk)
+    part: Block = whole[(*slices, ...)]
+    # A view would keep the whole of the chunk in memory.
+    return part if part.size == whole.size else part.copy()
 
 
-def _start_runs(threads: int, head: int, piece: Block) -> Block:
-    whole, rest = divmod(piece.shape[-1] - head, RUN)
-    runs = piece[..., head : head + whole * RUN].reshape(*piece.shape[:-1], whole, RUN)
-    products = _prod(threads, runs)[..., 0]
-    if not rest:
-        return products
-    return np.concatenate([products, _prod(threads, piece[..., -rest:])], axis=-1)
+def _join(
+    shape: Sequence[int], dtype: Any, places: Sequence[tuple[slice, ...]], *parts: Block
+) -> Block:
+    if len(parts) == 1:
+        return parts[0]
+    whole = np.empty(shape, dtype)
+    for place, part in zip(places, parts, strict=True):
+        whole[place] = part
+    return whole
 
 
-def _carry(threads: int, head: int, runs: Block, piece: Block) -> Block:
-    run = np.concatenate([runs[..., -1:], piece[..., :head]], axis=-1)
-    return np.concatenate([runs[..., :-1], _prod(threads, run)], axis=-1)
-
-
-def _finish(threads: int, axes: Sequence[int], piece: Block) -> Block:
-    return np.expand_dims(_prod(threads, piece)[..., 0], tuple(axes))
+def _multiply(
+    stage: Stage, shapes: Sequence[Sequence[int]], ranges: Sequence[Range], *blocks: Block
+) -> Any:
+    return stage.native().multiply(shapes, ranges, blocks)

@@ -46,10 +46,18 @@ class Stage:
         return self.map([result], blocks)[0]
 
     def reduce(self, blocks: Sequence[Block]) -> Block:
-        return self.native().reduce(blocks)
+        return self.native().reduce(blocks, None)
+
+    def reduce_after(self, blocks: Sequence[Any]) -> Block:
+        """The last block is the shard of all that comes before the others, or else None."""
+        return self.native().reduce(blocks[:-1], blocks[-1])
 
     def fold(self, blocks: Sequence[Block]) -> bytes:
-        return self.native().fold(blocks)
+        return self.native().fold(blocks, 0)
+
+    def fold_from(self, blocks: Sequence[Block]) -> bytes:
+        """The last block is one number: how many terms come before those of the others."""
+        return self.native().fold(blocks[:-1], blocks[-1].item())
 
     def merge(self, axis: int, *shards: bytes) -> bytes:
         return self.native().merge(shards, axis)

@@ -10,6 +10,7 @@ import numpy as np
 import roundonce
 from numpy.typing import NDArray
 
+from .._operands import check_arithmetic, holds_only_numbers
 from . import _fallback
 from ._parse import parse
 from ._translate import translate
@@ -51,6 +52,22 @@ def kind_of(dtype: np.dtype[Any]) -> Kind:
     if name := {"b": "bool", "c": "complex", "S": "bytes"}.get(dtype.kind):
         return KINDS[name]
     raise ValueError(f"unknown type {dtype.name}: numexpr takes numbers, truth values and bytes")
+
+
+def as_array(name: str, value: Any) -> Array:
+    """As in numexpr, masks and labels are dropped. Units are not, since the values would be wrong."""
+    array = np.asarray(value)
+    if array is not value:
+        _check_units(name, value)
+    return array
+
+
+def _check_units(name: str, value: Any) -> None:
+    if isinstance(value, np.ndarray) or hasattr(type(value), "units"):
+        check_arithmetic(name, value)
+    elif isinstance(value, (list, tuple)) and not holds_only_numbers(value):
+        for at, item in enumerate(value):
+            _check_units(f"{name}[{at}]", item)
 
 
 def _declared_kind(declared: Any) -> Kind:
@@ -111,17 +128,23 @@ class NumExpr:
         self._kinds = [_declared_kind(type_) for _, type_ in declared]
         self.signature = "".join(kind.code for kind in self._kinds).encode()
         self._lacking = ""
-        self._kernels: dict[str, roundonce.Kernel] = {}
+        self._kernels: dict[tuple[bool, ...], roundonce.Kernel] = {}
         # By the casting rule and the inputs' types, for inputs that need no more checks or copies.
         self._ready: dict[tuple[Any, ...], roundonce.Kernel] = {}
         kinds = {name: kind.name for name, kind in zip(self.input_names, self._kinds, strict=True)}
         try:
-            self._translation = translate(source.steps, kinds, self._optimization)
+            self._translated((False,) * len(kinds))
         except _fallback.NeedsNumexpr as lacking:
             self._lacking = str(lacking)
             self._delegate(kinds)
-        else:
-            self.constants = self._translation.constants
+
+    def _translated(self, casts: tuple[bool, ...]) -> roundonce.Kernel:
+        if casts not in self._kernels:
+            kinds = {name: it.name for name, it in zip(self.input_names, self._kinds, strict=True)}
+            self._kernels[casts], self.constants = translate(
+                self._source.steps, kinds, self._optimization, casts
+            )
+        return self._kernels[casts]
 
     def _delegate(self, kinds: dict[str, str]) -> None:
         numexpr = _fallback.require(self._lacking)
@@ -146,7 +169,7 @@ class NumExpr:
             raise ValueError(
                 f"expected {len(self._kinds)} inputs {self.input_names}, got {len(args)}"
             )
-        arrays = [np.asarray(arg) for arg in args]
+        arrays = list(map(as_array, self.input_names, args))
         return self._call(arrays, [array.dtype for array in arrays], out, order, casting)
 
     __call__ = run
@@ -187,10 +210,8 @@ class NumExpr:
                     f"cannot cast {name!r} from {dtype} to {kind.dtype} under the rule {casting!r}"
                 )
             # Even a cast to the same type would clear the sign of a NaN.
-            casts.append(None if np.can_cast(dtype, kind.dtype, "equiv") else kind.name)
-        text = self._translation.text(casts)
-        kernel = self._kernels.get(text) or roundonce.compile(text, self._translation.arguments)
-        self._kernels[text] = kernel
+            casts.append(not np.can_cast(dtype, kind.dtype, "equiv"))
+        kernel = self._translated(tuple(casts))
         if all(map(_is_native, dtypes)):
             self._ready[(casting, *dtypes)] = kernel
         return kernel
@@ -200,4 +221,4 @@ def disassemble(nex: NumExpr) -> list[Any]:
     """The statements, in roundonce's language, that `nex` runs. `v0` is its first input."""
     if nex._lacking:
         return list(_fallback.require(nex._lacking).disassemble(nex._theirs))
-    return list(nex._translation.lines)
+    return nex._translated((False,) * len(nex._kinds)).expression.splitlines()

@@ -1,15 +1,17 @@
-"""Types an expression by numexpr's rules, and writes it in roundonce's language.
+"""Types an expression by numexpr's rules, and builds roundonce's graph of it.
 
-Every cast is written out and every name is generated, so neither roundonce's promotion nor the user's
+Every cast is explicit and every name is generated, so neither roundonce's promotion nor the user's
 text has any say in the result.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .._core import Builder, Kernel
+from .._tracer import Tracer, record, traced
 from ._fallback import NeedsNumexpr
 from .expressions import (
     _AT_LEAST_FLOAT,
@@ -31,90 +33,99 @@ _BITS = ("bool", *_INTEGERS)
 _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 # How each operator is written, and the kinds that it takes.
 _OPERATORS = {
-    "add": ("{} + {}", tuple(_TYPES)),
-    "mul": ("{} * {}", tuple(_TYPES)),
-    "sub": ("{} - {}", _NUMBERS),
-    "floordiv": ("{} // {}", _NUMBERS),
-    "mod": ("{} % {}", _NUMBERS),
-    "pow": ("{} ** {}", _NUMBERS),
-    "neg": ("-{}", _NUMBERS),
-    "lshift": ("{} << {}", _INTEGERS),
-    "rshift": ("{} >> {}", _INTEGERS),
-    "and": ("{} & {}", _BITS),
-    "or": ("{} | {}", _BITS),
-    "xor": ("{} ^ {}", _BITS),
-    "invert": ("~{}", _BITS),
+    "add": ("+", tuple(_TYPES)),
+    "mul": ("*", tuple(_TYPES)),
+    "sub": ("-", _NUMBERS),
+    "floordiv": ("//", _NUMBERS),
+    "mod": ("%", _NUMBERS),
+    "pow": ("**", _NUMBERS),
+    "neg": ("-", _NUMBERS),
+    "lshift": ("<<", _INTEGERS),
+    "rshift": (">>", _INTEGERS),
+    "and": ("&", _BITS),
+    "or": ("|", _BITS),
+    "xor": ("^", _BITS),
+    "invert": ("~", _BITS),
 }
 _TWO_OPERANDS = ("arctan2", "fmod", "hypot", "nextafter", "copysign", "maximum", "minimum")
 # numexpr leaves functions of constants to NumPy, where these keep integers, as int64.
 _WHOLE_ON_CONSTANTS = frozenset("abs ceil floor trunc round sign fmod maximum minimum conj".split())
-# The functions that roundonce's language lacks. `{t}` is the type. A `where` with equal arms has
-# the shape of its condition.
-_RECIPES = {
-    "copy": "{0}",
-    "real": "{0}",
-    "conj": "{0}",
-    "imag": "where({0} == {0}, {t}(0), {t}(0))",
-    "ones_like": "where({0} == {0}, {t}(1), {t}(1))",
-    "sign": "where({0} > 0, {t}(1), where({0} < 0, {t}(-1), abs({0})))",
-    "nextafter": (
-        "where(isnan({0}) | isnan({1}), {t}(nan), where({0} == {1}, {1}, "
-        "where({0} == 0, copysign({t}(0x1p-1074), {1}), "
-        'bitcast(bitcast({0}, "i64") + where(({0} < {1}) == ({0} > 0), i64(1), i64(-1)), "{t}"))))'
-    ),
+
+
+def _filled(number: int) -> Callable[[Any], Tracer]:
+    """A `where` with equal arms has the shape of its condition, and a cast gives it the type."""
+    return lambda x: record("where", x == x, number, number)  # noqa: PLR0124
+
+
+def _sign(x: Any) -> Tracer:
+    return record("where", x > 0, 1, record("where", x < 0, -1, abs(x)))
+
+
+def _next_after(x: Any, y: Any) -> Tracer:
+    step = record("where", (x < y) == (x > 0), 1, -1)
+    moved = record("bitcast", record("bitcast", x, dtype="i64") + step, dtype="f64")
+    moved = record("where", x == 0, record("copysign", 2.0**-1074, y), moved)
+    is_nan = record("isnan", x) | record("isnan", y)
+    return record("where", is_nan, math.nan, record("where", x == y, y, moved))
+
+
+# The functions that roundonce's language lacks, on operands that have been cast.
+_RECIPES: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("copy", "real", "conj"), lambda x: x),
+    "imag": _filled(0),
+    "ones_like": _filled(1),
+    "sign": _sign,
+    "nextafter": _next_after,
 }
-_CHEAP_POWERS = {
+_CHEAP_POWERS: dict[float, Callable[..., Any]] = {
     0: _RECIPES["ones_like"],
-    1: "{0}",
-    2: "{0} * {0}",
-    -1: "1 / {0}",
-    0.5: "sqrt({0})",
+    1: lambda x: x,
+    2: lambda x: x * x,
+    -1: lambda x: 1 / x,
+    0.5: lambda x: record("sqrt", x),
 }
-
-
-class Translation(NamedTuple):
-    lines: list[str]
-    arguments: list[str]
-    constants: tuple[Any, ...]
-
-    def text(self, casts: Sequence[str | None]) -> str:
-        """`casts` has the kind that each argument must first be cast to, if any."""
-        pairs = zip(self.arguments, casts, strict=True)
-        return "\n".join([f"{v} = {_TYPES[kind]}({v})" for v, kind in pairs if kind] + self.lines)
+_UNTYPED = (_RECIPES["imag"], _RECIPES["ones_like"])
 
 
 class _Value(NamedTuple):
     kind: str
-    name: str = ""
-    literal: Any = None  # A constant has no name: it is written in the kind that each use needs.
+    term: Any = None
+    literal: Any = None  # A constant has no term: it is given the kind that each use needs.
     varies: bool = True
 
 
-def translate(steps: Sequence[_Step], kinds: Mapping[str, str], optimization: str) -> Translation:
-    """`kinds` has the kind of each variable, in the order of the arguments."""
+def translate(
+    steps: Sequence[_Step], kinds: Mapping[str, str], optimization: str, casts: Sequence[bool]
+) -> tuple[Kernel, tuple[Any, ...]]:
+    """The kernel and its constants. `kinds` has the kind of each variable, in the order of the
+    arguments, and `casts` says which of those must first be cast to it."""
     writer = _Writer(optimization)
-    arguments = [f"v{place}" for place in range(len(kinds))]
-    variables = {
-        name: _Value(_real(kind), argument)
-        for argument, (name, kind) in zip(arguments, kinds.items(), strict=True)
-    }
-    values: list[_Value] = []
-    for op, places, value in steps:
-        operands = [values[place] for place in places]
-        if op == "variable":
-            values.append(variables[value])
-        elif op == "constant":
-            values.append(_Value(_real(_kind_of_constant(value)), literal=value, varies=False))
-        elif op in _REDUCTIONS:
-            if len(values) != len(steps) - 1:
-                raise RuntimeError(f"{op}() must come last: roundonce.evaluate allows it anywhere")
-            values.append(writer.reduce(op, operands[0], value))
-        else:
-            result = writer.apply(op, operands)
-            values.append(result._replace(varies=any(operand.varies for operand in operands)))
-    last = values[-1]
-    lines = [*writer.lines, writer.cast(last, last.kind)]
-    return Translation(lines, arguments, tuple(writer.constants.values()))
+
+    def expression(*arguments: Tracer) -> Any:
+        variables = {
+            name: _Value(_real(kind), record(_TYPES[kind], argument) if is_cast else argument)
+            for argument, is_cast, (name, kind) in zip(arguments, casts, kinds.items(), strict=True)
+        }
+        values: list[_Value] = []
+        for op, places, value in steps:
+            operands = [values[place] for place in places]
+            if op == "variable":
+                values.append(variables[value])
+            elif op == "constant":
+                values.append(_Value(_real(_kind_of_constant(value)), literal=value, varies=False))
+            elif op in _REDUCTIONS:
+                if len(values) != len(steps) - 1:
+                    raise RuntimeError(
+                        f"{op}() must come last: roundonce.evaluate allows it anywhere"
+                    )
+                values.append(writer.reduce(op, operands[0], value))
+            else:
+                result = writer.apply(op, operands)
+                values.append(result._replace(varies=any(it.varies for it in operands)))
+        return writer.cast(values[-1], values[-1].kind)
+
+    names = [f"v{place}" for place in range(len(kinds))]
+    return traced(expression, names, builder=writer.builder), tuple(writer.constants.values())
 
 
 def _real(kind: str) -> str:
@@ -134,39 +145,41 @@ def _undefined(op: str, operands: Sequence[_Value]) -> NotImplementedError:
 class _Writer:
     def __init__(self, optimization: str):
         self.optimization = optimization
-        self.lines: list[str] = []
-        self.constants: dict[str, Any] = {}
+        self.builder = Builder()
+        self.constants: dict[tuple[str, str], Any] = {}
 
-    def write(self, kind: str, text: str) -> _Value:
-        name = f"t{len(self.lines)}"
-        self.lines.append(f"{name} = {text}")
-        return _Value(kind, name)
-
-    def cast(self, value: _Value, kind: str) -> str:
-        if value.name:
-            return value.name if value.kind == kind else f"{_TYPES[kind]}({value.name})"
+    def cast(self, value: _Value, kind: str) -> Any:
+        if value.term is not None:
+            return value.term if value.kind == kind else record(_TYPES[kind], value.term)
         number = float(value.literal) if kind in _FLOATS else int(value.literal)
         if isinstance(number, int) and not -(2**63) <= number < 2**63:
             raise OverflowError("an integer constant does not fit in 64 bits")
-        text = f"{_TYPES[kind]}({number.hex() if isinstance(number, float) else number})"
-        self.constants[text] = number
-        return text
+        self.constants[kind, number.hex() if isinstance(number, float) else hex(number)] = number
+        return Tracer(self.builder, self.builder.call(_TYPES[kind], (number,), {}))
 
-    def compute(self, kind: str, form: str, operands: Sequence[_Value], result: str = "") -> _Value:
-        """Fills `form` with the operands cast to `kind`."""
-        texts = (self.cast(operand, kind) for operand in operands)
-        return self.write(result or kind, form.format(*texts, t=_TYPES[kind]))
+    def compute(
+        self,
+        kind: str,
+        form: str | Callable[..., Any],
+        operands: Sequence[_Value],
+        result: str = "",
+    ) -> _Value:
+        """Applies a function, or the one of that name, to the operands cast to `kind`."""
+        terms = [self.cast(operand, kind) for operand in operands]
+        term = record(form, *terms) if isinstance(form, str) else form(*terms)
+        return _Value(result or kind, record(_TYPES[kind], term) if form in _UNTYPED else term)
 
     def apply(self, op: str, operands: list[_Value]) -> _Value:
         kind = _widest(*(operand.kind for operand in operands))
         if op in _COMPARISONS:
-            return self.compute(kind, f"{{}} {_COMPARISONS[op]} {{}}", operands, "bool")
+            return self.compute(kind, _COMPARISONS[op], operands, "bool")
         if op == "truediv":
-            return self.compute(kind if kind in _FLOATS else "double", "{} / {}", operands)
+            return self.compute(kind if kind in _FLOATS else "double", "/", operands)
         if op == "where":
             if operands[0].kind != "bool":
                 raise _undefined(op, operands)
-            return self.compute(kind, f"where({operands[0].name}, {{}}, {{}})", operands[1:])
+            condition = self.cast(operands[0], "bool")
+            return self.compute(kind, lambda *arms: record("where", condition, *arms), operands[1:])
         if op in functions:
             return self.call(op, kind, operands)
         if op == "pow" and (power := self.constant_power(*operands)):
@@ -181,7 +194,7 @@ class _Writer:
             _real("complex" if name == "complex" else "bytes")
         if len(operands) != (2 if name in _TWO_OPERANDS else 1):
             raise _undefined(name, operands)
-        form = _RECIPES.get(name) or f"{name}({', '.join(['{}'] * len(operands))})"
+        form = _RECIPES.get(name, name)
         if name in _PREDICATES:
             return self.compute(_widest(kind, "float"), form, operands, "bool")
         if kind in _INTEGERS:
@@ -212,7 +225,7 @@ class _Writer:
             return base
         if power in _CHEAP_POWERS:
             return self.compute(kind, _CHEAP_POWERS[power], [base])
-        return self.compute(kind, "{} ** {}", [base, exponent])
+        return self.compute(kind, "**", [base, exponent])
 
     def reduce(self, name: str, operand: _Value, axis: int | None) -> _Value:
         kind = operand.kind
@@ -222,17 +235,20 @@ class _Writer:
             raise _undefined(name, [operand])
         if kind in _FLOATS and name in ("min", "max"):
             return self.extreme(name, operand, axis)
-        return self.compute(kind, f"{{t}}({name}({{}}, axis={axis}))", [operand])
+        return _Value(kind, record(_TYPES[kind], record(name, operand.term, axis=axis)))
 
     def extreme(self, name: str, operand: _Value, axis: int | None) -> _Value:
         """numexpr's `min` and `max` skip NaN, so compare integer keys among which NaN always loses."""
-        kind, width = ("int", 32) if operand.kind == "float" else ("long", 64)
+        width = 32 if operand.kind == "float" else 64
         top = 2 ** (width - 1) - 1
-        # Turns the bits of floats into integers of the same order, and back.
-        flip = f"{{0}} ^ (({{0}} >> {width - 1}) & {top})"
         loser = top if name == "min" else -top
-        bits = self.write(kind, f'bitcast({operand.name}, "i{width}")')
-        key = self.compute(kind, f"where(isnan({operand.name}), {loser}, {flip})", [bits])
-        best = self.compute(kind, f"{name}({{}}, axis={axis})", [key])
-        form = f'where({{0}} == {loser}, nan, bitcast({flip}, "f{width}"))'
-        return self.compute(kind, form, [best], operand.kind)
+
+        def flipped(bits: Any) -> Any:
+            """Turns the bits of floats into integers of the same order, and back."""
+            return bits ^ ((bits >> (width - 1)) & top)
+
+        bits = record("bitcast", operand.term, dtype=f"i{width}")
+        keys = record("where", record("isnan", operand.term), loser, flipped(bits))
+        best = record(name, keys, axis=axis)
+        number = record("bitcast", flipped(best), dtype=f"f{width}")
+        return _Value(operand.kind, record("where", best == loser, math.nan, number))

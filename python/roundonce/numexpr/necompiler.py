@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from .._core import check_variable
+from .._torch_hook import when_imported
 from . import _fallback
 from ._parse import is_special
-from ._program import Array, NumExpr, Source, disassemble, kind_of, optimization_in
+from ._program import Array, NumExpr, Source, as_array, disassemble, kind_of, optimization_in
 
 __all__ = [
     "NumExpr",
@@ -30,6 +32,7 @@ double = np.float64
 _Scope = Mapping[str, Any] | None
 
 _CACHE_ENTRIES = 256
+_MISSING = object()
 _CO_OPTIMIZED = 1  # The flag of a function's code. `inspect` has it, but is slow to import.
 
 _sources: dict[str, Source] = {}
@@ -55,7 +58,7 @@ def _look_up(
     names: Sequence[str], local_dict: _Scope, global_dict: _Scope, depth: int
 ) -> list[Array]:
     """The variables as arrays. A scope that is `None` is that of the frame `depth` above this one."""
-    snapshot = None
+    snapshot = frame = None
     if local_dict is None:
         frame = sys._getframe(depth)
         local_dict = frame.f_locals
@@ -69,13 +72,17 @@ def _look_up(
             try:
                 value = local_dict[name]
             except KeyError:
+                value = _MISSING
+            if frame:
+                check_variable(frame, name, value is not _MISSING)
+            if value is _MISSING:
                 if global_dict is None:
                     global_dict = sys._getframe(depth).f_globals
                 try:
                     value = global_dict[name]
                 except KeyError:
                     raise KeyError(name) from None
-            arrays.append(np.asarray(value))
+            arrays.append(value if type(value) is np.ndarray else as_array(name, value))
     finally:
         # Before Python 3.13 a function's frame keeps this copy, and with it arrays that were deleted.
         if snapshot is not None:
@@ -191,3 +198,7 @@ def getExprNames(
 def getType(a: Array) -> type:
     """What stands for the type of `a` in a signature."""
     return kind_of(a.dtype).declared
+
+
+# These count frames up to their caller, and a compiled function would add some.
+when_imported("leave_uncompiled", [evaluate, validate, re_evaluate])

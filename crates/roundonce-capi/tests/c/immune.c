@@ -1,18 +1,6 @@
 /* The functions that ignore the floating-point state, in each rounding mode and under flushing. */
 #include "check.h"
 #include <roundonce.h>
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
-
-static void flush_subnormals(void) {
-#if defined(__x86_64__)
-    _mm_setcsr(_mm_getcsr() | 0x8040);
-#elif defined(__aarch64__)
-    unsigned long fpcr;
-    __asm__ volatile("mrs %0, fpcr\n orr %0, %0, 1 << 24\n msr fpcr, %0" : "=&r"(fpcr));
-#endif
-}
 
 int main(void) {
     roundonce_expr *expr;
@@ -52,6 +40,20 @@ int main(void) {
         CHECK(samef(y[0], 0x1.555556p-2f) && samef(y[1], 0x2p-149f));
 
         CHECK(fegetround() == fenv_modes[i % 4] && !fetestexcept(FE_ALL_EXCEPT));
+
+        /* These may raise inexact and underflow, and must keep a flag that is raised already. */
+        feraiseexcept(i % 2 ? FE_INVALID : 0);
+        CHECK(same(roundonce_exp(1), 0x1.5bf0a8b145769p1) && same(roundonce_acos(1), 0));
+        CHECK(same(roundonce_exp2(-1074), 0x1p-1074) && same(roundonce_log2(0x1p-1074), -1074));
+        CHECK(samef(roundonce_sinf(0x1p-149f), 0x1p-149f) && samef(roundonce_powf(0, 2), 0));
+        CHECK(roundonce_log_f16(0) == 0xfc00 && roundonce_tanh_bf16(1) == 1);
+        CHECK(roundonce_bf16_fma(1, 0x4000, 1) == 3 && roundonce_bf16_fma(0x7f80, 1, 1) == 0x7f80);
+        uint16_t a[2] = {1, 0x7f80};
+        CHECK(!roundonce_bf16_fma_array(a, (const uint16_t[]){0x4000, 1}, a, a, 2));
+        CHECK(a[0] == 3 && a[1] == 0x7f80);
+
+        CHECK(fegetround() == fenv_modes[i % 4]);
+        CHECK(fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW) == (i % 2 ? FE_INVALID : 0));
     }
     roundonce_expr_free(expr);
     return failures != 0;

@@ -77,7 +77,7 @@ fn an_output_may_overlap_an_argument_but_no_output() {
 
 #[test]
 fn a_reduced_result_is_one_element() {
-    let expr = compile(["dot(x, t), x / sum(x)", "x:f64 t:float", ""]).unwrap();
+    let expr = compile(["dot(x, t, 0), x / sum(x)", "x:f64 t:float", ""]).unwrap();
     let (mut x, t, mut total) = ([1.0, 2.0, 5.0], 0.5, [7.0_f64; 3]);
     let outputs = [total.as_mut_ptr().cast(), x.as_mut_ptr().cast()];
     run(&expr, &[outputs[1], from_ref(&t).cast()], &outputs, 3).unwrap();
@@ -95,12 +95,64 @@ fn a_reduced_result_is_one_element() {
 }
 
 #[test]
-fn compute_avoids_the_warning_about_a_literal() {
+fn arrays_of_different_lengths_make_a_sparse_product() {
+    let text = "segment_sum(a * v[j], i, n), cumsum(reshape(a, (n, -1)), 1)";
+    let expr = compile([text, "a:f64 i:i32 j:i32 v:f64 n:int", ""]).unwrap();
+    let (a, i, v, n) = ([2.0, 1e20, -1e20, 3.0], [1, 1, 1, 0], [0.5, 1.0], 2_i64);
+    let (mut product, mut prefixes) = ([7.0; 3], [7.0; 4]);
+    let outs = [product.as_mut_ptr().cast(), prefixes.as_mut_ptr().cast()];
+    let args = |j: &[i32; 4]| -> [*const c_void; 5] {
+        [
+            a.as_ptr().cast(),
+            from_ref(&i).cast(),
+            j.as_ptr().cast(),
+            v.as_ptr().cast(),
+            from_ref(&n).cast(),
+        ]
+    };
+    let run_sized = |j, lengths: [usize; 7]| {
+        // SAFETY: each array has at least its length.
+        outcome(unsafe {
+            roundonce_expr_run_sized(
+                Some(&expr),
+                args(j).as_ptr(),
+                5,
+                outs.as_ptr(),
+                2,
+                lengths.as_ptr(),
+            )
+        })
+    };
+    let (j, mut lengths) = (&[0, 1, 1, 1], [4, 4, 4, 2, 0, 0, 0]);
+    // SAFETY: the table has an entry for each argument and result.
+    let status = unsafe {
+        roundonce_expr_result_lengths(Some(&expr), args(j).as_ptr(), 5, lengths.as_mut_ptr(), 7)
+    };
+    assert_eq!((outcome(status), &lengths[5..]), (Ok(()), &[2, 4][..]));
+
+    assert!(run_sized(j, [4, 4, 4, 2, 0, 2, 3]).is_err());
+    assert!(run_sized(&[0, 1, 2, 1], lengths).unwrap_err().1.contains("index 2"));
+    assert_eq!((product, prefixes), ([7.0; 3], [7.0; 4]));
+    run_sized(j, lengths).unwrap();
+    assert_eq!((product, prefixes), ([3.0, 1.0, 7.0], [2.0, 1e20, -1e20, -1e20]));
+}
+
+#[test]
+fn a_matrix_product_takes_its_shape_from_a_number() {
+    let expr = compile(["m = reshape(a, (n, n)); m @ m.T", "a:f64 n:int", ""]).unwrap();
+    let (a, n, mut product) = ([1e30, 1.0, 1e30, 1.0, 1.0, -1.0, 0.0, 2.0, 0.0], 3_i64, [0.0; 9]);
+    run(&expr, &[a.as_ptr().cast(), from_ref(&n).cast()], &[product.as_mut_ptr().cast()], 9)
+        .unwrap();
+    assert_eq!(product[1..], [1.0, 2.0, 1.0, 3.0, 2.0, 2.0, 2.0, 4.0]);
+}
+
+#[test]
+fn compute_decides_whether_a_literal_draws_a_warning() {
     let warnings = |options| {
         text(roundonce_expr_warnings(Some(&compile(["x * 0.999", "x:bf16", options]).unwrap())))
     };
-    assert!(warnings("backend=reference").starts_with("line 1, column 5: "));
-    assert_eq!(warnings("backend=reference compute=f32"), "");
+    assert!(warnings("backend=reference compute=storage").starts_with("line 1, column 5: "));
+    assert_eq!(warnings("backend=reference"), "");
 }
 
 #[test]

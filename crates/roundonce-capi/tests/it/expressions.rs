@@ -96,7 +96,7 @@ fn check(row: &EntryPoint, caller: Caller, mode: usize) {
     let text = row.expression.replace("MODE", MODES[mode].name());
     let types: Vec<(_, ArgType)> =
         row.parameters.iter().map(|&(name, ty)| (name, ty.element.into())).collect();
-    let options = Options::new().backend(Backend::Reference);
+    let options = Options::new().backend(Backend::Reference).compute(roundonce::Compute::Storage);
     let kernel = Expr::parse(&text).unwrap().compile(&types, &options).unwrap();
     let args: Vec<Arg> = (row.parameters.iter().zip(&columns))
         .map(|((_, ty), bytes)| View::from_bytes(bytes, ty.element, &shape).unwrap().into())

@@ -13,16 +13,16 @@ pub fn comparable(a: &Array, b: &Array) -> bool {
 /// Whether the two arrays of each [`comparable`] pair differ.
 pub fn differ(pairs: &[[&Array; 2]], workers: Workers) -> Result<Vec<bool>> {
     let passes: Vec<_> =
-        pairs.iter().map(|pair| workers.pass(&pair[0].storage().1, pair, &[])).collect();
+        pairs.iter().map(|pair| workers.pass(&pair[0].storage().1, pair)).collect();
     let found: Vec<_> = pairs.iter().map(|_| AtomicBool::new(false)).collect();
-    workers.run(&passes, |pair, tile, buffer| {
+    workers.run(&passes, |pair, block, buffer| {
         if found[pair].load(Ordering::Relaxed) {
             return Ok(());
         }
         let dtype = pairs[pair][0].storage().0;
-        let mut parts = buffer.parts(&[tile.elements() * dtype.size(); 2]);
+        let mut parts = buffer.parts(&[block.elements() * dtype.size(); 2])?;
         for (array, part) in pairs[pair].iter().zip(&mut parts) {
-            array.read(tile, part)?;
+            array.read(block, part)?;
         }
         found[pair].fetch_or(parts[0] != parts[1], Ordering::Relaxed);
         Ok(())

@@ -1,9 +1,12 @@
 //! Everything that is said on the standard streams. Unlike `println!`, none of it can panic.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use roundonce_files::Checkpoint;
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
+use std::path::Path;
 
 /// Writes to standard output. A reader that has gone, as `head` does, is no error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
@@ -35,6 +38,14 @@ pub fn warning(message: &str) {
 
 pub fn note(message: &str) {
     say("note", message);
+}
+
+/// Says which weights were read, if their folder has others.
+pub fn passed_over(model: &Checkpoint) {
+    if let Some(other) = model.passed_over() {
+        let [read, other] = [model.files()[0].path(), other].map(Path::display);
+        note(&format!("reading {read}, as `from_pretrained` does; name {other} to read that"));
+    }
 }
 
 pub fn done(message: &str) {
@@ -110,4 +121,31 @@ pub fn printable(name: &str) -> String {
 /// `count` with the noun that suits it.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first few `names`, and a count of the rest.
+pub fn first_few(names: impl ExactSizeIterator<Item = impl AsRef<str>>, shown: usize) -> String {
+    let more = names.len().saturating_sub(shown);
+    let listed = Vec::from_iter(names.take(shown).map(|it| printable(it.as_ref()))).join(", ");
+    if more == 0 { listed } else { format!("{listed} and {more} more") }
+}
+
+/// If any tensors are at fault, an error that lists a few, with each kind of fault in turn.
+pub fn refuse(headline: &str, faults: Vec<(&str, String)>, help: &str) -> Result<()> {
+    const SHOWN: usize = 5;
+    let mut alike = HashMap::new();
+    let turn = |(index, (_, fault)): (usize, &(_, String))| {
+        (*alike.entry(fault.clone()).and_modify(|count| *count += 1).or_insert(0_usize), index)
+    };
+    let mut shown = Vec::from_iter(faults.iter().enumerate().map(turn));
+    shown.sort_unstable();
+    shown.truncate(SHOWN);
+    shown.sort_unstable_by_key(|&(_, index)| index);
+    let line = |(name, fault): &(&str, String)| format!("\n  {}: {fault}", printable(name));
+    let lines: String = shown.iter().map(|&(_, index)| line(&faults[index])).collect();
+    match faults.len() {
+        0 => Ok(()),
+        1..=SHOWN => bail!("{headline}:{lines}\n  help: {help}"),
+        all => bail!("{headline}:{lines}\n  and {} more\n  help: {help}", all - SHOWN),
+    }
 }

@@ -1,19 +1,19 @@
 //! Which of a checkpoint's tensors are meant, and under which names.
 
+use crate::common::glob::Glob;
 use crate::common::report::printable;
 use anyhow::{Result, anyhow, bail, ensure};
-use glob::Pattern;
 use roundonce_files::Checkpoint;
 use std::str::FromStr;
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// Select only the tensors whose names match, as in '*.layers.[0-3].*'; may be repeated
+    /// Select only the tensors whose names match, as in '*.layers.{20..29}.*'; may be repeated
     #[arg(long, value_name = "GLOB")]
-    only: Vec<Pattern>,
+    only: Vec<Glob>,
     /// Do not select the tensors whose names match; may be repeated
     #[arg(long, value_name = "GLOB")]
-    skip: Vec<Pattern>,
+    skip: Vec<Glob>,
     /// First replace these parts of the names in every checkpoint, as in gamma=weight or
     /// 'transformer.='; or with a *, whole names, as in 'h.*=transformer.h.*'; may be repeated
     #[arg(long, value_name = "OLD=NEW")]
@@ -35,21 +35,14 @@ impl Selection {
             }
             ensure!(renamed > 0, "--rename {rule} matches no tensor{}", example(checkpoints));
         }
-        for (flag, patterns) in [("--only", &self.only), ("--skip", &self.skip)] {
-            for pattern in patterns {
-                ensure!(
-                    first_match(checkpoints, pattern).is_some(),
-                    "{flag} '{}' matches no tensor's whole name{}",
-                    printable(pattern.as_str()),
-                    advice(checkpoints, flag, pattern.as_str())
-                );
-            }
+        for (flag, globs) in [("--only", &self.only), ("--skip", &self.skip)] {
+            globs.iter().try_for_each(|glob| check(checkpoints, flag, glob))?;
         }
         Ok(())
     }
 
     pub fn selects(&self, name: &str) -> bool {
-        let matches = |patterns: &[Pattern]| patterns.iter().any(|it| it.matches(name));
+        let matches = |patterns: &[Glob]| patterns.iter().any(|it| it.matches(name));
         (self.only.is_empty() || matches(&self.only)) && !matches(&self.skip)
     }
 
@@ -67,19 +60,41 @@ impl Selection {
     }
 }
 
-fn first_match<'a>(checkpoints: &'a [&mut Checkpoint], pattern: &Pattern) -> Option<&'a str> {
+/// Refuses a glob of which any part matches nothing, or that can be read in two ways.
+fn check(checkpoints: &[&mut Checkpoint], flag: &str, glob: &Glob) -> Result<()> {
+    let text = glob.to_string();
+    let option = format!("{flag} '{}'", printable(&text));
+    for (digits, as_number) in glob.as_numbers() {
+        let each = Vec::from_iter(digits.chars().map(String::from)).join(",");
+        ensure!(
+            first_match(checkpoints, &as_number).is_none(),
+            "{option}: [{digits}] matches one character; write {digits} for that number, or {{{each}}}"
+        );
+    }
+    ensure!(
+        first_match(checkpoints, glob).is_some(),
+        "{option} matches no tensor's whole name{}",
+        advice(checkpoints, flag, &text)
+    );
+    match glob.narrowed().iter().find(|it| first_match(checkpoints, it).is_none()) {
+        Some(idle) => bail!("of {option}, '{}' matches no tensor", printable(&idle.to_string())),
+        None => Ok(()),
+    }
+}
+
+fn first_match<'a>(checkpoints: &'a [&mut Checkpoint], glob: &Glob) -> Option<&'a str> {
     let mut names = checkpoints.iter().flat_map(|it| it.tensors()).map(|tensor| tensor.0);
-    names.find(|name| pattern.matches(name))
+    names.find(|name| glob.matches(name))
 }
 
 /// What to write in place of a glob that matches nothing.
 fn advice(checkpoints: &[&mut Checkpoint], flag: &str, glob: &str) -> String {
-    if glob.contains(['{', ',', '|']) {
-        return format!("; a glob has no alternatives, so give {flag} once for each");
+    if glob.contains([',', '|']) && !glob.contains('{') {
+        return format!("; write alternatives as {{this,that}}, or give {flag} once for each");
     }
     let wider = [format!("*{glob}"), format!("{glob}*"), format!("*{glob}*")];
     let suggest = |wider: &String| {
-        let name = first_match(checkpoints, &Pattern::new(wider).ok()?)?;
+        let name = first_match(checkpoints, &wider.parse().ok()?)?;
         Some(format!("; '{}' matches {name:?}", printable(wider)))
     };
     wider.iter().find_map(suggest).unwrap_or_else(|| example(checkpoints))

@@ -1,71 +1,90 @@
-//! Works through arrays tile by tile, on several threads and in bounded memory.
+//! Works through arrays block by block, on several threads and in bounded memory.
 
-use anyhow::Result;
+use crate::common::{interrupt, memory};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use roundonce::DType;
-use roundonce_files::{Array, Tile, Tiling};
+use roundonce::blocks::Scratch;
+use roundonce_files::{Array, Block, Grid};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::Duration;
 
-/// The bytes of one array in a tile: enough to hide a system call, few enough to stay in cache.
-const TILE_BYTES: usize = 256 << 10;
-/// The tiles of all threads together.
+/// The bytes of one array in a block: enough to hide a system call, few enough to stay in cache.
+const BLOCK_BYTES: usize = 256 << 10;
+/// The blocks of all threads together.
 const MEMORY: usize = 24 << 20;
 /// No disk keeps more threads than this busy.
 const MAX_WORKERS: usize = 64;
+/// A thread's stack and usual blocks, and as much again for all that is allocated beside them.
+const ROOM_PER_WORKER: usize = 6 << 20;
 /// Shorter work shows no progress bar.
 const LONG_WORK: Duration = Duration::from_millis(500);
 
 /// One shape to work through.
 pub struct Pass {
-    tiling: Tiling,
+    grid: Grid,
     elements: u64,
 }
 
-/// The threads that share the tiles.
+impl Pass {
+    pub fn new(grid: Grid, shape: &[usize]) -> Self {
+        Self { grid, elements: shape.iter().fold(1, |all, &len| all.saturating_mul(len as u64)) }
+    }
+}
+
+/// The threads that share the blocks.
 #[derive(Clone, Copy)]
 pub struct Workers(usize);
 
 impl Workers {
-    /// At most `threads`, by default one for each processor.
+    /// The most that there can be on any machine.
+    pub const MOST: Self = Self(MAX_WORKERS);
+
+    /// At most `threads`, by default one for each processor, and fewer if memory is short.
     pub fn new(threads: Option<usize>) -> Self {
-        Self(threads.unwrap_or_else(roundonce::default_threads).clamp(1, MAX_WORKERS))
+        let wanted = threads.unwrap_or_else(roundonce::default_threads).min(MAX_WORKERS);
+        (2..=wanted).rev().map(Self).find(|workers| workers.have_room()).unwrap_or(Self(1))
+    }
+
+    /// Whether the system would now give them the memory that they need.
+    pub fn have_room(self) -> bool {
+        memory::has_room(self.0 * ROOM_PER_WORKER)
     }
 
     pub fn count(self) -> usize {
         self.0
     }
 
-    /// Plans tiles of `shape`, each with room for its part of the inputs and the outputs.
-    pub fn pass(self, shape: &[usize], inputs: &[&Array], outputs: &[DType]) -> Pass {
-        let sizes =
-            || inputs.iter().map(|it| it.storage().0).chain(outputs.to_vec()).map(DType::size);
-        let widest = sizes().max().unwrap_or(1);
-        let limit = (TILE_BYTES / widest).min(MEMORY / self.0 / sizes().sum::<usize>().max(1));
-        let transposed = inputs.iter().any(|it| it.is_fortran() && it.elements() > limit as u64);
-        let tiling = if transposed {
-            Tiling::square(shape, limit)
-        } else {
-            Tiling::contiguous(shape, limit)
-        };
-        Pass { tiling, elements: shape.iter().fold(1, |all, &len| all.saturating_mul(len as u64)) }
+    /// The elements of a block that has room for its part of arrays of these types.
+    pub fn block_elements(self, types: impl Iterator<Item = DType>) -> usize {
+        let sizes = Vec::from_iter(types.map(DType::size));
+        let widest = sizes.iter().max().unwrap_or(&1);
+        (BLOCK_BYTES / widest).min(MEMORY / self.0 / sizes.iter().sum::<usize>().max(1))
     }
 
-    /// Calls `work` with the number of a pass and a tile of it, for each tile of each pass.
+    /// Plans the blocks in which arrays of this shape are read side by side.
+    pub fn pass(self, shape: &[usize], arrays: &[&Array]) -> Pass {
+        let limit = self.block_elements(arrays.iter().map(|it| it.storage().0));
+        let cut =
+            if arrays.iter().any(|it| it.is_fortran()) { Grid::square } else { Grid::contiguous };
+        Pass::new(cut(shape, limit), shape)
+    }
+
+    /// Calls `work` with the number of a pass and a block of it, for each block of each pass.
     ///
-    /// Tiles are handed out in order, so reading and writing stay close to sequential. The first
-    /// error stops the rest.
+    /// Blocks are handed out in order, so reading and writing stay close to sequential. The first
+    /// error or an interruption stops the rest.
     pub fn run(
         self,
         passes: &[Pass],
-        work: impl Fn(usize, &Tile, &mut Buffer) -> Result<()> + Sync,
+        work: impl Fn(usize, &Block, &mut Buffer) -> Result<()> + Sync,
     ) -> Result<()> {
         let mut starts = Vec::with_capacity(passes.len());
-        let mut tiles = 0;
+        let mut blocks = 0;
         for pass in passes {
-            starts.push(tiles);
-            tiles += pass.tiling.count();
+            starts.push(blocks);
+            blocks += pass.grid.count();
         }
         let progress = progress_bar(passes.iter().map(|pass| pass.elements).sum());
         let next = AtomicU64::new(0);
@@ -73,14 +92,15 @@ impl Workers {
             let (mut buffer, mut waiting) = (Buffer::default(), shows_progress);
             loop {
                 let number = next.fetch_add(1, Ordering::Relaxed);
-                if number >= tiles {
+                if number >= blocks {
                     return Ok(());
                 }
                 let pass = starts.partition_point(|&start| start <= number) - 1;
-                let tile = passes[pass].tiling.tile(number - starts[pass]);
-                work(pass, &tile, &mut buffer)
-                    .inspect_err(|_| next.store(tiles, Ordering::Relaxed))?;
-                progress.inc(tile.elements() as u64);
+                let block = passes[pass].grid.block(number - starts[pass]);
+                interrupt::check()
+                    .and_then(|()| work(pass, &block, &mut buffer))
+                    .inspect_err(|_| next.store(blocks, Ordering::Relaxed))?;
+                progress.inc(block.elements() as u64);
                 if waiting && progress.elapsed() > LONG_WORK {
                     // This draws nothing unless standard error is a terminal.
                     progress.set_draw_target(ProgressDrawTarget::stderr());
@@ -88,10 +108,13 @@ impl Workers {
                 }
             }
         };
+        // A thread that starts with too little memory aborts, and leaves its output half made.
+        let workers = Self::new(Some(blocks.min(self.0 as u64) as usize));
+        ensure!(workers.have_room(), "the limit on memory is too low; see `ulimit -a`");
         let outcome = thread::scope(|scope| {
             // If the system refuses a thread, the others do its share.
             let spawn = |_| thread::Builder::new().spawn_scoped(scope, || worker(false)).ok();
-            let others: Vec<_> = (1..tiles.min(self.0 as u64)).map_while(spawn).collect();
+            let others: Vec<_> = (1..workers.0).map_while(spawn).collect();
             others.into_iter().fold(worker(true), |outcome, other| {
                 outcome.and(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             })
@@ -107,40 +130,44 @@ fn progress_bar(elements: u64) -> ProgressBar {
         .with_style(style.expect("the template is well formed"))
 }
 
-/// A thread's memory, which it uses again for each tile.
+/// A thread's memory, which it uses again for each block.
 #[derive(Default)]
-pub struct Buffer(Vec<u8>);
+pub struct Buffer {
+    bytes: Vec<u8>,
+    pub scratch: Scratch,
+}
 
 const LINE: usize = 64;
 
 impl Buffer {
     /// Makes room for parts of these lengths, or gives nothing if the system refuses the memory.
-    pub fn reserve(&mut self, lengths: &[usize]) -> Option<()> {
+    fn reserve(&mut self, lengths: &[usize]) -> Option<()> {
         let add = |all: usize, &len: &usize| all.checked_add(len)?.checked_add(2 * LINE);
         let needed = lengths.iter().try_fold(LINE, add)?;
-        if self.0.capacity() < needed {
+        if self.bytes.capacity() < needed {
             // Growing would copy what is no longer wanted.
-            self.0 = Vec::new();
-            self.0.try_reserve_exact(needed).ok()?;
+            self.bytes = Vec::new();
+            self.bytes.try_reserve_exact(needed).ok()?;
         }
         Some(())
     }
 
     /// Parts of these lengths, each on a cache line of its own.
-    pub fn parts(&mut self, lengths: &[usize]) -> Vec<&mut [u8]> {
+    pub fn parts(&mut self, lengths: &[usize]) -> Result<Vec<&mut [u8]>> {
+        self.reserve(lengths).context("there is no memory for a block; see `ulimit -a`")?;
         // An odd number of lines, or many parts of one length would compete for one set of the cache.
         let room = |len: usize| (len.div_ceil(LINE) | 1) * LINE;
         let needed = LINE + lengths.iter().copied().map(room).sum::<usize>();
-        if self.0.len() < needed {
-            self.0.resize(needed, 0);
+        if self.bytes.len() < needed {
+            self.bytes.resize(needed, 0);
         }
-        let padding = self.0.as_ptr().addr().wrapping_neg() % LINE;
-        let mut rest = &mut self.0[padding..];
+        let padding = self.bytes.as_ptr().addr().wrapping_neg() % LINE;
+        let mut rest = &mut self.bytes[padding..];
         let part = |&len: &usize| {
             let lines;
             (lines, rest) = std::mem::take(&mut rest).split_at_mut(room(len));
             &mut lines[..len]
         };
-        lengths.iter().map(part).collect()
+        Ok(lengths.iter().map(part).collect())
     }
 }

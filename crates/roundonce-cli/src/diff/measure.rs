@@ -1,4 +1,4 @@
-//! Measures pairs of stored arrays, tile by tile.
+//! Measures pairs of stored arrays, block by block.
 
 use super::element::Element;
 use super::histogram::Histogram;
@@ -8,7 +8,7 @@ use super::tally::{Binades, Counts, Squares, Tally, Tolerance};
 use crate::common::stream::Workers;
 use anyhow::Result;
 use roundonce::Accumulator;
-use roundonce_files::{Array, Tile};
+use roundonce_files::{Array, Block};
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
@@ -58,27 +58,27 @@ pub fn measure(
     tolerance: Option<Tolerance>,
     workers: Workers,
 ) -> Result<(Vec<Figures>, Histogram)> {
-    // Sums round within a tile, so tiles are cut for the most threads, however many there are.
-    let most = Workers::new(Some(usize::MAX));
-    let passes: Vec<_> = pairs.iter().map(|it| most.pass(&it[0].storage().1, it, &[])).collect();
+    // Sums round within a block, so blocks are cut for the most threads, however many there are.
+    let most = Workers::MOST;
+    let passes: Vec<_> = pairs.iter().map(|it| most.pass(&it[0].storage().1, it)).collect();
     let totals = Mutex::new(Totals {
         figures: vec![Figures::default(); pairs.len()],
         unfinished: HashMap::new(),
         histogram: Histogram::default(),
     });
     let workers = Workers::new(Some(workers.count().min(MOST_THREADS)));
-    workers.run(&passes, |number, tile, buffer| {
+    workers.run(&passes, |number, block, buffer| {
         let [a, b] = pairs[number];
         let ((dtype, shape), typed) = (a.storage(), a.element().dtype().is_some());
         let rule = Rule::new([dtype, b.storage().0], tolerance.filter(|_| typed));
-        let lengths = rule.dtypes.map(|dtype| tile.elements() * dtype.size());
-        let parts = buffer.parts(&[&lengths[..], &Scratch::LENGTHS].concat());
+        let lengths = rule.dtypes.map(|dtype| block.elements() * dtype.size());
+        let parts = buffer.parts(&[&lengths[..], &Scratch::LENGTHS].concat())?;
         let [in_a, in_b, scratch @ ..]: [_; 8] = parts.try_into().expect("a part for each length");
-        a.read(tile, in_a)?;
-        b.read(tile, in_b)?;
+        a.read(block, in_a)?;
+        b.read(block, in_b)?;
         let (tally, first) = rule.scan([in_a, in_b], &mut Scratch::new(scratch));
         let first = first.map(|within| First {
-            position: position(&shape, tile, within),
+            position: position(&shape, block, within),
             bits: rule.pair([in_a, in_b], within).map(|it| it.bits),
         });
 
@@ -87,7 +87,7 @@ pub fn measure(
         figures.counts.merge(&tally.counts);
         figures.first = figures.first.into_iter().chain(first).min_by_key(|it| it.position);
         if typed {
-            totals.add(number, tally, tile.elements() as u64, a.elements());
+            totals.add(number, tally, block.elements() as u64, a.elements());
         }
         Ok(())
     })?;
@@ -95,12 +95,12 @@ pub fn measure(
     Ok((totals.figures, totals.histogram))
 }
 
-/// Where a tile's element number `within` lies in the array.
-fn position(shape: &[usize], tile: &Tile, mut within: usize) -> u64 {
+/// Where a block's element number `within` lies in the array.
+fn position(shape: &[usize], block: &Block, mut within: usize) -> u64 {
     let (mut position, mut stride) = (0, 1);
     for axis in (0..shape.len()).rev() {
-        position += (tile.start()[axis] + within % tile.shape()[axis]) as u64 * stride;
-        within /= tile.shape()[axis];
+        position += (block.start()[axis] + within % block.shape()[axis]) as u64 * stride;
+        within /= block.shape()[axis];
         stride *= shape[axis] as u64;
     }
     position
@@ -108,12 +108,12 @@ fn position(shape: &[usize], tile: &Tile, mut within: usize) -> u64 {
 
 struct Totals {
     figures: Vec<Figures>,
-    /// Tiles are handed out in order, so these are no more than the threads, plus one.
+    /// Blocks are handed out in order, so these are no more than the threads, plus one.
     unfinished: HashMap<usize, Box<Sums>>,
     histogram: Histogram,
 }
 
-/// The tiles' sums, added exactly so that their order does not matter.
+/// The blocks' sums, added exactly so that their order does not matter.
 #[derive(Default)]
 struct Sums {
     elements: u64,

@@ -145,6 +145,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let paths = [args.a.as_path(), &args.b];
     let mut sides = [open(paths[0])?, open(paths[1])?];
     let mut checkpoints: Vec<_> = sides.iter_mut().filter_map(Side::checkpoint).collect();
+    checkpoints.iter().for_each(|it| report::passed_over(it));
     args.selection.apply(&mut checkpoints)?;
     let mut rows = matched(&sides, paths, &args.selection)?;
 

@@ -2,7 +2,8 @@
 
 use crate::common::report::printable;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use roundonce::{ErrorKind, Number};
+use roundonce::graph::normalised;
+use roundonce::{ErrorKind, Expr, Number};
 use roundonce_files::{Array, Checkpoint, Contents, Error};
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -31,7 +32,7 @@ impl Binding {
         check_name(name)?;
         Ok(Self {
             name: name.into(),
-            is_used: used.contains(name),
+            is_used: used.iter().any(|it| normalised(it) == normalised(name)),
             value: Value::load(value).with_context(|| format!("`{name}`"))?,
         })
     }
@@ -45,7 +46,7 @@ impl Binding {
 }
 
 impl Value {
-    fn load(value: &OsStr) -> Result<Self> {
+    pub fn load(value: &OsStr) -> Result<Self> {
         let text = value.to_string_lossy();
         let not_a_number = match text.parse() {
             Ok(number) => return Ok(Self::Number(number)),
@@ -88,8 +89,8 @@ fn split(argument: &OsStr) -> Option<(&str, &OsStr)> {
 
 /// Checks that an expression could refer to `name`.
 pub fn check_name(name: &str) -> Result<()> {
-    let is_word = name.starts_with(|c: char| !c.is_numeric())
-        && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_word = Expr::parse(&format!("{name} = 0; 0")).is_ok()
+        && !name.contains(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_');
     ensure!(is_word, "`{}` is not a name: use letters, digits and `_`", printable(name));
     Ok(())
 }

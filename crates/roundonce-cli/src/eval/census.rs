@@ -1,66 +1,134 @@
-//! Counts the results that are infinite, NaN or zero where no operand was.
+//! Watches the results for values that are infinite, NaN or zero where the operands were not.
 
+use super::binding::Binding;
+use super::job::Job;
+use crate::common::report::refuse;
 use anyhow::Result;
+use roundonce::blocks::Computed;
 use roundonce::{Arg, DType, Expr, Kernel, Options, View};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 /// The name of each kind of value, and the test of `x` for it.
 const KINDS: [(&str, &str); 3] =
     [("infinite", "isinf(x)"), ("NaN", "isnan(x)"), ("zero", "(x == 0)")];
+/// The first so many kinds are those that are not finite.
+const NOT_FINITE: usize = 2;
 
-#[derive(Default)]
 pub struct Census {
-    counts: [AtomicU64; KINDS.len()],
-    /// By the kind, and the types of the result and the operands.
-    kernels: Mutex<HashMap<(usize, Vec<DType>), Kernel>>,
+    /// For the summary, the values of each kind where no operand had the same.
+    new: Option<[AtomicU64; KINDS.len()]>,
+    /// Which of the arguments are models.
+    is_model: Vec<bool>,
+    refuses_gains: bool,
+    /// By job, the values that are not finite where some model did not have the same. A mask that
+    /// all the models hold is no gain, but a NaN that one of them brings is.
+    gained: Mutex<BTreeMap<usize, [u64; NOT_FINITE]>>,
+    /// By the expression, and the types of the result and the operands.
+    kernels: Mutex<HashMap<(String, Vec<DType>), Kernel>>,
 }
 
 impl Census {
-    /// Takes in the packed `elements` of a result, and the operands, which broadcast to it.
-    pub fn take<'a>(
+    pub fn new(bindings: &[Binding], is_summarised: bool, refuses_gains: bool) -> Self {
+        let new = is_summarised.then(Default::default);
+        let is_model = bindings.iter().map(|it| it.checkpoint().is_some()).collect();
+        Self { new, is_model, refuses_gains, gained: Mutex::default(), kernels: Mutex::default() }
+    }
+
+    /// Takes in packed `elements` of a job's result, and the block that they are part of.
+    pub fn take(
         &self,
-        (elements, dtype, shape): (&'a [u8], DType, &[usize]),
-        operands: impl Iterator<Item = View<'a>>,
+        job: usize,
+        (elements, dtype, shape): (&[u8], DType, &[usize]),
+        computed: &Computed<'_>,
     ) -> Result<()> {
-        let [not_finite, zero] = scan(elements, dtype);
-        if !(not_finite || zero) {
+        if self.new.is_none() && !self.refuses_gains {
             return Ok(());
         }
-        let result = View::from_bytes(elements, dtype, shape)?;
-        let views = Vec::from_iter([result].into_iter().chain(operands));
-        let types = Vec::from_iter(views.iter().map(View::dtype));
-        let args = Vec::from_iter(views.into_iter().map(Arg::from));
+        let arguments = |only_models: bool| {
+            let wanted =
+                (0..self.is_model.len()).filter(move |&it| self.is_model[it] || !only_models);
+            wanted.filter_map(|position| computed.argument(position))
+        };
+        let [not_finite, zero] = scan(elements, dtype);
         for kind in (0..KINDS.len()).filter(|&kind| [not_finite, not_finite, zero][kind]) {
-            let count = self.kernel(kind, &types)?.eval(&args)?[0].as_slice::<i64>()?[0];
-            self.counts[kind].fetch_add(count as u64, Relaxed);
+            let result = View::from_bytes(elements, dtype, shape)?;
+            if let Some(new) = &self.new {
+                new[kind].fetch_add(self.count(kind, &result, arguments(false), " | ")?, Relaxed);
+            }
+            if self.refuses_gains
+                && kind < NOT_FINITE
+                && let count @ 1.. = self.count(kind, &result, arguments(true), " & ")?
+            {
+                let mut gained = self.gained.lock().unwrap_or_else(PoisonError::into_inner);
+                gained.entry(job).or_default()[kind] += count;
+            }
         }
         Ok(())
     }
 
-    fn kernel(&self, kind: usize, types: &[DType]) -> Result<Kernel> {
+    /// The values of a kind in `result`, except where the operands' tests, so `joined`, hold.
+    fn count<'a>(
+        &self,
+        kind: usize,
+        result: &View<'a>,
+        operands: impl Iterator<Item = View<'a>>,
+        joined: &str,
+    ) -> Result<u64> {
+        let views = Vec::from_iter([result.clone()].into_iter().chain(operands));
+        let tests =
+            Vec::from_iter((0..views.len()).map(|it| KINDS[kind].1.replace('x', &name(it))));
+        let text = match tests.len() {
+            1 => format!("sum({})", tests[0]),
+            _ => format!("sum({} & ~({}))", tests[0], tests[1..].join(joined)),
+        };
+        let kernel = self.kernel(text, views.iter().map(View::dtype).collect())?;
+        let args = Vec::from_iter(views.into_iter().map(Arg::from));
+        Ok(kernel.eval(&args)?[0].as_slice::<i64>()?[0] as u64)
+    }
+
+    fn kernel(&self, text: String, types: Vec<DType>) -> Result<Kernel> {
         let mut kernels = self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (kind, types.to_vec());
+        let key = (text, types);
         if let Some(kernel) = kernels.get(&key) {
             return Ok(kernel.clone());
         }
-        let names = Vec::from_iter((0..types.len()).map(|index| format!("x{index}")));
-        let tests = Vec::from_iter(names.iter().map(|name| KINDS[kind].1.replace('x', name)));
-        let args = Vec::from_iter(names.iter().zip(types).map(|(name, &it)| (&**name, it.into())));
-        let expr = Expr::parse(&format!("sum({})", tests.join(" & ~")))?;
-        Ok(kernels.entry(key).or_insert(expr.compile(&args, &Options::new().threads(1))?).clone())
+        let names = Vec::from_iter((0..key.1.len()).map(name));
+        let args = Vec::from_iter(names.iter().zip(&key.1).map(|(name, &it)| (&**name, it.into())));
+        let kernel = Expr::parse(&key.0)?.compile(&args, &Options::new().threads(1))?;
+        Ok(kernels.entry(key).or_insert(kernel).clone())
     }
 
-    pub fn describe(&self) -> String {
-        let count = |((name, _), count): (&(&str, _), &AtomicU64)| {
-            format!("{} {name}", count.load(Relaxed))
+    /// Fails, and names the tensors, if the model gained values that are not finite.
+    pub fn refuse_gains(&self, jobs: &[Job<'_>]) -> Result<()> {
+        let gained = self.gained.lock().unwrap_or_else(PoisonError::into_inner);
+        let fault = |(&job, counts): (&usize, &[u64; NOT_FINITE])| {
+            let counts = KINDS.iter().zip(counts.iter().copied()).filter(|it| it.1 > 0);
+            (&*jobs[job].name, described(counts))
         };
-        Vec::from_iter(KINDS.iter().zip(&self.counts).map(count)).join(", ")
+        refuse(
+            "the model would gain weights that are not finite, so nothing was written",
+            gained.iter().map(fault).collect(),
+            "--skip GLOB copies tensors unchanged, and --force writes these values",
+        )
+    }
+
+    /// The new values of each kind, if they were counted.
+    pub fn describe(&self) -> Option<String> {
+        Some(described(KINDS.iter().zip(self.new.as_ref()?.iter().map(|it| it.load(Relaxed)))))
     }
 }
 
-/// Whether any float is not finite, and whether any is zero. Most tiles have neither.
+fn name(operand: usize) -> String {
+    format!("x{operand}")
+}
+
+fn described<'a>(counts: impl Iterator<Item = (&'a (&'a str, &'a str), u64)>) -> String {
+    Vec::from_iter(counts.map(|((name, _), count)| format!("{count} {name}"))).join(", ")
+}
+
+/// Whether any float is not finite, and whether any is zero. Most blocks have neither.
 fn scan(elements: &[u8], dtype: DType) -> [bool; 2] {
     let Some(format) = dtype.format() else { return [false; 2] };
     // In words of the element's own width and without branches, so that the loop vectorises.

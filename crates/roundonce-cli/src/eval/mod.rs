@@ -1,36 +1,39 @@
-//! `roundonce eval`.
+//! `roundonce eval`, and `roundonce fold`, which evaluates an expression of its own for each tensor.
 
 mod binding;
 mod census;
+pub mod fold;
 mod job;
 mod output;
 mod plan;
-mod reduction;
 mod show;
+mod ties;
 mod write;
 
 pub use binding::check_name;
 
 use crate::Status;
+use crate::common::interrupt::{self, Deferral};
 use crate::common::report;
 use crate::common::selection::Selection;
 use crate::common::semantics::Semantics;
 use crate::common::stream::Workers;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use binding::{Binding, Value};
 use census::Census;
 use indicatif::DecimalBytes;
 use job::Job;
 use output::{Output, Recipe};
-use plan::{Plan, Planner};
+use plan::{Kind, Plan, Planner};
 use roundonce::{Backend, Expr};
+use roundonce_files::{Checkpoint, Metadata};
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Such as 'fma(t, b - a, a)'
+    /// Such as 'lerp(a, b, t)'
     #[arg(allow_hyphen_values = true)]
     pub expr: String,
     /// VALUE is a number, x.npy, x.npz:key, m.safetensors:tensor, or a checkpoint (m.safetensors,
@@ -45,6 +48,15 @@ pub struct Args {
     /// a float. The expression need not use it
     #[arg(long, value_name = "NAME")]
     rest: Option<String>,
+    #[command(flatten)]
+    running: Running,
+    #[command(flatten)]
+    semantics: Semantics,
+}
+
+/// The options that have no bearing on the results.
+#[derive(clap::Args)]
+struct Running {
     /// Print what would become of each tensor, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -57,18 +69,16 @@ pub struct Args {
     /// The most threads to use [default: one for each processor]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    #[command(flatten)]
-    semantics: Semantics,
 }
 
 pub fn run(args: &Args) -> Result<Status> {
     let start = Instant::now();
     let expr = Expr::parse(&args.expr)?;
     let bindings = args.load(&expr)?;
-    let output = args.output.resolve(&bindings, expr.result_count())?;
-    let options = args.semantics.options().backend(args.backend);
-    let workers = Workers::new(args.threads.map(usize::from));
     let rest = args.rest.as_deref();
+    let output = args.output.resolve(&bindings, rest, expr.result_count())?;
+    let options = args.semantics.options().backend(args.running.backend);
+    let workers = args.running.workers();
     let plan = Planner::new(&expr, &bindings, options, workers).plan(&args.selection, rest)?;
     if let Some((rest, like)) = rest.zip(output.as_ref().and_then(Output::like))
         && args.output.like().is_none()
@@ -78,22 +88,64 @@ pub fn run(args: &Args) -> Result<Status> {
             "the side files are those of `{like}`; --like {rest} takes those of `{rest}`"
         ));
     }
-    let entries = || Vec::from_iter(plan.jobs.iter().map(Job::entry));
-    match output {
-        _ if args.dry_run => {
-            let files = output.map(|it| it.describe(&entries())).transpose()?.unwrap_or_default();
-            report::print(format!("{}{}\n{files}", plan.listing(), plan.counts()))?;
-        }
-        None if plan.is_mapped => report::print(show::tensors(&plan.jobs)?)?,
-        None => report::print(show::results(&plan.jobs)?)?,
-        Some(output) => {
-            let writer = output.create(&entries(), &args.recipe())?;
-            let census = (!args.quiet).then(Census::default);
-            write::write(writer, &plan.jobs, workers, census.as_ref())?;
-            census.inspect(|census| summarise(&plan, census, start.elapsed()));
-        }
+    let metadata = |output: &Output<'_>| output.metadata(&args.recipe(), workers);
+    args.running.finish(&plan, output, &bindings, metadata, start)
+}
+
+impl Running {
+    fn workers(&self) -> Workers {
+        Workers::new(self.threads.map(usize::from))
     }
-    Ok(Status::Success)
+
+    /// Describes the plan, prints its results or writes them.
+    fn finish(
+        &self,
+        plan: &Plan<'_>,
+        output: Option<Output<'_>>,
+        bindings: &[Binding],
+        metadata: impl FnOnce(&Output<'_>) -> Result<Metadata>,
+        start: Instant,
+    ) -> Result<Status> {
+        let workers = self.workers();
+        match output {
+            _ if self.dry_run => {
+                let files = output.map(|it| it.describe(plan)).transpose()?.unwrap_or_default();
+                report::print(format!("{}{}\n{files}", plan.listing(), plan.counts()))?;
+            }
+            None if plan.kind != Kind::Results => {
+                report::print(show::tensors(&plan.jobs, workers)?)?
+            }
+            None => report::print(show::results(&plan.jobs, workers)?)?,
+            Some(output) => {
+                let is_guarded = plan.kind == Kind::Model && !output.is_forced();
+                let census = Census::new(bindings, !self.quiet, is_guarded);
+                save(&output, &metadata(&output)?, plan, workers, &census)?;
+                census.describe().inspect(|values| summarise(plan, values, start.elapsed()));
+            }
+        }
+        Ok(Status::Success)
+    }
+}
+
+/// Writes the output, and puts it in its place only if all went well.
+fn save(
+    output: &Output<'_>,
+    metadata: &Metadata,
+    plan: &Plan<'_>,
+    workers: Workers,
+    census: &Census,
+) -> Result<()> {
+    // Declared before the writer, so that it is dropped after it.
+    let mut deferral = Some(Deferral::start());
+    let writer = output.create(plan, metadata)?;
+    deferral.take_if(|_| !writer.needs_dropping());
+    write::write(&writer, &plan.jobs, workers, census)?;
+    census.refuse_gains(&plan.jobs)?;
+    writer.sync()?;
+    interrupt::check()?;
+    // Again, for a model that was saved there meanwhile.
+    output.refuse_loss(plan)?;
+    Ok(writer.commit()?)
 }
 
 impl Args {
@@ -109,24 +161,32 @@ impl Args {
             // It has no say in the output.
             *value = Value::Number(0.into());
         }
+        bindings.iter().filter_map(Binding::checkpoint).for_each(report::passed_over);
         let checkpoints = bindings.iter_mut().filter_map(|binding| match &mut binding.value {
             Value::Checkpoint(checkpoint) => Some(checkpoint),
             _ => None,
         });
         self.selection.apply(&mut Vec::from_iter(checkpoints))?;
+        for binding in &bindings {
+            let checked = binding.checkpoint().map_or(Ok(()), Checkpoint::refuse_adapter);
+            checked.with_context(|| format!("`{}`", binding.name))?;
+        }
+        let like = self.output.template(&bindings)?.map(|(like, _)| like.to_owned());
+        ties::stand_in(&mut bindings, &self.selection, self.rest.as_deref(), like.as_deref());
         Ok(bindings)
     }
 
     fn recipe(&self) -> Recipe<'_> {
         let rest = self.rest.iter().map(|name| ["--rest".into(), name.clone()]);
-        let options = self.semantics.words(self.backend).chain(self.selection.words()).chain(rest);
+        let options =
+            self.semantics.words(self.running.backend).chain(self.selection.words()).chain(rest);
         Recipe { expression: &self.expr, options: options.flatten().collect() }
     }
 }
 
-fn summarise(plan: &Plan<'_>, census: &Census, time: Duration) {
+fn summarise(plan: &Plan<'_>, values: &str, time: Duration) {
     let (bytes, seconds) = (plan.jobs.iter().map(Job::bytes).sum(), time.as_secs_f64());
     let [size, speed] = [bytes, (bytes as f64 / seconds) as u64].map(DecimalBytes);
-    let (tensors, values) = (plan.counts(), census.describe());
+    let tensors = plan.counts();
     report::done(&format!("{tensors}; {size} in {seconds:.2} s, {speed}/s; new values: {values}"));
 }

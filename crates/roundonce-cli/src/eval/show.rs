@@ -1,11 +1,11 @@
-//! Results as text. Without a reduction, only the elements that are shown get computed.
+//! Results as text. Only what the shown elements depend on gets computed.
 
-use super::job::{Job, Work};
+use super::job::{Job, Started};
 use crate::common::digits::digits;
 use crate::common::report::printable;
-use crate::common::stream::Buffer;
+use crate::common::stream::{Buffer, Workers};
 use anyhow::Result;
-use roundonce_files::{Tile, Tiling};
+use roundonce_files::{Block, Grid};
 
 /// An array of more elements than this is shortened, as in NumPy.
 const MOST_SHOWN: usize = 1000;
@@ -13,9 +13,10 @@ const MOST_SHOWN: usize = 1000;
 const EDGE: usize = 3;
 
 /// Each result: a scalar as its value, an array as its type and shape over nested lists.
-pub fn results(jobs: &[Job<'_>]) -> Result<String> {
-    let (mut text, mut source) = (String::new(), Source::default());
+pub fn results(jobs: &[Job<'_>], workers: Workers) -> Result<String> {
+    let (mut text, mut source) = (String::new(), Source::new(&jobs[0], workers)?);
     for job in jobs {
+        source.started.choose(job);
         let elements = job.shape.iter().fold(1, |all: usize, &len| all.saturating_mul(len));
         let mut lists =
             Lists { job, shorten: elements > MOST_SHOWN, shown: 0, source: &mut source };
@@ -29,8 +30,8 @@ pub fn results(jobs: &[Job<'_>]) -> Result<String> {
 }
 
 /// A line for each tensor, with its first values.
-pub fn tensors(jobs: &[Job<'_>]) -> Result<String> {
-    let (mut text, mut source) = (String::new(), Source::default());
+pub fn tensors(jobs: &[Job<'_>], workers: Workers) -> Result<String> {
+    let mut text = String::new();
     for job in jobs {
         let name = printable(&job.name);
         if let Some(array) = job.copied()
@@ -39,53 +40,42 @@ pub fn tensors(jobs: &[Job<'_>]) -> Result<String> {
             text += &format!("{name}  {} {:?}\n", array.element(), array.shape());
             continue;
         }
-        let tiling = Tiling::contiguous(&job.shape, 2 * EDGE);
+        let grid = Grid::contiguous(&job.shape, 2 * EDGE);
         let mut values = Vec::new();
-        if tiling.count() > 0 {
-            source.reduced.clear();
-            values = source.values(job, &tiling.tile(0))?;
+        if grid.count() > 0 {
+            values = Source::new(job, workers)?.values(job, &grid.block(0))?;
         }
-        values.extend((tiling.count() > 1).then(|| "...".into()));
+        values.extend((grid.count() > 1).then(|| "...".into()));
         text += format!("{name}  {} {:?}  {}", job.dtype, job.shape, values.join(", ")).trim_end();
         text.push('\n');
     }
     Ok(text)
 }
 
-#[derive(Default)]
-struct Source {
+struct Source<'a> {
+    started: Started<'a>,
     buffer: Buffer,
-    /// The results of the reduction at hand, once one of its elements has been asked for.
-    reduced: Vec<roundonce::Array>,
 }
 
-impl Source {
-    /// The elements of a `tile` that is contiguous in C order.
-    fn values(&mut self, job: &Job<'_>, tile: &Tile) -> Result<Vec<String>> {
-        let size = job.dtype.size();
-        let bytes = match &job.work {
-            Work::Tiled(work) => work.tile(tile, &mut self.buffer)?,
-            Work::Whole { reduction, result } => {
-                if self.reduced.is_empty() {
-                    self.reduced = reduction.results(&mut self.buffer)?.0;
-                }
-                let axes = tile.start().iter().zip(&job.shape);
-                let first = axes.fold(0, |first, (index, len)| first * len + index);
-                &self.reduced[*result].as_bytes()[first * size..][..tile.elements() * size]
-            }
-        };
-        Ok(bytes.chunks(size).map(|it| digits(job.dtype, it)).collect())
+impl<'a> Source<'a> {
+    fn new(job: &'a Job<'_>, workers: Workers) -> Result<Self> {
+        Ok(Self { started: job.start(workers)?, buffer: Buffer::default() })
+    }
+
+    fn values(&mut self, job: &Job<'_>, block: &Block) -> Result<Vec<String>> {
+        let elements = self.started.block(block, &mut self.buffer)?;
+        Ok(elements.of(job).chunks(job.dtype.size()).map(|it| digits(job.dtype, it)).collect())
     }
 }
 
-struct Lists<'a> {
+struct Lists<'a, 'b> {
     job: &'a Job<'a>,
     shorten: bool,
     shown: usize,
-    source: &'a mut Source,
+    source: &'a mut Source<'b>,
 }
 
-impl Lists<'_> {
+impl Lists<'_, '_> {
     /// The part of the array whose leading indices are `index`.
     fn at(&mut self, index: &[usize]) -> Result<String> {
         let Some(&len) = self.job.shape.get(index.len()) else {
@@ -124,6 +114,6 @@ impl Lists<'_> {
         self.shown += count;
         let shape =
             (1..=start.len()).map(|axis| if axis == start.len() { count } else { 1 }).collect();
-        self.source.values(self.job, &Tile::new(start, shape))
+        self.source.values(self.job, &Block::new(start, shape))
     }
 }

@@ -1,70 +1,54 @@
 //! Runs the jobs into an output.
 
 use super::census::Census;
-use super::job::{Job, Tiled, Work};
-use crate::common::stream::{Buffer, Workers};
+use super::job::{Elements, Job, Started};
+use crate::common::interrupt;
+use crate::common::stream::Workers;
 use anyhow::Result;
-use roundonce_files::{Tile, Writer};
+use roundonce_files::Writer;
 
-pub fn write(
-    writer: Writer,
-    jobs: &[Job<'_>],
-    workers: Workers,
-    census: Option<&Census>,
-) -> Result<()> {
-    write_reductions(&writer, jobs, census)?;
-    let leader = |number| sharing_a_pass(jobs, number).next().filter(|first| first.0 == number);
-    let leaders = Vec::from_iter((0..jobs.len()).filter_map(leader));
-    let pass = |&(number, work): &(usize, &Tiled<'_>)| work.pass(&jobs[number].shape, workers);
-    workers.run(&Vec::from_iter(leaders.iter().map(pass)), |pass, tile, buffer| {
-        let computed = leaders[pass].1.tiles(tile, buffer)?;
-        for (number, work) in sharing_a_pass(jobs, leaders[pass].0) {
-            let (job, elements) = (&jobs[number], computed.results[work.result()]);
-            if let Some(census) = census.filter(|_| job.copied().is_none()) {
-                census
-                    .take((elements, job.dtype, tile.shape()), computed.operands.iter().cloned())?;
-            }
-            writer.write(number, tile, elements)?;
-        }
-        Ok(())
-    })?;
-    Ok(writer.commit()?)
-}
+/// The threads share the blocks of this many jobs at a time.
+const MOST_STARTED: usize = 4096;
 
-/// One at a time, so that only one set of operands is in memory.
-fn write_reductions(writer: &Writer, jobs: &[Job<'_>], census: Option<&Census>) -> Result<()> {
-    let mut buffer = Buffer::default();
-    for (first, job) in jobs.iter().enumerate() {
-        let Work::Whole { reduction, result: 0 } = &job.work else { continue };
-        let (results, operands) = reduction.results(&mut buffer)?;
-        // The rest of a tuple follows its first result.
-        for (number, result) in (first..).zip(&results).filter(|it| !it.1.shape().contains(&0)) {
-            let (elements, shape) = (result.as_bytes(), result.shape());
-            if let Some(census) = census {
-                let alike = operands.iter().filter(|operand| operand.shape() == shape);
-                census.take((elements, result.dtype(), shape), alike.cloned())?;
+pub fn write(writer: &Writer, jobs: &[Job<'_>], workers: Workers, census: &Census) -> Result<()> {
+    // The jobs that one run of a kernel serves are a tuple's results of one shape.
+    let is_tuple = jobs.last().is_some_and(|job| job.result() > 0);
+    let served = |number: usize| {
+        let candidates = if is_tuple { 0..jobs.len() } else { number..number + 1 };
+        candidates.filter(move |&other| jobs[other].shape == jobs[number].shape)
+    };
+    let leaders = Vec::from_iter((0..jobs.len()).filter(|&it| served(it).next() == Some(it)));
+    let run = |leaders: &[usize], started: &[Started<'_>]| {
+        let passes =
+            leaders.iter().zip(started).map(|(&it, work)| work.pass(&jobs[it].shape, workers));
+        workers.run(&Vec::from_iter(passes), |pass, block, buffer| {
+            let elements = started[pass].block(block, buffer)?;
+            for number in served(leaders[pass]) {
+                let (job, bytes) = (&jobs[number], elements.of(&jobs[number]));
+                if let Elements::Computed(computed) = &elements {
+                    census.take(number, (bytes, job.dtype, block.shape()), computed)?;
+                }
+                writer.write(number, block, bytes)?;
             }
-            writer.write(number, &Tile::whole(shape), elements)?;
+            Ok(())
+        })
+    };
+    if is_tuple {
+        let mut started = [jobs[0].start(workers)?];
+        return leaders.iter().try_for_each(|&leader| {
+            started[0].choose(&jobs[leader]);
+            run(&[leader], &started)
+        });
+    }
+    // Any other is started alone, so that only its own partial results are in memory.
+    for alike in leaders.chunk_by(|&a, &b| jobs[a].is_elementwise() && jobs[b].is_elementwise()) {
+        for batch in alike.chunks(MOST_STARTED) {
+            interrupt::check()?;
+            run(
+                batch,
+                &batch.iter().map(|&it| jobs[it].start(workers)).collect::<Result<Vec<_>>>()?,
+            )?;
         }
     }
     Ok(())
-}
-
-/// The jobs, with their numbers, that one run of a kernel serves: a tuple's results of one shape.
-fn sharing_a_pass<'a>(
-    jobs: &'a [Job<'a>],
-    number: usize,
-) -> impl Iterator<Item = (usize, &'a Tiled<'a>)> {
-    let tiled = |(number, job): (usize, &'a Job<'a>)| match &job.work {
-        Work::Tiled(work) => Some((number, work)),
-        Work::Whole { .. } => None,
-    };
-    // A result after the first means that all the jobs are those of one tuple.
-    let is_tuple =
-        jobs.iter().enumerate().next_back().and_then(tiled).is_some_and(|it| it.1.result() > 0);
-    let candidates = if is_tuple { 0..jobs.len() } else { number..number + 1 };
-    candidates
-        .map(|it| (it, &jobs[it]))
-        .filter(move |it| it.1.shape == jobs[number].shape)
-        .filter_map(tiled)
 }

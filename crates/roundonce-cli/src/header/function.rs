@@ -1,7 +1,7 @@
 //! The device functions of one row of the C library's table.
 
 use anyhow::{Context, Result};
-use roundonce::{ArgType, DType, Expr};
+use roundonce::{ArgType, Compute, DType, Expr, Options};
 use roundonce_core::Rounding;
 use roundonce_ir::Module;
 use roundonce_math::entry_points::{ENTRY_POINTS, EntryPoint, Form, Type};
@@ -144,7 +144,7 @@ fn compute(row: &EntryPoint, mode: Option<&str>, dialect: &mut impl Dialect) -> 
     let types: Vec<(_, ArgType)> =
         row.parameters.iter().map(|&(name, ty)| (name, ty.element.into())).collect();
     let expr = Expr::parse(&row.expression.replace("MODE", mode.unwrap_or_default()))?;
-    let (module, inputs) = roundonce::internal::module(&expr, &types)?;
+    let (module, inputs) = expr.module(&types, &Options::new().compute(Compute::Storage))?;
     let inputs = inputs.into_iter().map(|position| row.parameters[position]).collect();
     let name = mode.map_or(name(row).into(), |mode| format!("{}_{mode}", name(row)));
     Ok(dialect.compute(&Computation { row, name, module, inputs }))

@@ -35,7 +35,7 @@ fn the_samples_merge() {
     let (a, b) = (format!("a={SAMPLES}/base"), format!("b={SAMPLES}/tuned"));
     for backend in ["auto", "reference"] {
         let folder = Folder::new();
-        let options = ["--compute", "f32", "--backend", backend, "-o", "merged.safetensors"];
+        let options = ["--backend", backend, "-o", "merged.safetensors"];
         folder.run(&[&["eval", "fma(t, b - a, a)", &a, &b, "t=0.3"], &options[..]].concat()).ok();
         folder.assert_tensors("merged.safetensors", &expected);
         let (_, header) = SafeTensors::read_metadata(&folder.read("merged.safetensors")).unwrap();

@@ -105,7 +105,7 @@ fn tolerances_decide_the_status() {
 
 #[test]
 fn the_first_difference_is_first_in_c_order() {
-    // Square tiles meet [5, 0] before [2, 599].
+    // Square blocks meet [5, 0] before [2, 599].
     let (folder, zeros) = (Folder::new(), vec![0; 600 * 600]);
     let mut by_column = zeros.clone();
     (by_column[5], by_column[599 * 600 + 2], by_column[599]) = (9, 7, 1);

@@ -34,7 +34,7 @@ fn mistakes_in_the_call_say_what_to_write() {
     folder.eval("a", "1a=1").refused(&["`1a` is not a name"]);
     folder.eval("a", "a=1 a=2").refused(&["`a`"]);
     folder.eval("1", "--backend avx3").refused(&["avx2"]);
-    folder.eval("1", "--compute f16").refused(&["f32, f64"]);
+    folder.eval("1", "--compute f16").refused(&["f32 or f64, storage"]);
     folder.eval("1", "--threads 0").refused(&["--threads"]);
 }
 
@@ -58,7 +58,7 @@ fn warnings_go_to_standard_error_once() {
     let folder = Folder::new();
     let one = |name| (name, safetensors::Dtype::BF16, &[][..], &[0x80, 0x3f][..]);
     folder.put_tensors("m", &[one("x"), one("y")]);
-    let outcome = folder.eval("a*0.999", "a=m spare=1 --backend reference");
+    let outcome = folder.eval("a*0.999", "a=m spare=1 --backend reference --compute storage");
     assert_eq!(outcome.stderr.matches("warning:").count(), 2, "{outcome:?}");
     assert!(
         outcome.stderr.contains("compute") && outcome.stderr.contains("`spare`"),
@@ -117,7 +117,7 @@ fn compile_writes_each_form_and_names_mistakes() {
 
 #[test]
 fn compile_warns_of_a_number_that_collapses() {
-    let call = "compile t*a*0.999 a:bf16 t:float --target x86-64-v3 --emit asm";
+    let call = "compile t*a*0.999 a:bf16 t:float --target x86-64-v3 --compute storage";
     let outcome = Folder::new().run(&Vec::from_iter(call.split(' ')));
     assert_eq!((outcome.status, outcome.stderr.matches("warning:").count()), (Some(0), 1));
     assert!(outcome.stderr.contains("0.999 became 1 in bf16"), "{outcome:?}");

@@ -116,7 +116,7 @@ fn side_files_are_copied_and_other_weights_are_not() {
     }
     // The second run replaces the first's files.
     for _ in 0..2 {
-        folder.eval("a+b", "a=a b=b --like b -o out/").ok();
+        folder.eval("a+b", "a=a b=b --like b -o out/ --force").ok();
         let mut files = tree(&folder, "out");
         files.remove("model.safetensors").unwrap();
         assert_eq!(files.remove("config.json").unwrap(), br#"{"from": "b"}"#);
@@ -180,7 +180,7 @@ fn only_the_configs_dtypes_change() {
         ("f64(a)", "--only small --rest a", "float32"),
     ];
     for (expr, selection, dtype) in cases {
-        folder.eval(expr, &format!("a=a -o out/ {selection}")).ok();
+        folder.eval(expr, &format!("a=a -o out/ --force {selection}")).ok();
         assert_eq!(
             String::from_utf8(folder.read("out/config.json")).unwrap(),
             config.replace('@', dtype)
@@ -262,7 +262,7 @@ fn links_are_followed_and_permissions_kept() {
     for (name, mode) in modes {
         fs::set_permissions(folder.path(name), fs::Permissions::from_mode(mode)).unwrap();
     }
-    folder.eval("a", "a=hub/snapshots/1 -o link/").ok();
+    folder.eval("a", "a=hub/snapshots/1 -o link/ --force").ok();
     assert!(folder.path("link").is_symlink() && !folder.path("link/config.json").is_symlink());
     assert_eq!(folder.read("disk/out/config.json"), br#"{"from": "hub/blobs"}"#);
     for (name, mode) in modes {
@@ -336,7 +336,7 @@ fn a_format_that_loaders_refuse_is_replaced() {
         let tensor = [("w", TensorView::new(Dtype::F32, vec![], &[0; 4]).unwrap())];
         let own = [("format".into(), given.into()), ("author".into(), "x".into())].into();
         folder.put("a.safetensors", safetensors::serialize(tensor, Some(own)).unwrap());
-        folder.eval("a", "a=a.safetensors -o out/").ok();
+        folder.eval("a", "a=a.safetensors -o out/ --force").ok();
         let expected = [("format".into(), written.into()), ("author".into(), "x".into())];
         assert_eq!(metadata(&folder, "out/model.safetensors"), expected.into());
     }

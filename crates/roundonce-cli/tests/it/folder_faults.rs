@@ -4,11 +4,11 @@ use crate::folder::{INDEX, put, put_model, tree};
 use crate::limits::under_ulimit;
 use crate::support::*;
 use roundonce_core::DType;
-use roundonce_files::{Entry, Metadata, ModelFolder, SideFiles, Tile, Writer};
+use roundonce_files::{Block, Entry, Metadata, ModelFolder, SideFiles, Writer};
 use safetensors::Dtype;
 use serde_json::json;
 
-const RUN: &str = "eval a+a a=a -o out/ --max-shard-size 400 --threads 1";
+const RUN: &str = "eval a+a a=a -o out/ --max-shard-size 400 --threads 1 --force";
 
 fn with_an_old_output() -> Folder {
     let folder = Folder::new();
@@ -36,7 +36,7 @@ fn half_written(folder: &Folder) -> Writer {
         (["x", "y"].map(|it| Entry::new(it, DType::U8, &[1])), SideFiles::default());
     let plan = ModelFolder::plan(&folder.path("out"), &entries, 1, &side_files).unwrap();
     let writer = Writer::folder(&plan, &Metadata::new()).unwrap();
-    writer.write(0, &Tile::whole(&[1]), &[7]).unwrap();
+    writer.write(0, &Block::whole(&[1]), &[7]).unwrap();
     writer
 }
 
@@ -47,7 +47,7 @@ fn a_second_writer_is_refused_and_harms_nothing() {
     let writer = half_written(&folder);
     folder.eval("a", "a=a -o out/").refused(&["another run"]);
     assert!(!folder.path("out").exists());
-    writer.write(1, &Tile::whole(&[1]), &[8]).unwrap();
+    writer.write(1, &Block::whole(&[1]), &[8]).unwrap();
     writer.commit().unwrap();
     folder.assert_tensors("out/model-00001-of-00002.safetensors", &[("x", Dtype::U8, &[1], &[7])]);
     folder.assert_tensors("out/model-00002-of-00002.safetensors", &[("y", Dtype::U8, &[1], &[8])]);
@@ -59,7 +59,7 @@ fn a_file_saved_during_the_run_is_not_lost() {
     let folder = Folder::new();
     let writer = half_written(&folder);
     put(&folder, "out/notes.txt", "mine");
-    writer.write(1, &Tile::whole(&[1]), &[8]).unwrap();
+    writer.write(1, &Block::whole(&[1]), &[8]).unwrap();
     assert!(writer.commit().unwrap_err().to_string().contains("notes.txt"));
     assert_eq!(tree(&folder, "."), [("out/notes.txt".into(), "mine".into())].into());
 }
@@ -76,13 +76,36 @@ fn a_limit_on_file_size_leaves_the_old_folder() {
 }
 
 #[test]
+fn an_interrupted_run_leaves_nothing() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let folder = Folder::new();
+    folder.put_tensors(
+        "a.safetensors",
+        &[("w", Dtype::F32, &[1 << 22], &f32s([0.5; 1 << 10]).repeat(1 << 12))],
+    );
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        let slow = "eval sin(sin(a)) a=a.safetensors --backend reference -o new/out/";
+        let mut child = folder.command(BINARY).args(slow.split(' ')).spawn().unwrap();
+        while !folder.path("new/.out.roundonce/new").exists() {
+            assert!(child.try_wait().unwrap().is_none(), "it ended before it could be stopped");
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        // SAFETY: the process is this test's child, and has not been waited for.
+        unsafe { libc::kill(child.id() as libc::pid_t, signal) };
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!(folder.names(), ["a.safetensors"]);
+    }
+}
+
+#[test]
 fn shards_may_be_written_in_any_order() {
     let (folder, side_files) = (Folder::new(), SideFiles::default());
     let entries = Vec::from_iter((0..12).map(|it| Entry::new(&format!("w{it}"), DType::U8, &[2])));
     let plan = ModelFolder::plan(&folder.path("out"), &entries, 2, &side_files).unwrap();
     let writer = Writer::folder(&plan, &Metadata::new()).unwrap();
     for (at, entry) in [1, 0].into_iter().flat_map(|at| (0..12).map(move |entry| (at, entry))) {
-        writer.write(entry, &Tile::new(vec![at], vec![1]), &[(entry + at) as u8]).unwrap();
+        writer.write(entry, &Block::new(vec![at], vec![1]), &[(entry + at) as u8]).unwrap();
     }
     writer.commit().unwrap();
     for entry in 0..12 {

@@ -47,7 +47,28 @@ fn an_array_larger_than_memory_streams() {
     file.set_len(128 + BYTES).unwrap();
     under_ulimit(&folder, "-d 32768", "eval ~a a=zeros.npy --threads 2 -o ones.npy").ok();
     folder.assert_npy("ones.npy", "<u8", &format!("({},)", BYTES / 8), &vec![0xff; BYTES as usize]);
-    under_ulimit(&folder, "-d 32768", "eval sum(a) a=zeros.npy").refused(&["67108864 bytes"]);
+    let sum = under_ulimit(&folder, "-d 32768", "eval sum(a>0) a=ones.npy --threads 2");
+    assert_eq!(sum.ok(), format!("{}\n", BYTES / 8));
+    under_ulimit(&folder, "-d 32768", "eval a//max(a) a=ones.npy --threads 2 -o zeros.npy").ok();
+    assert!(folder.read("zeros.npy")[128..].chunks(8).all(|it| it == 1_u64.to_le_bytes()));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn little_memory_means_fewer_threads_or_an_error() {
+    let folder = Folder::new();
+    let filled = |value| f32s([value; 1 << 10]).repeat(1 << 11);
+    folder.put_npy("x.npy", "<f4", "(2097152,)", &filled(1.5));
+    let run = |kilobytes: u32| {
+        under_ulimit(&folder, &format!("-v {kilobytes}"), "eval x+x x=x.npy --threads 16 -o y.npy")
+    };
+    run(150_000).ok();
+    folder.assert_npy("y.npy", "<f4", "(2097152,)", &filled(3.0));
+    for kilobytes in (60_000..150_000).step_by(10_000) {
+        let outcome = run(kilobytes);
+        assert!(matches!(outcome.status, Some(0 | 2)), "{kilobytes}: {outcome:?}");
+        assert_eq!(folder.names(), ["x.npy", "y.npy"]);
+    }
 }
 
 #[cfg(target_os = "linux")]

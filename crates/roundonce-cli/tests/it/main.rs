@@ -6,6 +6,7 @@ mod checkpoints;
 mod diff;
 mod diff_figures;
 mod expressions;
+mod fold;
 mod folder;
 #[cfg(unix)]
 mod folder_faults;
@@ -13,7 +14,9 @@ mod folder_faults;
 mod header;
 #[cfg(unix)]
 mod limits;
+mod losses;
 mod manual;
+mod models;
 mod recipes;
 mod reductions;
 mod selection;

@@ -6,7 +6,7 @@ use std::fs;
 #[test]
 fn each_recipe_runs_on_the_samples() {
     let (folder, root) = (Folder::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
-    for model in ["base", "tuned"] {
+    for model in ["base", "tuned", "lora"] {
         fs::create_dir(folder.path(model)).unwrap();
         for file in fs::read_dir(format!("{root}/samples/{model}")).unwrap().map(Result::unwrap) {
             fs::copy(file.path(), folder.path(model).join(file.file_name())).unwrap();
@@ -15,7 +15,7 @@ fn each_recipe_runs_on_the_samples() {
     let manual = fs::read_to_string(format!("{root}/docs/recipes.md")).unwrap();
     let commands =
         Vec::from_iter(manual.lines().filter_map(|it| it.strip_prefix("    roundonce ")));
-    assert_eq!(commands.len(), 6);
+    assert_eq!(commands.len(), 7);
     for command in commands {
         // Every other piece is in quotes.
         let words = command.split('\'').enumerate().flat_map(|(index, piece)| match index % 2 {
@@ -29,5 +29,8 @@ fn each_recipe_runs_on_the_samples() {
             "{command}: {outcome:?}"
         );
     }
-    assert_eq!(folder.names(), ["average", "base", "between", "both", "partly", "small", "tuned"]);
+    assert_eq!(
+        folder.names(),
+        ["average", "base", "between", "both", "folded", "lora", "partly", "small", "tuned"]
+    );
 }

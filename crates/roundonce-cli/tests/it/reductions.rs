@@ -42,6 +42,56 @@ fn tuples_fortran_order_and_empty_arrays() {
 }
 
 #[test]
+fn views_and_statistics_read_files() {
+    let folder = Folder::new();
+    folder.put_npy("x.npy", "<f4", "(2, 3)", &f32s([1e30, 1.0, -1e30, 2.0, f32::NAN, 4.0]));
+    folder.put_npy("g.npy", "|u1", "(3,)", &[1, 0, 1]);
+    for (text, shape, expected) in [
+        ("x.T[::2]", "(2, 2)", &[1e30, 2.0, -1e30, 4.0][..]),
+        ("roll(x[0], 1)", "(3,)", &[-1e30, 1e30, 1.0]),
+        ("cumsum(x[0])", "(3,)", &[1e30, 1e30, 1.0]),
+        ("nanmean(x, 1)", "(2,)", &[1.0 / 3.0, 3.0]),
+        ("nanstd(x[1:], 1)", "(1,)", &[1.0]),
+        ("segment_sum(x[0], g, 2)", "(2,)", &[1.0, 0.0]),
+        ("take(x[0], g)", "(3,)", &[1.0, 1e30, 1.0]),
+    ] {
+        let groups = if text.contains('g') { " g=g.npy" } else { "" };
+        folder.eval(text, &format!("x=x.npy{groups} -o y.npy")).ok();
+        folder.assert_npy("y.npy", "<f4", shape, &f32s(expected.iter().copied()));
+    }
+    folder.eval("x[2]", "x=x.npy -o never.npy").refused(&["index 2", "length 2"]);
+    assert!(!folder.path("never.npy").exists());
+}
+
+#[test]
+fn products_read_files_in_any_order() {
+    let (folder, [m, k, n]) = (Folder::new(), [400, 300, 390]);
+    let number = |row: usize, column: usize| (row * 7 + column * column) as i64 % 101 - 50;
+    let floats = |rows, columns| {
+        f32s((0..rows * columns).map(|at| number(at / columns, at % columns) as f32))
+    };
+    folder.put_npy("a.npy", "<f4", &format!("({m}, {k})"), &floats(m, k));
+    folder.put("b.npy", npy("<f4", "True", &format!("({k}, {n})"), &floats(n, k)));
+    let sum = |at: usize| {
+        (0..k).map(|term| number(at / n, term).abs() * number(at % n, term)).sum::<i64>()
+    };
+    folder.eval("abs(a) @ b + 0.5", "a=a.npy b=b.npy -o c.npy").ok();
+    folder.assert_npy(
+        "c.npy",
+        "<f4",
+        &format!("({m}, {n})"),
+        &f32s((0..m * n).map(|at| sum(at) as f32 + 0.5)),
+    );
+    folder.eval("abs(a) @ b[:, 0]", "a=a.npy b=b.npy -o v.npy").ok();
+    folder.assert_npy(
+        "v.npy",
+        "<f4",
+        &format!("({m},)"),
+        &f32s((0..m).map(|row| sum(row * n) as f32)),
+    );
+}
+
+#[test]
 fn a_long_result_is_shortened() {
     let folder = Folder::new();
     folder.put_npy("x.npy", "<f4", "(1001, 2)", &f32s((0..2002).map(|n| n as f32)));
@@ -62,7 +112,7 @@ fn a_checkpoint_gives_a_row_a_tensor() {
     assert!(outcome.stderr.contains("leaving out 1 tensor"), "{outcome:?}");
     let mut rows: Vec<_> = outcome.ok().lines().map(String::from).collect();
     rows.sort();
-    assert_eq!(rows, ["half  f16 []  5.0", "steps  i16 []  113", "w  f32 []  22.0"]);
+    assert_eq!(rows, ["half  f16 []  5.0", "steps  i64 []  113", "w  f32 []  22.0"]);
 
     folder.eval("sum(a, -1, dtype=f32)", "a=m -o sums.safetensors").ok();
     let sums = [f32s([-1.0, 5.0]), f32s([3.0]), f32s([15.0])];

@@ -3,7 +3,7 @@
 use crate::support::{Folder, Tensor, f32s};
 use safetensors::Dtype::{BF16, F8_E4M3, F16, F32, F64, I32, I64};
 
-const A_AND_B: &str = "a=a.safetensors b=b.safetensors -o out.safetensors";
+const A_AND_B: &str = "a=a.safetensors b=b.safetensors -o out.safetensors --force";
 
 /// A base model and its fine-tune: each has a head of its own, and their counters and vocabularies
 /// differ.
@@ -110,7 +110,9 @@ fn renaming_replaces_whole_parts_or_whole_names() {
         ("h.*=model.h.*", ["model.h.1.gamma", "model.h.10.gamma"]),
         ("*0.gamma=é.*", ["h.1.gamma", "é.h.1"]),
     ] {
-        folder.eval("a", &format!("a=a.safetensors -o b.safetensors --rename {rules}")).ok();
+        folder
+            .eval("a", &format!("a=a.safetensors -o b.safetensors --force --rename {rules}"))
+            .ok();
         folder.assert_tensors("b.safetensors", &tensors(names));
     }
     folder.put_tensors("b.safetensors", &tensors(["net.h.1.gamma", "net.h.10.gamma"]));
@@ -127,7 +129,7 @@ fn a_mistaken_selection_is_named() {
         ("a + b", "--only 10.*", "'*10.*' matches \"layer.10.w\""),
         ("a + b", "--skip class", "'class*' matches \"classifier\""),
         ("a + b", "--only .10.", "'*.10.*' matches \"layer.10.w\""),
-        ("a + b", "--only layer.{1,10}.w", "give --only once for each"),
+        ("a + b", "--only layer.1.w,layer.10.w", "give --only once for each"),
         ("a + b", "--only [", "range"),
         ("a + b", "--rename lay=x", "'lay=x' matches no tensor"),
         ("a + b", "--rename 10=1", "two tensors named \"layer.1.w\""),
@@ -164,7 +166,7 @@ fn quantised_weights_and_their_scales_are_copied_or_refused() {
         ]
     };
     folder.put_tensors("a.safetensors", &tensors(&one));
-    let arguments = "a=a.safetensors -o out.safetensors";
+    let arguments = "a=a.safetensors -o out.safetensors --force";
     for options in ["", "--only norm.* --only *.bias"] {
         let outcome = folder.eval("2*a", &format!("{arguments} {options}"));
         assert_eq!(outcome.stderr.contains("copying 4 tensors unchanged"), options.is_empty());
@@ -184,7 +186,7 @@ fn the_summary_counts_values_that_newly_became_infinite_nan_or_zero() {
     let long = f32s((0..300_000).map(|at| *special.get(at % 100_000).unwrap_or(&1.0)));
     folder.put_tensors("a.safetensors", &[("w", F32, &[300_000], &long), ("n", I64, &[], &[0; 8])]);
     for threads in [1, 2] {
-        let arguments = format!("a=a.safetensors -o out.safetensors --threads {threads}");
+        let arguments = format!("a=a.safetensors -o out.safetensors --force --threads {threads}");
         let said = folder.eval("f16(where(a == -2.5, sqrt(a), a))", &arguments).stderr;
         assert!(said.starts_with("done: 1 tensor computed, 1 copied; 600.01 kB in "), "{said}");
         assert!(said.ends_with("B/s; new values: 6 infinite, 3 NaN, 9 zero\n"), "{said}");
@@ -211,7 +213,7 @@ fn new_values_are_counted_in_each_type_and_through_broadcasts_and_reductions() {
         ("x*(y - 1)", "x=x.npy y=y.npy", "0 infinite, 0 NaN, 2 zero"),
         ("y - min(y), max(y)/0", "y=y.npy", "1 infinite, 0 NaN, 2 zero"),
     ] {
-        let said = folder.eval(expr, &format!("{inputs} -o out.safetensors")).stderr;
+        let said = folder.eval(expr, &format!("{inputs} -o out.safetensors --force")).stderr;
         assert!(said.trim_end().ends_with(counts), "{expr}: {said}");
     }
 }

@@ -1,10 +1,13 @@
 //! The 16-bit float types, which are one definition over two formats.
 
 mod decimal;
+mod fold;
 mod interop;
 #[cfg(feature = "num-traits")]
 mod numeric;
 mod operators;
+#[cfg(feature = "serde")]
+mod serial;
 mod single;
 
 use crate::float::{Sealed, canonical};

@@ -2,7 +2,7 @@
 
 use crate::Rounding::NearestEven;
 use crate::float::Sealed;
-use crate::{Bf16, F16, rounded};
+use crate::{Bf16, F16, odd, rounded};
 use core::cmp::Ordering;
 use core::num::FpCategory;
 use num_traits::float::{FloatCore, TotalOrder};
@@ -10,12 +10,6 @@ use num_traits::{
     AsPrimitive, Bounded, ConstOne, ConstZero, FloatConst, FloatErrorKind, FromPrimitive, Inv,
     MulAdd, MulAddAssign, Num, NumCast, One, ParseFloatError, Signed, ToPrimitive, Zero,
 };
-
-/// An integer as an `f64`, rounded to odd, so that it may be rounded again.
-fn odd(magnitude: u128) -> f64 {
-    let dropped = (u128::MAX >> magnitude.leading_zeros().min(127)) >> f64::MANTISSA_DIGITS;
-    ((magnitude | ((magnitude & dropped) + dropped)) & !dropped) as f64
-}
 
 /// Trait methods that are the inherent ones of the same name.
 macro_rules! inherent {
@@ -170,10 +164,10 @@ macro_rules! numeric {
                 Some(value.as_())
             }
             fn from_i128(value: i128) -> Option<Self> {
-                Some(Self::from_f64(odd(value.unsigned_abs()).copysign(value as f64)))
+                Some(Self::from_f64(odd::from_u128(value.unsigned_abs()).copysign(value as f64)))
             }
             fn from_u128(value: u128) -> Option<Self> {
-                Some(Self::from_f64(odd(value)))
+                Some(Self::from_f64(odd::from_u128(value)))
             }
             fn from_f64(value: f64) -> Option<Self> {
                 Some(Self::from_f64(value))
@@ -188,7 +182,7 @@ macro_rules! numeric {
                 }
                 // A long integer was rounded on its way to `near`.
                 let whole = value.to_u128().or_else(|| value.to_i128().map(i128::unsigned_abs));
-                Some(Self::from_f64(whole.map_or(near, odd).copysign(near)))
+                Some(Self::from_f64(whole.map_or(near, odd::from_u128).copysign(near)))
             }
         }
 

@@ -1,6 +1,6 @@
 //! The standard traits of the 16-bit types.
 
-use super::{Bf16, F16, decimal};
+use super::{Bf16, F16, decimal, fold};
 use crate::float::Sealed;
 use crate::lanes::Scalar;
 use crate::soft;
@@ -64,18 +64,20 @@ macro_rules! operator {
     };
 }
 
-/// A fold from the left that rounds at each step, as `f32`'s does.
+/// A sum or a product of values, and of references.
 macro_rules! fold {
-    ($name:ty, $trait:ident $method:ident, $start:expr, $step:expr) => {
+    ($(#[$doc:meta])* $name:ty, $trait:ident $method:ident) => {
+        $(#[$doc])*
         impl $trait for $name {
             fn $method<I: Iterator<Item = Self>>(values: I) -> Self {
-                values.fold($start, $step)
+                Self::from_f64(fold::$method(values.map(Self::wide)))
             }
         }
 
+        $(#[$doc])*
         impl<'a> $trait<&'a $name> for $name {
             fn $method<I: Iterator<Item = &'a Self>>(values: I) -> Self {
-                values.fold($start, $step)
+                values.copied().$method()
             }
         }
     };
@@ -115,8 +117,14 @@ macro_rules! traits {
         operator!($name, Rem rem, RemAssign rem_assign, |a, b| {
             Self::from_lane(soft::fmod(Scalar, Self::FORMAT, a.lane(), b.lane()).bits)
         });
-        fold!($name, Sum sum, -Self::ZERO, Add::add);
-        fold!($name, Product product, Self::ONE, Mul::mul);
+        fold! {
+            /// The exact sum, rounded once. A sum of zero is -0 only if every term is, or there are none.
+            $name, Sum sum
+        }
+        fold! {
+            /// The product, kept to 117 bits with no limit on the exponent, and then rounded once.
+            $name, Product product
+        }
         printing!($name: Display Debug LowerExp UpperExp);
         exactly_from!($name: bool u8 i8);
 

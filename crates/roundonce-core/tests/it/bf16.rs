@@ -122,7 +122,7 @@ fn every_storage_type() {
     check_storage::<_, 16>(|elements| elements);
     check_storage::<_, 131>(|elements| elements);
     check_storage::<[u32; 3], 6>(|elements| from_fn(|i| pair(elements.as_chunks().0[i])));
-    assert_eq!(bf16::fma::<[u32; 0]>([], [], []), []);
+    assert_eq!(bf16::fma::<[u32; 0]>([], [], []), [0_u32; 0]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod bf16;
 mod double_word;
+mod folds;
 mod half;
 mod inputs;
 mod interop;

@@ -61,6 +61,8 @@ macro_rules! half {
         $run.values([a + b, a - b, a * b, a / b, a % b, a.fma(b, c), a.sqrt(), a.recip()]);
         $run.values([a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(), a.fract()]);
         $run.values([a.min(b), a.max(b), a.minimum(b), a.maximum(b), a.signum(), a.copysign(b)]);
+        let terms = [a, b, c].into_iter();
+        $run.values::<$type, 2>([terms.clone().sum(), terms.product()]);
         let narrowed = [<$type>::from_f32(f32::draw($run)), <$type>::from_f64(f64::draw($run))];
         $run.values(narrowed);
         $run.note(a.to_f32().bits() ^ a.to_f64().bits());

@@ -5,6 +5,7 @@
 //! | `x0` | the table of argument pointers |
 //! | `x1`, `x2` | the index of the current group, and the end |
 //! | `x3`–`x11`, `x21`–`x28` | the first arrays: the current group, or the start of a buffer |
+//! | `x28`–`x24` | the cursors instead, as far as the code has them |
 //! | `x12`–`x17`, `v31` | scratch |
 //! | `x19`, `x20` | the frame and the constants |
 
@@ -51,6 +52,11 @@ pub(super) struct Emitter<'a> {
 fn register(place: Place) -> u8 {
     let Place::Register(register) = place else { unreachable!("this source is never in memory") };
     register
+}
+
+/// The cursors take the last of the [`ARRAY_REGISTERS`].
+pub(super) fn cursor(number: u8) -> u8 {
+    ARRAY_REGISTERS[ARRAY_REGISTERS.len() - 1 - usize::from(number)]
 }
 
 impl Emitter<'_> {
@@ -179,6 +185,16 @@ impl Emitter<'_> {
             }
             Arm::Locate { buffer, size, zeros } => {
                 self.locate(buffer, size, source(0), zeros, holds)
+            }
+            Arm::LocateCursor { buffer, size, at } => self.locate_cursor(buffer, size.into(), at),
+            Arm::ReadLocated(size) => self.load_copies(result, first, size),
+            Arm::SetCursor { number, follows_group } => {
+                self.set_cursor(cursor(number), source(0), follows_group)
+            }
+            Arm::AdvanceCursor(number, advance) => self.advance_cursor(cursor(number), advance),
+            Arm::TestCursors([below, above]) => {
+                self.asm.put(CMP, &[0, cursor(below), cursor(above)]);
+                return Some(Condition::Below);
             }
             Arm::LoadLocated { offset, size } => {
                 self.asm.transfer(

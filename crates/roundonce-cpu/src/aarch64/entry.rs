@@ -30,6 +30,7 @@ pub(super) fn encode(program: &Program<Arm>, params: &[Param]) -> Image {
     // A listing needs something to put the label on.
     bytes.resize(bytes.len().max(pool_start + SLOT), 0);
     Image {
+        rows_entry: None,
         bytes,
         code_size,
         pool_start,
@@ -44,7 +45,8 @@ fn write(program: &Program<Arm>, params: &[Param], frame: &Frame, far: bool) -> 
     let mut asm = Assembler::new(far);
     let [body, copy, find_pool, pool] = [(); 4].map(|()| asm.label());
     let functions: Vec<Label> = program.functions.iter().map(|_| asm.label()).collect();
-    let arrays = array_registers(params, &ARRAY_REGISTERS);
+    let arrays =
+        array_registers(params, &ARRAY_REGISTERS[..ARRAY_REGISTERS.len() - program.cursors]);
 
     let mut entry =
         Entry { asm: &mut asm, params, arrays: &arrays, frame, lanes: program.lanes, copy };

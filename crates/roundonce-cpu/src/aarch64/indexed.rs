@@ -2,10 +2,10 @@
 
 use super::assembler::*;
 use super::emit::{
-    ARGS, Emitter, FRAME, INDEX, POINTER, POOL, SCRATCH, SLOT, SPARE_VECTOR, set_rounding,
+    ARGS, Emitter, FRAME, INDEX, POINTER, POOL, SCRATCH, SLOT, SPARE_VECTOR, cursor, set_rounding,
 };
 use super::opcodes::*;
-use crate::isa::{Access, Base};
+use crate::isa::{Access, Advance, Base, Cursor};
 use roundonce_ir::{DType, ParamId, Rounding, Update};
 
 const LANES: usize = 4;
@@ -129,6 +129,33 @@ impl Emitter<'_> {
             self.asm.add(instead, POOL, zeros as usize);
             self.asm.choose(WIDE, holds, [address, instead, address]);
         }
+    }
+
+    pub(super) fn locate_cursor(&mut self, buffer: ParamId, size: usize, at: Cursor) {
+        let (address, start) = (SCRATCH[0], self.pointer(buffer));
+        self.asm.element(address, start, cursor(at.number), size);
+        if at.past > 0 {
+            self.asm.add(address, address, usize::from(at.past) * size);
+        }
+    }
+
+    pub(super) fn set_cursor(&mut self, cursor: u8, start: u8, follows_group: bool) {
+        self.read_lane(cursor, start, 0);
+        if follows_group {
+            self.asm.put(ADD, &[cursor, cursor, INDEX]);
+        }
+    }
+
+    pub(super) fn advance_cursor(&mut self, cursor: u8, advance: Advance) {
+        let step = SCRATCH[0];
+        match advance {
+            Advance::Constant(constant) => self.asm.set(step, constant as usize),
+            Advance::Scalar(pitch) => {
+                let pitch = self.pointer(pitch);
+                self.asm.transfer(Direction::Load, general(step, 4), pitch, 0);
+            }
+        }
+        self.asm.put(ADD, &[cursor, cursor, step]);
     }
 
     pub(super) fn indexed_slot(

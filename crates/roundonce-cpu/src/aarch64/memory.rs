@@ -18,15 +18,7 @@ pub(super) fn load(code: &mut Code, param: ParamId, ty: DType, slices: usize) ->
     unpack(code, param, ty, slices, Arm::Load)
 }
 
-pub(super) fn load_located(
-    code: &mut Code,
-    buffer: ParamId,
-    ty: DType,
-    offset: VReg,
-    slices: usize,
-    zeros: Option<u32>,
-) -> Parts {
-    code.0.effect(Arm::Locate { buffer, size: ty.size() as u8, zeros }, &[offset]);
+pub(super) fn load_located(code: &mut Code, buffer: ParamId, ty: DType, slices: usize) -> Parts {
     unpack(code, buffer, ty, slices, |Elements { offset, size, .. }| Arm::LoadLocated {
         offset,
         size,

@@ -16,7 +16,7 @@ mod select;
 
 pub(crate) use listing::assembly;
 
-use crate::isa::{Access, Base};
+use crate::isa::{Access, Advance, Base, Cursor};
 use crate::machine::Operation;
 use crate::program::{Image, Program};
 use opcodes::Opcode;
@@ -121,11 +121,26 @@ pub(crate) enum Arm {
         size: u8,
         zeros: Option<u32>,
     },
+    /// Points it at the element of a buffer that a cursor stands for.
+    LocateCursor {
+        buffer: ParamId,
+        size: u8,
+        at: Cursor,
+    },
+    /// Fills a register with copies of that element, which has this size.
+    ReadLocated(u8),
     /// Loads `size` bytes from `offset` past that.
     LoadLocated {
         offset: u16,
         size: u8,
     },
+    SetCursor {
+        number: u8,
+        follows_group: bool,
+    },
+    AdvanceCursor(u8, Advance),
+    /// Tests whether one cursor is below another.
+    TestCursors([u8; 2]),
     EachLane {
         access: Access,
         base: Base,

@@ -2,7 +2,7 @@
 
 use super::opcodes::*;
 use super::{Arm, memory};
-use crate::isa::{Access, Base, Isa};
+use crate::isa::{Access, Advance, Base, Cursor, Isa, Start};
 use crate::lanes::{into_lanes, lane_pattern, table_bytes, with_lane_numbers};
 use crate::machine::{Inst, Listing, Parts, VReg};
 use roundonce_ir::{DType, Op, ParamId, Rounding, Table};
@@ -197,18 +197,43 @@ impl<const FP16: bool> Isa for Neon<FP16> {
         slices: usize,
     ) -> Parts {
         let zeros = code.pool.intern(&vec![0; 4 * slices * ty.size()]);
-        memory::load_located(&mut Code(code), buffer, ty, offset, slices, Some(zeros))
+        code.effect(Arm::Locate { buffer, size: ty.size() as u8, zeros: Some(zeros) }, &[offset]);
+        memory::load_located(&mut Code(code), buffer, ty, slices)
     }
 
     fn load_at(
         code: &mut Listing<Arm>,
         buffer: ParamId,
         ty: DType,
-        offset: VReg,
-        _at_cursor: bool,
+        start: Start,
         slices: usize,
     ) -> Parts {
-        memory::load_located(&mut Code(code), buffer, ty, offset, slices, None)
+        let size = ty.size() as u8;
+        match start {
+            Start::Offset(offset) => {
+                code.effect(Arm::Locate { buffer, size, zeros: None }, &[offset])
+            }
+            Start::Cursor(at) => code.effect(Arm::LocateCursor { buffer, size, at }, &[]),
+        }
+        memory::load_located(&mut Code(code), buffer, ty, slices)
+    }
+
+    fn read_at_cursor(code: &mut Listing<Arm>, buffer: ParamId, ty: DType, at: Cursor) -> VReg {
+        code.effect(Arm::LocateCursor { buffer, size: ty.size() as u8, at }, &[]);
+        let repeated = code.emit(Arm::ReadLocated(ty.size() as u8), &[]);
+        into_lanes::<Self>(code, ty, repeated)
+    }
+
+    fn set_cursor(code: &mut Listing<Arm>, number: u8, start: VReg, follows_group: bool) {
+        code.effect(Arm::SetCursor { number, follows_group }, &[start]);
+    }
+
+    fn advance_cursor(code: &mut Listing<Arm>, number: u8, advance: Advance) {
+        code.effect(Arm::AdvanceCursor(number, advance), &[]);
+    }
+
+    fn test_cursors(code: &mut Listing<Arm>, numbers: [u8; 2]) {
+        code.effect(Arm::TestCursors(numbers), &[]);
     }
 
     fn gather(code: &mut Listing<Arm>, base: Base, ty: DType, mask: VReg, index: VReg) -> Parts {

@@ -31,8 +31,11 @@ impl<O: Operation> Allocator<O> {
         next: &[VReg],
     ) {
         let needs = self.liveness.loops.get(&self.places.now).cloned();
-        let residents = needs.map(|needs| self.make_room(&needs, sources)).unwrap_or_default();
         let source_uses: Vec<u32> = sources.iter().map(|_| self.next_use()).collect();
+        // A source that lives on takes a register beside its copy, as any other value would.
+        let ending = sources.iter().zip(&source_uses).filter(|it| *it.1 == NEVER).map(|it| *it.0);
+        let residents =
+            needs.map(|needs| self.make_room(&needs, &Vec::from_iter(ending))).unwrap_or_default();
         self.advance(state);
         for ((&source, next_use), &value) in sources.iter().zip(source_uses).zip(state) {
             self.places.value(source).next_use = next_use;
@@ -76,7 +79,7 @@ impl<O: Operation> Allocator<O> {
     }
 
     /// Clears the registers that a loop's own values need, and names the invariants that fit beside them.
-    fn make_room(&mut self, needs: &LoopNeeds, sources: &[VReg]) -> Vec<VReg> {
+    fn make_room(&mut self, needs: &LoopNeeds, ending: &[VReg]) -> Vec<VReg> {
         let mut residents = Vec::new();
         for class in Class::ALL {
             let members = self.places.members(class);
@@ -91,7 +94,7 @@ impl<O: Operation> Allocator<O> {
             residents.extend(hot.take(room).map(|&(value, _)| value));
             room -= residents.len() - before;
             self.places.evict_all(members, |value| {
-                let wanted = residents.contains(&value) || sources.contains(&value);
+                let wanted = residents.contains(&value) || ending.contains(&value);
                 let full = !wanted && room == 0;
                 room = room.saturating_sub(usize::from(!wanted));
                 full

@@ -2,9 +2,9 @@
 
 use super::shape::Shape;
 use super::{Splitter, Vector};
-use crate::isa::{Base, Isa};
+use crate::isa::{Base, Isa, Start};
 use crate::machine::{Region, VReg};
-use roundonce_ir::{Array, Block, DType, Inst, Kind, Op, ParamId, Value};
+use roundonce_ir::{Array, DType, Inst, Kind, Op, ParamId, Value};
 
 /// For each value that is `index` plus something uniform, that offset, unless it is `index` itself.
 pub(super) type Offsets = rustc_hash::FxHashMap<Value, Option<VReg>>;
@@ -83,36 +83,15 @@ impl<I: Isa> Splitter<'_, '_, I> {
         results
     }
 
-    /// In the copy for whole groups of an innermost loop: the place in its state of an offset that
-    /// grows by a scalar parameter, and that parameter.
-    pub(super) fn cursor_of(&self, body: &Block) -> Option<(usize, ParamId)> {
-        let mut suits = self.whole == Some(true);
-        body.walk(&mut |inst| suits &= inst.kind != Kind::Loop);
-        let addends = |value: Value| {
-            let sums = body.insts.iter().filter(|inst| matches!(inst.kind, Kind::Op(Op::Add(_))));
-            sums.filter_map(move |sum| {
-                let other = sum.args[1 - sum.args.iter().position(|&arg| arg == value)?];
-                Some((other, sum.results[0]))
-            })
-        };
-        let states = body.params.iter().zip(&body.yields[1..]).enumerate();
-        states.filter(|_| suits).find_map(|(place, (&offset, &next))| {
-            addends(offset).find(|(other, _)| self.offsets.get(other) == Some(&None))?;
-            let (pitch, _) = addends(offset).find(|&(_, sum)| sum == next)?;
-            let load = self.function.body.insts.iter().find(|it| it.results.contains(&pitch))?;
-            let Kind::Load(pitch) = load.kind else { return None };
-            (self.shapes.get(offset) == Shape::Uniform).then_some((place, pitch))
-        })
-    }
-
     /// `args` are those of a read whose index is in the [`Offsets`].
     pub(super) fn read_consecutive(&mut self, buffer: ParamId, args: &[Value]) -> Vector {
         let ty = self.module.params[buffer.index()].ty;
         let offset = self.offsets[&args[1]].unwrap_or_else(|| self.splat(DType::U32, 0).parts[0]);
         let unmasked = self.active.is_unrestricted() && self.function.constant(args[0]) == Some(1);
         if unmasked && self.whole == Some(true) {
-            let at_cursor = self.cursor == Some(offset);
-            let parts = I::load_at(&mut self.code, buffer, ty, offset, at_cursor, self.slices);
+            let start =
+                self.cursors.get(&args[1]).map_or(Start::Offset(offset), |&it| Start::Cursor(it));
+            let parts = I::load_at(&mut self.code, buffer, ty, start, self.slices);
             return Vector { shape: Shape::varying(ty), parts };
         }
         let mask = (!unmasked).then(|| self.lanes(args[0]));

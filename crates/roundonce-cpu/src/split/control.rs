@@ -162,22 +162,28 @@ impl<I: Isa> Splitter<'_, '_, I> {
             state.push(self.reshape(&lanes, lanes_shape));
         }
 
-        let cursor = self.cursor_of(body);
-        if let Some((place, _)) = cursor {
-            I::set_cursor(&mut self.code, state[place].parts[0]);
-        }
-        let after = self.region(Region::Loop, &state, |this, current| {
-            this.cursor = cursor.map(|(place, _)| current[place].parts[0]);
+        let mut cursors = self.cursors_of(inst);
+        self.set_cursors(&cursors, inst);
+        // What only a cursor follows leaves the state. Its first value stands in for it in dead code.
+        let dropped = cursors.counters.iter().filter(|it| !it.needs_vector).map(|it| it.place);
+        let dropped = Vec::from_iter(dropped);
+        let kept = |all: Vec<Vector>| {
+            Vec::from_iter((0..).zip(all).filter(|it| !dropped.contains(&it.0)).map(|it| it.1))
+        };
+        let with_dropped = |mut kept: Vec<Vector>| {
+            dropped.iter().for_each(|&place| kept.insert(place, state[place].clone()));
+            kept
+        };
+        let after = self.region(Region::Loop, &kept(state.clone()), |this, current| {
+            let current = with_dropped(current);
+            this.cursors = std::mem::take(&mut cursors.indices);
             this.define(&body.params, current.iter().cloned());
             let lanes = current.last().filter(|_| diverges);
             if let Some(lanes) = lanes {
                 this.active = Active::exactly(lanes.clone());
             }
             let mut yields = this.loop_body(body);
-            if let Some((_, pitch)) = cursor {
-                I::advance_cursor(&mut this.code, pitch);
-            }
-            this.cursor = None;
+            this.cursors.clear();
             let mut again = yields.remove(0);
             let mut next = current.clone();
             for (i, vector) in yields.iter().enumerate() {
@@ -192,9 +198,12 @@ impl<I: Isa> Splitter<'_, '_, I> {
                 again = this.both(lanes, &again);
                 next[current.len() - 1] = again.clone();
             }
-            this.test_any(&again);
-            next
+            if !this.advance_cursors(&cursors) {
+                this.test_any(&again);
+            }
+            kept(next)
         });
+        let after = with_dropped(after);
         places.iter().map(|&place| after[place].clone()).collect()
     }
 

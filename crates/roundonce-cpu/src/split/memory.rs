@@ -116,6 +116,11 @@ impl<I: Isa> Splitter<'_, '_, I> {
         let ty = self.module.element_type(array);
         match array {
             Array::Buffer(buffer) if self.agree(args) => {
+                if let Some(&cursor) = self.cursors.get(&args[1]).filter(|_| {
+                    self.function.constant(args[0]) == Some(1) && self.active.is_unrestricted()
+                }) {
+                    return Vector::uniform(I::read_at_cursor(&mut self.code, buffer, ty, cursor));
+                }
                 let [enabled, index] = [0, 1].map(|position| self.vector(args[position]).parts[0]);
                 Vector::uniform(I::read_uniform(&mut self.code, buffer, ty, enabled, index))
             }

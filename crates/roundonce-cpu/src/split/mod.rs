@@ -2,6 +2,7 @@
 
 mod consecutive;
 mod control;
+mod cursors;
 mod mask;
 mod memory;
 mod shape;
@@ -9,7 +10,7 @@ mod stages;
 mod tables;
 mod width;
 
-use crate::isa::{Access, Isa};
+use crate::isa::{Access, Cursor, Isa};
 use crate::machine::{Class, Inst as MachineInst, Listing, Parts, Pool, Region, VReg};
 use mask::Active;
 use roundonce_ir::{Array, Block, DType, Function, Inst, Kind, Module, Op, Role, Rounding, Value};
@@ -126,8 +127,8 @@ struct Splitter<'a, 'p, I: Isa> {
     offsets: consecutive::Offsets,
     /// Inside a loop that has a copy for each, whether this is the one for whole groups.
     whole: Option<bool>,
-    /// The offset of the current loop that the instruction set's cursor follows.
-    cursor: Option<VReg>,
+    /// The indices that the current loop keeps in general registers.
+    cursors: rustc_hash::FxHashMap<Value, Cursor>,
     /// The first slot of each local array.
     locals: Vec<u32>,
 }
@@ -148,7 +149,7 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
             rows,
             offsets: consecutive::Offsets::default(),
             whole: None,
-            cursor: None,
+            cursors: Default::default(),
             only_slice: None,
             module,
             function,

@@ -16,6 +16,9 @@ const SHORTEST_STAGED: usize = 32;
 /// The same with 64-bit arrays, which take twice the registers, unless there are tables to wait for.
 const SHORTEST_STAGED_WIDE: usize = 128;
 
+/// The registers that a tile's operands take beside its sums.
+const TILE_OPERANDS: usize = 4;
+
 pub(super) struct Group {
     pub slices: usize,
     pub staged: bool,
@@ -34,8 +37,12 @@ pub(super) fn group<I: Isa>(module: &Module, shapes: &Shapes) -> Group {
     };
     scan.block(&function.body);
     let size = scan.size;
+    let mut loops = Vec::new();
+    innermost_loops(&function.body, &mut loops);
+    let tile = loops.iter().map(|body| tile_registers(body, shapes)).max().unwrap_or(0);
     let fits = |slices: usize, [vectors, masks]: PerClass| {
-        slices * vectors <= I::LIVE_REGISTERS
+        slices * tile + TILE_OPERANDS <= I::REGISTERS
+            && slices * vectors <= I::LIVE_REGISTERS
             && slices * masks <= 2 * I::MASK_REGISTERS
             && slices * size <= LARGEST_BODY
     };
@@ -57,8 +64,6 @@ pub(super) fn group<I: Isa>(module: &Module, shapes: &Shapes) -> Group {
         return Group { slices, staged: false };
     }
     // The time goes into the innermost loops, and what they do not use can wait in memory.
-    let mut loops = Vec::new();
-    innermost_loops(&function.body, &mut loops);
     let mut pressure = |body: &&Block| {
         scan.most = [0; 2];
         scan.block(body);
@@ -67,6 +72,20 @@ pub(super) fn group<I: Isa>(module: &Module, shapes: &Shapes) -> Group {
     };
     let doubles = !loops.is_empty() && loops.iter().all(|body| fits(2, pressure(body)));
     Group { slices: if doubles { 2 } else { 1 }, staged: false }
+}
+
+/// The registers of one slice's state, if the loop is a register-blocked tile: it takes several
+/// elements that all lanes share in each round. A spill would then cost more than a wider group gains.
+fn tile_registers(body: &Block, shapes: &Shapes) -> usize {
+    let is_shared = |inst: &&Inst| {
+        matches!(inst.kind, Kind::Read(_)) && shapes.get(inst.results[0]) == Shape::Uniform
+    };
+    let state = body.params.iter().map(|&it| shapes.get(it)).filter(|&it| it != Shape::Uniform);
+    if body.insts.iter().filter(is_shared).count() < 2 {
+        0
+    } else {
+        state.map(|it| it.registers(1)).sum()
+    }
 }
 
 /// Whether the hot code has no branch, loop, call or indexed access.

@@ -8,7 +8,7 @@
 //! | `r8`–`r15`, `rbx` | the first arrays |
 //! | `rax`, `rcx` | scratch |
 //! | `r11` | scratch instead, in code that reads rows of tables |
-//! | `r15` | the cursor instead, in code that has one: the index plus a loop's offset |
+//! | `r15`–`r12`, `rbx` | the cursors instead, as far as the code has them |
 
 use super::assembler::*;
 use super::forms::register;
@@ -24,7 +24,7 @@ pub(super) const INDEX: u8 = RSI;
 pub(super) const END: u8 = RDX;
 pub(super) const FRAME: u8 = RBP;
 pub(super) const ROWS: [u8; 2] = [RCX, 11];
-pub(super) const CURSOR: u8 = 15;
+pub(super) const CURSORS: [u8; 5] = [15, 14, 13, 12, RBX];
 const FIRST_MASK: u8 = 32;
 pub(super) const ARRAY_REGISTERS: [u8; 9] = [8, 9, 10, 11, RBX, 12, 13, 14, 15];
 
@@ -48,7 +48,7 @@ pub(super) struct Emitter<'a> {
     pub located: Option<u8>,
 }
 
-const PREFETCH_BYTES: u16 = 2048;
+pub(super) const PREFETCH_BYTES: u16 = 2048;
 
 /// Whether this is the first load from one cache line's worth of an array.
 fn starts_line(op: X86) -> bool {
@@ -73,6 +73,10 @@ fn keeps_located(step: Step<X86>, offset: u8) -> bool {
         Step::Load { register, .. } => register != offset,
         _ => false,
     }
+}
+
+pub(super) fn cursor(number: u8) -> u8 {
+    CURSORS[usize::from(number)]
 }
 
 /// The allocator counts the mask registers after the vector ones. `k0` cannot mask anything.
@@ -251,19 +255,23 @@ impl<'a> Emitter<'a> {
                     self.prefetch(at(RAX, (offset + PREFETCH_BYTES).into()));
                 }
             }
-            X86::LoadAt { opcode, elements, at_cursor } => {
-                let address = self.address_at(elements, (!at_cursor).then(|| register(a)));
+            X86::LoadAt { opcode, elements, cursor } => {
+                let address = self.address_at(elements, cursor, a);
                 self.asm.vector(opcode, result, 0, address, 0);
             }
-            X86::SetCursor => self.first_index(CURSOR, register(a)),
-            X86::AdvanceCursor(pitch) => {
-                let pitch = at(self.pointer(pitch), 0);
-                self.asm.integer(false, &[(Alu::Add as u8) << 3 | 3], CURSOR, pitch, &[]);
-            }
-            X86::PrefetchAt { elements, at_cursor } => {
-                let ahead = Elements { offset: elements.offset + PREFETCH_BYTES, ..elements };
-                let address = self.address_at(ahead, (!at_cursor).then(|| register(a)));
+            X86::PrefetchAt { elements, cursor } => {
+                let address = self.address_at(elements, cursor, a);
                 self.prefetch(address);
+            }
+            X86::SetCursor { number, follows_group: true } => {
+                self.first_index(cursor(number), register(a))
+            }
+            X86::SetCursor { number, .. } => self.first_lane(cursor(number), register(a)),
+            X86::AdvanceCursor(number, advance) => self.advance_cursor(cursor(number), advance),
+            X86::TestCursors(numbers) => {
+                let [first, second] = numbers.map(cursor);
+                self.asm.alu(Alu::Cmp, first, Operand::Register(second));
+                return Some(Condition::Below);
             }
             X86::EachLane { access, base, ty } => self.each_lane(access, base, ty, register(a)),
             X86::LoadIndexed(slot) => {

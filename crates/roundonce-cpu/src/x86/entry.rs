@@ -2,7 +2,7 @@
 
 use super::assembler::*;
 use super::emit::{
-    ARGS, ARRAY_REGISTERS, CURSOR, END, Emitter, FRAME, INDEX, ROWS, Shared, gains_from_prefetch,
+    ARGS, ARRAY_REGISTERS, CURSORS, END, Emitter, FRAME, INDEX, ROWS, Shared, gains_from_prefetch,
     load_control, store_control,
 };
 use super::opcodes::*;
@@ -46,9 +46,8 @@ pub(super) fn encode(
     let reads_rows = steps.any(|step| matches!(step, Step::Op { op: X86::Rows { .. }, .. }));
     let mut free = ARRAY_REGISTERS.to_vec();
     free.retain(|register| !(reads_rows && ROWS.contains(register)));
-    let sets_cursor = |step: &Step<X86>| matches!(step, Step::Op { op: X86::SetCursor, .. });
-    let cursor = program.kernel.iter().any(sets_cursor).then_some(CURSOR);
-    free.retain(|&register| Some(register) != cursor);
+    let cursors = &CURSORS[..program.cursors];
+    free.retain(|register| !cursors.contains(register));
     let arrays = array_registers(params, &free);
     let frame =
         Frame::new(&program, params, width.bytes(), 16 * convention.preserved_vectors().len());
@@ -57,7 +56,7 @@ pub(super) fn encode(
     let used = |saved: &u8| {
         [FRAME, ARGS, INDEX].contains(saved)
             || arrays.contains(&Some(*saved))
-            || cursor == Some(*saved)
+            || cursors.contains(saved)
     };
     let saved = convention.preserved().iter().copied().filter(used);
     let mut entry = Entry {
@@ -70,6 +69,7 @@ pub(super) fn encode(
         copy,
     };
     let streaming_entry = entry.write(default_control, plain, streams.then_some(streaming));
+    let rows_entry = Some(entry.write_rows(default_control, plain));
     entry.write_copy();
 
     let shared = Shared { arrays: &arrays, functions: &functions, pool: &program.pool, convention };
@@ -94,7 +94,15 @@ pub(super) fn encode(
     asm.link(pool_start);
     asm.raw(&program.pool.bytes);
     let (scratch_bytes, lanes) = (frame.scratch_bytes(), program.lanes);
-    Image { bytes: asm.bytes, code_size, pool_start, streaming_entry, scratch_bytes, lanes }
+    Image {
+        bytes: asm.bytes,
+        code_size,
+        pool_start,
+        streaming_entry,
+        rows_entry,
+        scratch_bytes,
+        lanes,
+    }
 }
 
 struct Entry<'a> {
@@ -136,6 +144,40 @@ impl Entry<'_> {
             self.asm.jump(rest);
             offset
         })
+    }
+
+    /// Writes the entry for several rows, and returns its offset. The last group of a row overlaps
+    /// the one before, which is quicker than copies.
+    fn write_rows(&mut self, default_control: u32, plain: Label) -> usize {
+        let (offset, count, lanes) =
+            (self.asm.bytes.len(), self.params.len(), self.program.lanes as i32);
+        let [row, next, done] = [(); 3].map(|()| self.asm.label());
+        self.enter(default_control, done);
+        let asm = &mut *self.asm;
+        asm.bind(row);
+        asm.call(plain);
+        asm.load(END, at(FRAME, self.frame.end));
+        asm.alu(Alu::Cmp, INDEX, Operand::Register(END));
+        asm.jump_if(Condition::AboveOrEqual, next);
+        asm.load(INDEX, Operand::Register(END));
+        asm.alu_immediate(Alu::Sub, INDEX, lanes);
+        asm.call(plain);
+        asm.bind(next);
+        for position in 0..count {
+            asm.load(RAX, at(ARGS, 8 * position));
+            asm.alu(Alu::Add, RAX, at(ARGS, 8 * (count + position)));
+            asm.store(at(ARGS, 8 * position), RAX);
+        }
+        asm.set(INDEX, 0);
+        asm.load(END, at(FRAME, self.frame.end));
+        asm.alu_immediate(Alu::And, END, -lanes);
+        asm.load(RAX, at(ARGS, 16 * count));
+        asm.alu_immediate(Alu::Sub, RAX, 1);
+        asm.store(at(ARGS, 16 * count), RAX);
+        asm.jump_unless(Condition::Zero, row);
+        asm.bind(done);
+        self.leave();
+        offset
     }
 
     /// Sets up the frame and the end of the whole groups; jumps to `rest` if there is none.

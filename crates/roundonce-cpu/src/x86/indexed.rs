@@ -2,10 +2,10 @@
 
 use super::Elements;
 use super::assembler::*;
-use super::emit::{ARGS, CURSOR, Emitter, FRAME, INDEX, ROWS};
+use super::emit::{ARGS, Emitter, FRAME, INDEX, ROWS, cursor};
 use super::forms::register;
 use super::opcodes::*;
-use crate::isa::{Access, Base};
+use crate::isa::{Access, Advance, Base};
 use roundonce_ir::{DType, ParamId, Update};
 
 const LOCK: u8 = 0xf0;
@@ -42,7 +42,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn first_lane(&mut self, general: u8, vector: u8) {
+    pub(super) fn first_lane(&mut self, general: u8, vector: u8) {
         self.asm.vector(VMOVD_STORE, vector, 0, Operand::Register(general), 0);
     }
 
@@ -100,14 +100,34 @@ impl Emitter<'_> {
         self.asm.integer(false, &LEA, general, first, &[]);
     }
 
-    /// The address of a group's elements past a uniform offset, or else the cursor.
-    pub(super) fn address_at(&mut self, elements: Elements, offset: Option<u8>) -> Operand {
-        if let Some(offset) = offset
-            && self.located.replace(offset) != Some(offset)
-        {
-            self.first_index(RCX, offset);
+    pub(super) fn advance_cursor(&mut self, cursor: u8, advance: Advance) {
+        const ADD_IMMEDIATE: [u8; 1] = [0x81];
+        match advance {
+            Advance::Constant(step) => self.asm.integer(
+                false,
+                &ADD_IMMEDIATE,
+                Alu::Add as u8,
+                Operand::Register(cursor),
+                &step.to_le_bytes(),
+            ),
+            Advance::Scalar(pitch) => {
+                let pitch = at(self.pointer(pitch), 0);
+                self.asm.integer(false, &[(Alu::Add as u8) << 3 | 3], cursor, pitch, &[]);
+            }
         }
-        let first = if offset.is_some() { RCX } else { CURSOR };
+    }
+
+    /// The address of elements past the cursor of this number, or else past the group and a uniform offset.
+    pub(super) fn address_at(
+        &mut self,
+        elements: Elements,
+        number: Option<u8>,
+        offset: Operand,
+    ) -> Operand {
+        if number.is_none() && self.located.replace(register(offset)) != Some(register(offset)) {
+            self.first_index(RCX, register(offset));
+        }
+        let first = number.map_or(RCX, cursor);
         let (base, index) = (self.pointer(elements.param), Some((first, elements.stride)));
         Operand::Memory { base, index, offset: elements.offset.into() }
     }

@@ -19,7 +19,7 @@ pub(crate) use convention::Convention;
 pub(crate) use listing::assembly;
 
 use crate::Processor;
-use crate::isa::{Access, Base};
+use crate::isa::{Access, Advance, Base};
 use crate::machine::Operation;
 use crate::program::{Image, Program};
 use opcodes::{Form, Opcode};
@@ -139,19 +139,24 @@ pub(crate) enum X86 {
     },
     /// Loads from so many bytes past that.
     LoadLocated(Opcode, u16),
-    /// Loads the group's consecutive elements of a buffer, past the cursor or a uniform offset.
+    /// Loads from a buffer, past a cursor or else the group's number and a uniform offset.
     LoadAt {
         opcode: Opcode,
         elements: Elements,
-        at_cursor: bool,
+        cursor: Option<u8>,
     },
-    /// Asks for the cache line that such a load will soon need.
+    /// Asks for the cache line that such a load would read.
     PrefetchAt {
         elements: Elements,
-        at_cursor: bool,
+        cursor: Option<u8>,
     },
-    SetCursor,
-    AdvanceCursor(ParamId),
+    SetCursor {
+        number: u8,
+        follows_group: bool,
+    },
+    AdvanceCursor(u8, Advance),
+    /// Tests whether one cursor is below another.
+    TestCursors([u8; 2]),
     EachLane {
         access: Access,
         base: Base,

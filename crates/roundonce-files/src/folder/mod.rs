@@ -1,22 +1,23 @@
 //! Writing a model folder: shards, their index and the side files.
 
-mod config;
 mod shard_files;
 mod side_files;
-mod stage;
 mod target;
+mod work_folder;
 
 pub(crate) use shard_files::StagedFolder;
 pub use side_files::SideFiles;
 
+use crate::config::{self, Edits};
+use crate::locate::INDEX_SUFFIX;
 use crate::writer::{check_names, measure};
 use crate::{Entry, Error, MAX_JSON_HEADER, Metadata, Result};
 use roundonce_core::DType;
 use serde::Serialize;
-use stage::Stage;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use target::Target;
+use work_folder::WorkFolder;
 
 /// The plan of a model folder, which [`Writer::folder`](crate::Writer::folder) carries out.
 #[derive(Debug)]
@@ -26,6 +27,7 @@ pub struct ModelFolder<'a> {
     side_files: &'a SideFiles,
     total_size: u64,
     dtype: Option<DType>,
+    untie: bool,
 }
 
 impl<'a> ModelFolder<'a> {
@@ -49,7 +51,13 @@ impl<'a> ModelFolder<'a> {
         let shards = parts.iter().enumerate().map(|(number, &part)| (name(number), part)).collect();
         let target = Target::new(path, stem, side_files.names().map(PathBuf::from).collect())?;
         target.replaced_files()?;
-        Ok(Self { target, shards, side_files, total_size, dtype: dominant_float(entries) })
+        let dtype = dominant_float(entries);
+        Ok(Self { target, shards, side_files, total_size, dtype, untie: false })
+    }
+
+    /// Has the config say that the head is not the embedding, so that loaders read both.
+    pub fn untie_embeddings(&mut self) {
+        self.untie = true;
     }
 
     /// The folder, as it was named.
@@ -74,8 +82,9 @@ impl<'a> ModelFolder<'a> {
 
     /// Starts the folder, with all but its shards.
     pub(crate) fn stage(&self) -> Result<StagedFolder> {
-        let staged = StagedFolder::new(Stage::new(self.target.clone())?);
-        self.side_files.copy(&staged, self.dtype)?;
+        let staged = StagedFolder::new(WorkFolder::new(self.target.clone())?);
+        let weights = &self.index().unwrap_or_else(|| self.shards[0].0.clone());
+        self.side_files.copy(&staged, &Edits { dtype: self.dtype, weights, untie: self.untie })?;
         if let Some(name) = self.index() {
             staged.add_file(name.as_ref(), &self.index_text()?)?;
         }
@@ -103,8 +112,6 @@ impl<'a> ModelFolder<'a> {
         Ok(text)
     }
 }
-
-const INDEX_SUFFIX: &str = ".safetensors.index.json";
 
 /// In order, so that shards are finished one after another.
 fn split(entries: &[Entry], limit: u64) -> Vec<&[Entry]> {

@@ -1,6 +1,6 @@
 //! The files of a folder in the making, of which a bounded number are open at once.
 
-use super::stage::Stage;
+use super::work_folder::WorkFolder;
 use crate::atomic::{folder_of, write_and_flush};
 use crate::safetensors::Layout;
 use crate::source::{Source, lock};
@@ -24,7 +24,7 @@ pub(crate) struct StagedFolder {
     open: Mutex<VecDeque<(usize, Arc<File>)>>,
     syncs: Mutex<Syncs>,
     /// Last, so that the files are closed before it removes them.
-    stage: Stage,
+    stage: WorkFolder,
 }
 
 #[derive(Debug)]
@@ -41,7 +41,7 @@ struct Syncs {
 }
 
 impl StagedFolder {
-    pub(super) fn new(stage: Stage) -> Self {
+    pub(super) fn new(stage: WorkFolder) -> Self {
         Self { shards: Vec::new(), open: Mutex::default(), syncs: Mutex::default(), stage }
     }
 
@@ -135,11 +135,16 @@ impl StagedFolder {
         })
     }
 
+    /// Waits until every complete file is on the disk.
+    pub(crate) fn sync(&self) -> Result<()> {
+        self.await_syncs(&mut lock(&self.syncs), 0)
+    }
+
     /// Every shard must be complete.
     pub(crate) fn commit(self) -> Result<()> {
-        let mut syncs = std::mem::take(&mut *lock(&self.syncs));
-        self.await_syncs(&mut syncs, 0)?;
-        self.stage.commit(&syncs.names)
+        self.sync()?;
+        let names = std::mem::take(&mut lock(&self.syncs).names);
+        self.stage.commit(&names)
     }
 }
 

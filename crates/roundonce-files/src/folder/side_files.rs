@@ -1,16 +1,14 @@
 //! Which of the files beside a checkpoint belong to its model.
 
-use super::{StagedFolder, config};
+use super::StagedFolder;
 use crate::atomic::folder_of;
+use crate::config::{self, CONFIG, Edits};
+use crate::locate::{FILE_SUFFIX, INDEX_SUFFIX, Library};
 use crate::source::Source;
-use crate::{Checkpoint, Error, MAX_JSON_HEADER, Result, adapter};
-use roundonce_core::DType;
+use crate::{Checkpoint, Error, Result, adapter};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const CONFIG: &str = "config.json";
-/// What `transformers` and `diffusers` name their weights.
-const STEMS: [&str; 2] = ["model", "diffusion_pytorch_model"];
 /// A larger file is taken for weights, whatever its name. Tokenizers have a tenth of this.
 const MAX_SIDE_FILE: u64 = 256 << 20;
 /// Ends a loop of links.
@@ -28,7 +26,8 @@ const KNOWN_ENDS: &str = "_config.json .codes .model .spm .tiktoken";
 #[derive(Debug, Default)]
 pub struct SideFiles {
     folder: PathBuf,
-    diffusers: bool,
+    /// What the names of the weights start with, if a loader finds them by it.
+    stem: Option<String>,
     names: Vec<PathBuf>,
     left_out: Vec<PathBuf>,
 }
@@ -47,15 +46,13 @@ impl SideFiles {
     /// Those of `checkpoint`. A file that is not named as a model's weights has none.
     pub fn of(checkpoint: &Checkpoint) -> Result<Self> {
         let path = checkpoint.files()[0].path();
-        let name = lower_case_name(path);
-        let stem = name.split('.').next().unwrap_or_default();
-        let folder = folder_of(path).to_owned();
+        let folder = checkpoint.folder().unwrap_or(folder_of(path)).to_owned();
         let has_config = folder.join(CONFIG).symlink_metadata().is_ok();
-        let mut found = Self { folder, diffusers: stem == STEMS[1], ..Self::default() };
-        match (checkpoint.is_folder, has_config) {
+        let mut found = Self { folder, stem: stem_of(checkpoint), ..Self::default() };
+        match (checkpoint.folder().is_some(), has_config) {
             (true, true) => found.search(Path::new(""), Share::AllButWeights)?,
             (true, false) => found.search(Path::new(""), Share::KnownNames)?,
-            (false, true) if STEMS.contains(&stem) => {
+            (false, true) if found.stem.is_some() => {
                 found.search(Path::new(""), Share::KnownNames)?
             }
             (false, _) => {}
@@ -83,8 +80,8 @@ impl SideFiles {
         self.names().any(|name| name == Path::new(CONFIG))
     }
 
-    pub(super) fn stem(&self) -> &'static str {
-        STEMS[usize::from(self.diffusers)]
+    pub(super) fn stem(&self) -> &str {
+        self.stem.as_deref().unwrap_or(Library::Transformers.stem())
     }
 
     fn search(&mut self, below: &Path, share: Share) -> Result<()> {
@@ -126,24 +123,27 @@ impl SideFiles {
             .then_some(Share::AllButWeights)
     }
 
-    pub(super) fn copy(&self, into: &StagedFolder, dtype: Option<DType>) -> Result<()> {
+    pub(super) fn copy(&self, into: &StagedFolder, edits: &Edits<'_>) -> Result<()> {
         for name in self.names() {
             let source = Source::open(&self.folder.join(name))?;
-            match dtype.filter(|_| name == Path::new(CONFIG)) {
-                Some(_) if source.len() > MAX_JSON_HEADER => {
-                    return Err(
-                        source.invalid(format!("passes the limit of {MAX_JSON_HEADER} bytes"))
-                    );
-                }
-                Some(dtype) => {
-                    let text = source.read_up_to(0, source.len())?;
-                    into.add_file(name, &config::with_dtype(&text, dtype))?;
-                }
-                None => into.add_copy(name, &source)?,
+            if name == Path::new(CONFIG) {
+                into.add_file(name, &edits.apply(&config::text(&source)?))?;
+            } else {
+                into.add_copy(name, &source)?;
             }
         }
         Ok(())
     }
+}
+
+/// The start of the name by which a loader finds the checkpoint, if one does.
+fn stem_of(checkpoint: &Checkpoint) -> Option<String> {
+    let path = checkpoint.files()[0].path();
+    let chosen = checkpoint.config().filter(|config| config.names(path)).and_then(|_| {
+        let name = path.file_name()?.to_str()?;
+        name.strip_suffix(INDEX_SUFFIX).or(name.strip_suffix(FILE_SUFFIX))
+    });
+    chosen.or(Library::of(path).map(Library::stem)).map(String::from)
 }
 
 fn belongs(name: &str, len: u64, share: Share) -> bool {

@@ -1,7 +1,7 @@
 //! Where a model folder goes, and whether what is there may be replaced.
 
-use super::INDEX_SUFFIX;
 use crate::error::first_few;
+use crate::locate::INDEX_SUFFIX;
 use crate::{Error, Result, sys};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -16,16 +16,12 @@ pub(super) struct Target {
     pub(super) named: PathBuf,
     /// Absolute, and where a link leads. It has a parent and a name.
     pub(super) real: PathBuf,
-    stem: &'static str,
+    stem: String,
     side_files: BTreeSet<PathBuf>,
 }
 
 impl Target {
-    pub(super) fn new(
-        path: &Path,
-        stem: &'static str,
-        side_files: BTreeSet<PathBuf>,
-    ) -> Result<Self> {
+    pub(super) fn new(path: &Path, stem: &str, side_files: BTreeSet<PathBuf>) -> Result<Self> {
         let failed = |cause| Error::write(path, cause);
         // Without a separator at the end, which would follow a link.
         let absolute: PathBuf = std::path::absolute(path).map_err(failed)?.components().collect();
@@ -38,7 +34,7 @@ impl Target {
             }
             Err(_) => absolute,
         };
-        let target = Self { named: path.into(), real, stem, side_files };
+        let target = Self { named: path.into(), real, stem: stem.into(), side_files };
         target.obstacle().map_or(Ok(target), |reason| Err(Error::invalid(path, reason)))
     }
 
@@ -114,7 +110,7 @@ impl Target {
 
     /// Whether a run with some size of shard would write a file of this name.
     fn is_weights(&self, name: &Path) -> bool {
-        let Some(rest) = name.to_str().and_then(|name| name.strip_prefix(self.stem)) else {
+        let Some(rest) = name.to_str().and_then(|name| name.strip_prefix(&self.stem)) else {
             return false;
         };
         let numbers = || rest.strip_prefix('-')?.strip_suffix(".safetensors")?.split_once("-of-");

@@ -105,9 +105,8 @@ fn sharded() -> Folder {
 }
 
 #[test]
-fn shards_match_by_name_and_only_what_the_index_names_is_used() {
+fn shards_match_by_name_and_the_later_of_two_tensors_counts() {
     let folder = sharded();
-    folder.put("model.safetensors", safetensors(&[("stale", "U8", &[1], &[0])]));
     let single = checkpoint(
         folder
             .put("z.safetensors", safetensors(&[("a", "U8", &[1], &[1]), ("b", "U8", &[1], &[2])])),
@@ -117,6 +116,58 @@ fn shards_match_by_name_and_only_what_the_index_names_is_used() {
         assert_eq!(model.mismatches(&single), []);
         assert_eq!(["a", "b"].map(|name| bytes(model.get(name).unwrap())), [[1], [2]]);
         assert_eq!(model.metadata()["format"], "pt");
+    }
+}
+
+#[test]
+fn a_tensor_that_the_index_omits_is_kept() {
+    let folder = sharded();
+    folder.put(INDEX, r#"{"weight_map": {"b": "model-1-of-2.safetensors"}}"#);
+    assert_eq!(bytes(checkpoint(folder.path("")).get("a").unwrap()), [99]);
+}
+
+#[test]
+fn a_folder_stands_for_the_weights_that_from_pretrained_loads() {
+    const DIFFUSERS: &str = "diffusion_pytorch_model.safetensors";
+    const DIFFUSERS_INDEX: &str = "diffusion_pytorch_model.safetensors.index.json";
+    let chosen = |config: &str, names: &[&str]| {
+        let folder = Folder::new();
+        folder.put("config.json", config);
+        folder.put("part", safetensors(&[("w", "U8", &[], &[1])]));
+        for name in names {
+            match name.ends_with(".json") {
+                true => folder.put(name, r#"{"weight_map": {"w": "part"}}"#),
+                false => folder.put(name, safetensors(&[("w", "U8", &[], &[2])])),
+            };
+        }
+        let name = |model: roundonce_files::Contents| match model {
+            roundonce_files::Contents::Checkpoint(model) => {
+                model.files()[0].path().file_name().unwrap().to_str().unwrap().to_owned()
+            }
+            _ => panic!("a folder is a checkpoint"),
+        };
+        roundonce_files::open(folder.path("")).map_or_else(|error| error.to_string(), name)
+    };
+    let (single, variant) = ("model.safetensors", "model.fp16.safetensors");
+    let (transformers, diffusers) = (r#"{"model_type": "gpt2"}"#, r#"{"_class_name": "UNet"}"#);
+    let named = r#"{"model_type": "gpt2", "transformers_weights": "ema.safetensors"}"#;
+    for (config, names, expected) in [
+        (transformers, &[INDEX, single][..], single),
+        (transformers, &[INDEX, variant, "consolidated.safetensors"], INDEX),
+        (transformers, &[variant], variant),
+        (transformers, &[single, DIFFUSERS], single),
+        (diffusers, &[single, DIFFUSERS], DIFFUSERS),
+        (diffusers, &[DIFFUSERS, DIFFUSERS_INDEX], DIFFUSERS_INDEX),
+        (named, &[single, "ema.safetensors"], "ema.safetensors"),
+    ] {
+        assert_eq!(chosen(config, names), expected);
+    }
+    for (config, names, reason) in [
+        (transformers, &[variant, "model.bf16.safetensors"][..], "several checkpoints"),
+        (transformers, &["pytorch_model.bin", "head.safetensors"], "pickle"),
+        (named, &[single], "is missing"),
+    ] {
+        assert!(chosen(config, names).contains(reason), "{}", chosen(config, names));
     }
 }
 

@@ -40,6 +40,24 @@ fn stored_or_compressed_by_key_or_alone() {
 }
 
 #[test]
+fn members_without_arithmetic_are_carried_as_bytes() {
+    let folder = Folder::new();
+    let members = [
+        ("x.npy", npy("'|u1'", false, "(1,)", &[1])),
+        ("names.npy", npy("'<U1'", false, "(2,)", b"a\0\0\0b\0\0\0")),
+        ("rows.npy", npy("[('n]', '|u1'), ('m', '|u1', (2,))]", false, "(1,)", &[1, 2, 3])),
+    ];
+    let file = zip(Deflated, &members.each_ref().map(|(name, bytes)| (*name, &bytes[..])));
+    let Contents::Archive(archive) = open(folder.put("all.npz", file)).unwrap() else {
+        panic!("three arrays need a key")
+    };
+    let all = archive.checkpoint().unwrap();
+    let read = ["x", "names", "rows"].map(|name| bytes(all.get(name).unwrap()));
+    assert_eq!(read, [&[1][..], b"a\0\0\0b\0\0\0", &[1, 2, 3]]);
+    refused(folder.path("all.npz:names"), "strings");
+}
+
+#[test]
 fn damage_is_found() {
     let folder = Folder::new();
     let x = npy("'|u1'", false, "(4,)", b"DATA");

@@ -1,7 +1,7 @@
 use crate::support::*;
 use ::safetensors::{Dtype, SafeTensors};
 use roundonce_core::DType;
-use roundonce_files::{AtomicFile, Entry, Metadata, Tile, Writer};
+use roundonce_files::{AtomicFile, Block, Entry, Metadata, Writer};
 use std::fs;
 use std::path::Path;
 
@@ -15,7 +15,7 @@ fn replace(path: &Path, bytes: &[u8]) {
 fn bf16_is_written_as_numpy_writes_that_of_ml_dtypes() {
     let folder = Folder::new();
     let writer = Writer::npy(&folder.path("x.npy"), &Entry::new("x", DType::Bf16, &[1])).unwrap();
-    writer.write(0, &Tile::whole(&[1]), &0x3f80_u16.to_ne_bytes()).unwrap();
+    writer.write(0, &Block::whole(&[1]), &0x3f80_u16.to_ne_bytes()).unwrap();
     writer.commit().unwrap();
     let header = format!("{:117}\n", "{'descr': '<V2', 'fortran_order': False, 'shape': (1,), }");
     assert_eq!(fs::read(folder.path("x.npy")).unwrap(), npy_with_header(1, &header, &[0x80, 0x3f]));
@@ -34,9 +34,9 @@ fn the_safetensors_crate_loads_what_is_written_and_finds_it_aligned() {
     ];
     let metadata = Metadata::from([("note".into(), odd_name.into())]);
     let writer = Writer::safetensors(&folder.path("out"), &entries, &metadata).unwrap();
-    writer.write(3, &Tile::whole(&[]), &[8; 8]).unwrap();
-    writer.write(0, &Tile::whole(&[3]), &[1, 2, 3]).unwrap();
-    writer.write(1, &Tile::whole(&[1]), &[4, 4]).unwrap();
+    writer.write(3, &Block::whole(&[]), &[8; 8]).unwrap();
+    writer.write(0, &Block::whole(&[3]), &[1, 2, 3]).unwrap();
+    writer.write(1, &Block::whole(&[1]), &[4, 4]).unwrap();
     writer.commit().unwrap();
 
     let file = fs::read(folder.path("out")).unwrap();
@@ -68,7 +68,7 @@ fn unfinished_output_leaves_no_trace() {
     let start = || Writer::npy(&path, &Entry::new("x", DType::U8, &[2])).unwrap();
     drop(start());
     let writer = start();
-    writer.write(0, &Tile::new(vec![0], vec![1]), &[1]).unwrap();
+    writer.write(0, &Block::new(vec![0], vec![1]), &[1]).unwrap();
     assert!(writer.commit().unwrap_err().to_string().contains("1 of 2 bytes"));
     assert_eq!(folder.names(), ["x.npy"]);
     assert_eq!(fs::read(path).unwrap(), b"old");
@@ -80,7 +80,7 @@ fn an_input_is_read_while_its_replacement_is_written() {
     let path = folder.put("x.npy", npy("'|u1'", false, "(1,)", &[1]));
     let input = array(&path);
     let writer = Writer::npy(&path, &Entry::like("x", &input)).unwrap();
-    writer.write(0, &Tile::whole(&[1]), &[bytes(&input)[0] + 1]).unwrap();
+    writer.write(0, &Block::whole(&[1]), &[bytes(&input)[0] + 1]).unwrap();
     writer.commit().unwrap();
     assert_eq!(bytes(&array(&path)), [2]);
     assert_eq!(folder.names(), ["x.npy"]);

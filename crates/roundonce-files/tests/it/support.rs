@@ -1,6 +1,6 @@
 //! Builds files byte by byte, from the formats' specifications.
 
-use roundonce_files::{Array, Checkpoint, Contents, Tile, open};
+use roundonce_files::{Array, Block, Checkpoint, Contents, open};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::PathBuf;
@@ -92,7 +92,7 @@ pub fn checkpoint(name: impl AsRef<OsStr>) -> Checkpoint {
 
 pub fn try_bytes(array: &Array) -> roundonce_files::Result<Vec<u8>> {
     let mut bytes = vec![0; array.bytes() as usize];
-    array.read(&Tile::whole(&array.storage().1), &mut bytes).map(|()| bytes)
+    array.read(&Block::whole(&array.storage().1), &mut bytes).map(|()| bytes)
 }
 
 pub fn bytes(array: &Array) -> Vec<u8> {

@@ -1,6 +1,6 @@
 //! Values that carry their builder, so that formulas read as formulas.
 
-use crate::{Builder, DType, Format, Op, Rounding, Value, evaluate};
+use crate::{Builder, DType, Format, Likelihood, Op, Rounding, Value, Values, evaluate};
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 /// A value of any type, with operators that build instructions.
@@ -103,6 +103,13 @@ impl<'b> Val<'b> {
     /// `yes` where this `bool` is true, else `no`.
     pub fn select(self, yes: Self, no: impl IntoVal<'b>) -> Self {
         self.builder.val(self.builder.op(Op::Select, &[self.value, yes.value, no.like(yes).value]))
+    }
+
+    /// This value, but the result of `rare` where `condition` holds, which is seldom.
+    pub fn patch(self, condition: Self, rare: impl FnOnce() -> Self) -> Self {
+        let one = |val: Self| Values::from_slice(&[val.value]);
+        let (rare, usual) = (|| one(rare()), || one(self));
+        self.builder.val(self.builder.branch(Likelihood::Cold, condition.value, rare, usual)[0])
     }
 
     /// [`Op::Abs`].

@@ -11,6 +11,7 @@ mod rebuild;
 
 pub use dead_code::remove_dead_code;
 pub use fusion::Fusion;
+pub(crate) use lower::{odd_sum, to_odd};
 pub use nan::defer_nans;
 
 use crate::{Builder, DType, Module, Op, Value};

@@ -3,10 +3,10 @@
 
 use super::{Chip, Code, TRIPLE};
 use crate::Machine;
-use crate::library::{Linked, Output, float_state};
+use crate::library::{Linked, Output};
 use crate::writer::list;
 use roundonce_check::{Part, Report, Suite};
-use roundonce_ir::{Builder, DType, Executable, Fault, Module, Op, Param, Role};
+use roundonce_ir::{Builder, DType, Executable, Fault, Module, Op, Param, Role, float_state};
 
 /// Seven threads in groups of three, so that the last group is partial.
 const THREADS: u32 = 7;

@@ -1,8 +1,9 @@
 //! From text IR to optimised machine code, for any target.
 
 use super::api::Ref;
-use super::{Library, Owned, SOURCE_NAME, c_string, float_state};
+use super::{Library, Owned, SOURCE_NAME, c_string};
 use crate::Error;
+use roundonce_ir::float_state;
 use std::cell::RefCell;
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;

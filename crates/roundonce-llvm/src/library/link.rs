@@ -1,8 +1,9 @@
 //! Maps an object into this process, with LLVM's own linker.
 
 use super::api::Ref;
-use super::{Library, Target, c_string, float_state};
+use super::{Library, Target, c_string};
 use crate::Error;
+use roundonce_ir::float_state;
 
 /// A linker with one object in it, and the address of one symbol. Dropping it unmaps the code.
 #[derive(Debug)]

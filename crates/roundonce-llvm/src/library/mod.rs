@@ -2,7 +2,6 @@
 
 mod api;
 mod compile;
-pub(crate) mod float_state;
 mod link;
 mod search;
 
@@ -12,6 +11,7 @@ pub(crate) use search::advice;
 
 use crate::Error;
 use api::{Api, Message, Ref};
+use roundonce_ir::float_state;
 use std::ffi::{CStr, CString};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};

@@ -1,9 +1,10 @@
 //! Logarithms, as k·log 2 + log((1 + s)/(1 - s)) with |s| ≤ 0.1716.
 
-use super::{NEGLIGIBLE, Number, Scaled, confine, odd_reciprocals, plain};
+use super::exp::power_of_e;
+use super::{NEGLIGIBLE, Number, Scaled, confine, odd_reciprocals, plain, weight};
 use crate::coefficients::{LN_2, LOG2_E, LOG10_2};
-use crate::kit::nearest_power;
-use roundonce_core::lanes::Lanes;
+use crate::kit::{at_least, nearest_power};
+use roundonce_core::lanes::{Lanes, Mask, Ordered};
 
 /// k and l, where log(1 + u) = k·log 2 + l. For a power of two, l is exactly zero.
 fn parts<L: Lanes, N: Number<L>>(cx: L, u: N) -> (L::F64, N) {
@@ -44,4 +45,31 @@ pub fn log10<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
 pub fn log1p<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
     let (x, exponent) = lowered(cx, x);
     plain(logarithm(cx, N::word(x), exponent))
+}
+
+/// x·log y.
+pub fn times_log<L: Lanes, N: Number<L>>(cx: L, x: L::F64, y: L::F64) -> Scaled<L, N> {
+    let (significand, exponent) = confine(cx, x, 0.0, 0.0);
+    (log::<L, N>(cx, y).0 * N::word(significand), exponent)
+}
+
+/// log(e^larger + e^smaller), and at the same scale how far that is above `larger`.
+pub fn of_sum_of_powers<L: Lanes, N: Number<L>>(
+    cx: L,
+    larger: L::F64,
+    smaller: L::F64,
+) -> (Scaled<L, N>, L::F64) {
+    const FAR: f64 = -2000.0;
+    let difference =
+        (smaller - larger).lt(FAR).select(N::exactly(cx, FAR), N::sum(smaller, -larger));
+    let (share, k) = power_of_e::<L, N>(cx, difference);
+    // Far below 1 the logarithm is linear, and takes the exponent along.
+    let (rest, rest_exponent) =
+        (logarithm(cx, share.scale(weight::<L>(k)), cx.f64(0.0)), k - at_least(k, -NEGLIGIBLE));
+    let (head, head_exponent) = larger
+        .eq(0.0_f64)
+        .select((larger, rest_exponent), confine(cx, larger, -NEGLIGIBLE, 1023.0));
+    let exponent = head_exponent.lt(rest_exponent).select(rest_exponent, head_exponent);
+    let rest = rest.scale(weight::<L>(rest_exponent - exponent));
+    ((N::word(head * weight::<L>(head_exponent - exponent)) + rest, exponent), rest.hi())
 }

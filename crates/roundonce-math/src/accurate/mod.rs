@@ -21,6 +21,7 @@ pub mod erf;
 pub mod exp;
 pub mod hyperbolic;
 pub mod inverse_trig;
+pub mod lerp;
 pub mod log;
 mod number;
 pub mod pow;
@@ -32,9 +33,9 @@ pub use number::Number;
 pub use quad::Quad;
 
 use crate::kit::{ROUNDER, clamp, power_of_two};
-use roundonce_core::Format;
 use roundonce_core::lanes::exact::Double;
 use roundonce_core::lanes::{Lane, Lanes, Mask, Ordered, Real};
+use roundonce_core::{Format, odd};
 
 /// The precision of a result in two words.
 pub const DOUBLE_BITS: i32 = 80;
@@ -49,6 +50,12 @@ pub type Scaled<L, N> = (N, <L as Lanes>::F64);
 
 pub fn plain<L: Lanes, N: Number<L>>(value: N) -> Scaled<L, N> {
     (value, value.hi().lanes().f64(0.0))
+}
+
+/// The number rounded to odd, for a result in f32 or a narrower format. Far outside their range the
+/// exact power of two does not matter.
+pub fn to_odd<L: Lanes>(cx: L, (value, k): Scaled<L, Wide<L>>) -> L::F64 {
+    odd::sum(cx, value.hi, value.lo) * power_of_two::<L>(clamp(k, -1000.0, 1000.0))
 }
 
 /// A term this many binary orders below another is lost in either precision.

@@ -14,8 +14,13 @@ const HUGE: f64 = (1_u128 << 64) as f64;
 
 /// A power of two comes out exact, because its logarithm does.
 pub fn pow<L: Lanes, N: Number<L>>(cx: L, x: L::F64, y: L::F64) -> Scaled<L, N> {
-    let t = log2::<L, N>(cx, x.abs()).0 * N::word(clamp(y, -HUGE, HUGE));
-    let limit = N::word(cx.f64(SATURATED).copysign(t.hi()));
-    let (value, k) = power_of_2(cx, t.hi().abs().gt(SATURATED).select(limit, t));
+    let (value, k) = magnitude(cx, x, N::word(clamp(y, -HUGE, HUGE)));
     (value.scale(power_sign(cx, x, y)), k)
+}
+
+/// |x|^y, for |y| up to 2^64.
+pub fn magnitude<L: Lanes, N: Number<L>>(cx: L, x: L::F64, y: N) -> Scaled<L, N> {
+    let t = log2::<L, N>(cx, x.abs()).0 * y;
+    let limit = N::word(cx.f64(SATURATED).copysign(t.hi()));
+    power_of_2(cx, t.hi().abs().gt(SATURATED).select(limit, t))
 }

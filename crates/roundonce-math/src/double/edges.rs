@@ -20,11 +20,11 @@ pub struct Edge<L: Lanes> {
 
 impl<L: Lanes> Edge<L> {
     /// A NaN gives a NaN.
-    fn of(cx: L, x: L::F64) -> Self {
+    pub fn of(cx: L, x: L::F64) -> Self {
         Self { cx, x, found: x.ne(x), value: x }
     }
 
-    fn when(self, condition: L::Mask, value: impl Operand<L::F64>) -> Self {
+    pub fn when(self, condition: L::Mask, value: impl Operand<L::F64>) -> Self {
         let value = condition.select(value.into_lane(self.cx), self.value);
         Self { found: self.found | condition, value, ..self }
     }

@@ -14,7 +14,8 @@ pub mod log;
 pub mod pow;
 pub mod roots;
 pub mod settle;
-mod steps;
+pub mod steps;
+pub mod tie;
 pub mod trig;
 
 pub use estimate::Estimate;

@@ -30,14 +30,17 @@ pub fn settle<L: Lanes>(
 
 /// A result that is within its error of a tie is taken to be that tie. So `pow`, `exp2`, `exp10` and
 /// `hypot` round their exact halfway cases to even.
-fn round_quad<L: Lanes>(cx: L, (Quad([hi, second, third, _]), k): Scaled<L, Quad<L>>) -> L::F64 {
+pub fn round_quad<L: Lanes>(
+    cx: L,
+    (Quad([hi, second, third, _]), k): Scaled<L, Quad<L>>,
+) -> L::F64 {
     let error = hi.abs() * two_to(-QUAD_BITS);
     let known = |word: L::F64| word.abs().lt(error).select(cx.f64(0.0), word);
     round(cx, [hi, odd::sum(cx, known(second), known(third)), k])
 }
 
 /// (hi + lo)·2^k, rounded once, also where it is subnormal.
-fn round<L: Lanes>(cx: L, args: [L::F64; 3]) -> L::F64 {
+pub fn round<L: Lanes>(cx: L, args: [L::F64; 3]) -> L::F64 {
     cx.call("math.round", args, |cx, [hi, lo, k]| {
         let (magnitude, lo) = (hi.abs(), lo * cx.f64(1.0).copysign(hi));
         // Adding the least normal number moves the rounding to the last place of the subnormals.

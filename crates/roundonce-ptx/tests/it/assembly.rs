@@ -1,52 +1,13 @@
 //! What NVIDIA's own tools make of the PTX.
 
 use crate::launches::wide_sum;
+use crate::tools::{self, assemble, batches};
 use roundonce_check::{Part, Suite};
 use roundonce_ir::Module;
-use roundonce_ptx::{Chip, Code, ENTRY};
+use roundonce_ptx::{Chip, Code};
 use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::process::Command;
 use std::sync::Mutex;
 use std::{fs, thread};
-
-/// Bytes of PTX for one run of `ptxas`, which is slow to start.
-const BATCH: usize = 1 << 19;
-
-fn run(command: &mut Command) -> (String, String) {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success(), "{command:?}:\n{stderr}");
-    (stdout, stderr)
-}
-
-/// Gives the machine code's file. The PTX stays beside it if that fails.
-fn assemble(name: &str, text: &str, chip: Chip, optimisation: u8) -> PathBuf {
-    let source = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{chip}.ptx"));
-    let binary = source.with_extension("cubin");
-    fs::write(&source, text).unwrap();
-    let options =
-        [format!("-arch={chip}"), format!("-O{optimisation}"), "--warning-as-error".into()];
-    run(Command::new("ptxas").args(options).arg(&source).arg("-o").arg(&binary));
-    fs::remove_file(source).unwrap();
-    binary
-}
-
-/// Joins modules into few, each of at least [`BATCH`] bytes, with their symbols made distinct.
-fn batches(texts: &BTreeSet<String>) -> Vec<String> {
-    let mut batches: Vec<String> = Vec::new();
-    for (number, text) in texts.iter().enumerate() {
-        let (header, items) = text.split_at(text.find("\n\n").unwrap());
-        if batches.last().is_none_or(|batch| batch.len() >= BATCH) {
-            batches.push(header.into());
-        }
-        let rename = |items: String, name| items.replace(name, &format!("m{number}_{name}"));
-        *batches.last_mut().unwrap() +=
-            &[ENTRY, "function", "table"].into_iter().fold(items.into(), rename);
-    }
-    batches
-}
 
 #[test]
 #[ignore = "needs ptxas"]
@@ -76,7 +37,7 @@ fn ptxas_accepts_the_conformance_suite() {
                 scope.spawn(|| {
                     while let Some((number, batch)) = next() {
                         // Optimising would take most of the time, and rejects nothing.
-                        fs::remove_file(assemble(&format!("suite{number}"), &batch, chip, 0))
+                        fs::remove_file(assemble(&format!("suite{number}"), &batch, chip, 0).0)
                             .unwrap();
                     }
                 });
@@ -92,14 +53,7 @@ fn opcodes(name: &str, ty: &str, instructions: &str, chip: u32) -> Vec<String> {
     let text =
         format!("version 1\n{declarations}\nkernel {{\n{loads}\n{instructions}\nstore @y, %y\n}}");
     let chip = Chip::new(chip).unwrap();
-    let binary = assemble(name, Code::compile(&text.parse().unwrap(), true, chip).text(), chip, 3);
-    let (listing, _) = run(Command::new("nvdisasm").arg("--print-code").arg(binary));
-    let opcode = |line: &str| {
-        let mut words = line.trim().strip_prefix("/*")?.split_whitespace().skip(1);
-        words.find(|word| !word.starts_with('@')).map(|word| word.trim_end_matches(';').to_owned())
-    };
-    // A product of the zero register is how `ptxas` loads some constants.
-    listing.lines().filter(|line| !line.contains("-RZ, RZ")).filter_map(opcode).collect()
+    tools::opcodes(name, Code::compile(&text.parse().unwrap(), true, chip).text(), chip)
 }
 
 fn count(opcodes: &[String], part: &str) -> usize {
@@ -136,4 +90,21 @@ fn a_product_and_a_sum_stay_apart() {
             }
         }
     }
+}
+
+/// The driver would set a stack aside for every thread that the card can hold.
+#[test]
+#[ignore = "needs ptxas"]
+fn scratch_arrays_and_tables_of_arguments_take_no_stack() {
+    let chip = Chip::new(90).unwrap();
+    let stack_bytes = |module: &Module, limit| {
+        let code = Code::compile_with_scratch(module, true, chip, limit);
+        tools::stack_bytes("stack", code.text(), chip)
+    };
+    let largest: Module = "version 1\ninput @i: u32\noutput @y: f64\nlocal @a: f64 [32768]
+        kernel {\n%i = load @i\n%on = eq %i, %i\n%y = read @a, %on, %i\nstore @y, %y\n}"
+        .parse()
+        .unwrap();
+    assert_eq!([usize::MAX, 1024].map(|limit| stack_bytes(&largest, limit)), [256 << 10, 0]);
+    assert_eq!(stack_bytes(&wide_sum(300), 0), 0);
 }

@@ -3,12 +3,14 @@
 //! The conformance suite runs for sm_80, or for the chip in `PTX_CHIP`. CI runs the ignored tests.
 
 mod assembly;
+mod extrema;
 mod launches;
 mod simulated;
+mod tools;
 
-use roundonce_check::{Suite, vectors};
+use roundonce_check::{Part, Suite, vectors};
 use roundonce_ir::{Executable, Module};
-use roundonce_ptx::Chip;
+use roundonce_ptx::{Chip, Code};
 use simulated::Simulated;
 
 fn chip() -> Chip {
@@ -20,6 +22,14 @@ fn backend(module: &Module, fused: bool) -> Result<Box<dyn Executable>, String> 
 }
 
 roundonce_check::conformance_tests!(backend);
+
+#[test]
+fn memory_with_local_arrays_in_scratch() {
+    let backend = |module: &Module, fused| -> Result<Box<dyn Executable>, String> {
+        Ok(Box::new(Simulated::new(Code::compile_with_scratch(module, fused, chip(), 0))?))
+    };
+    Suite::from_env(&backend).run(Part::Memory).assert_passed();
+}
 
 #[test]
 #[ignore = "needs a folder of vector files in VECTORS"]

@@ -29,7 +29,10 @@ pub fn mutable_range_of<T>(items: &mut [T]) -> Range<u64> {
 
 impl Simulated {
     pub fn compile(module: &Module, fused: bool, chip: Chip) -> Result<Self, String> {
-        let code = Code::compile(module, fused, chip);
+        Self::new(Code::compile(module, fused, chip))
+    }
+
+    pub fn new(code: Code) -> Result<Self, String> {
         let program = Program::parse(code.text()).map_err(|error| explain(&code, &error))?;
         Ok(Self { code, program, launches: AtomicUsize::new(0) })
     }
@@ -52,10 +55,18 @@ impl Simulated {
             passed = vec![table.start];
             memory.push(table);
         }
-        let bytes: Vec<_> = passed.into_iter().chain([count]).map(u64::to_le_bytes).collect();
+        passed.push(count);
+        let mut scratch = Vec::new();
+        if let Some(bytes) = self.code.scratch_bytes_per_thread() {
+            scratch.resize(bytes / 8 * (grid * block) as usize, 0xa5a5_a5a5_a5a5_a5a5_u64);
+            let range = mutable_range_of(&mut scratch);
+            passed.push(range.start);
+            memory.push(range);
+        }
+        let bytes: Vec<_> = passed.into_iter().map(u64::to_le_bytes).collect();
         let parameters: Vec<&[u8]> = bytes.iter().map(|bytes| &bytes[..]).collect();
         let launch = Launch { entry: ENTRY, grid, block, parameters: &parameters, memory: &memory };
-        // SAFETY: the caller vouches for its memory, and the table is only read.
+        // SAFETY: the caller vouches for its memory, the table is only read, and the scratch is ours.
         unsafe { self.program.launch_blocks(&launch, blocks) }
             .map_err(|error| explain(&self.code, &error))
     }

@@ -21,6 +21,12 @@ pub struct DataType {
     pub lanes: u16,
 }
 
+impl DataType {
+    pub fn ours(self) -> Option<DType> {
+        DType::ALL.iter().copied().find(|&dtype| Self::from(dtype) == self)
+    }
+}
+
 impl From<DType> for DataType {
     fn from(dtype: DType) -> Self {
         let code = match dtype {
@@ -44,6 +50,46 @@ pub struct Tensor {
     /// In elements. Null means packed in C order.
     pub strides: *const i64,
     pub byte_offset: u64,
+}
+
+impl Tensor {
+    pub fn first(&self) -> *mut u8 {
+        self.data.wrapping_add(self.byte_offset as usize)
+    }
+
+    /// Its shape, its type and its bytes, if it has memory and is packed in C order.
+    ///
+    /// # Safety
+    ///
+    /// The shape, and the strides unless they are null, have `ndim` entries for `'a`.
+    pub unsafe fn packed<'a>(&self) -> Option<(&'a [i64], DType, *mut [u8])> {
+        if self.ndim < 1 || self.strides.is_null() || self.data.is_null() {
+            return None;
+        }
+        // SAFETY: the caller vouches for both.
+        let [shape, strides] = [self.shape, self.strides]
+            .map(|it| unsafe { std::slice::from_raw_parts(it, self.ndim as usize) });
+        let mut axes = shape.iter().zip(strides).rev();
+        let count = axes.try_fold(1, |step: i64, (&extent, &stride)| {
+            step.checked_mul(extent).filter(|_| extent == 1 || stride == step)
+        })?;
+        let dtype = self.dtype.ours()?;
+        Some((
+            shape,
+            dtype,
+            std::ptr::slice_from_raw_parts_mut(self.first(), count as usize * dtype.size()),
+        ))
+    }
+}
+
+/// The functions by which a library shares its arrays without a call of Python.
+#[repr(C)]
+pub struct ExchangeApi {
+    pub version: [u32; 2],
+    /// An earlier version, and three functions that allocate or take over.
+    unused: [*const c_void; 4],
+    /// Describes an array for as long as that is unchanged. Unless it gives 0, it has raised.
+    pub describe: Option<unsafe extern "C" fn(*mut pyo3::ffi::PyObject, *mut Tensor) -> i32>,
 }
 
 pub type Deleter<M> = Option<unsafe extern "C" fn(*mut M)>;

@@ -2,11 +2,10 @@
 
 use super::abi::{self, Legacy, Managed, Tensor, Versioned};
 use crate::errors::raise;
-use pyo3::exceptions::{PyBufferError, PyValueError};
+use pyo3::exceptions::PyBufferError;
 use pyo3::types::PyCapsule;
 use pyo3::{ffi, prelude::*};
-use roundonce::DType;
-use roundonce::internal::Allocation;
+use roundonce::foreign::Allocation;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -17,10 +16,9 @@ pub struct DLPackArray(Arc<Allocation>);
 #[pymethods]
 impl DLPackArray {
     #[new]
-    fn new(dtype: &str, shape: Vec<usize>, gpu: Option<i32>) -> PyResult<Self> {
-        let dtype = DType::from_name(dtype)
-            .ok_or_else(|| PyValueError::new_err(format!("no type is named {dtype}")))?;
-        Ok(Self(Arc::new(Allocation::new(gpu, dtype, &shape).map_err(raise)?)))
+    fn new(dtype: &str, shape: Vec<usize>, gpu: Option<u32>) -> PyResult<Self> {
+        let dtype = super::dtype_named(dtype)?;
+        Ok(Self(Arc::new(Allocation::new(super::place_of(gpu), dtype, &shape).map_err(raise)?)))
     }
 
     /// A call returns when its work is complete, so no stream has anything to wait for.
@@ -44,7 +42,7 @@ impl DLPackArray {
     }
 
     fn __dlpack_device__(&self) -> (i32, i32) {
-        self.0.location().gpu().map_or((abi::CPU, 0), |ordinal| (abi::CUDA, ordinal))
+        super::gpu_of(self.0.raw()).map_or((abi::CPU, 0), |number| (abi::CUDA, number as i32))
     }
 }
 
@@ -57,7 +55,7 @@ struct Exported<M> {
 
 impl DLPackArray {
     fn capsule<'py, M: Managed>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        let (location, (device_type, device_id)) = (self.0.location(), self.__dlpack_device__());
+        let (location, (device_type, device_id)) = (self.0.raw(), self.__dlpack_device__());
         let size = location.dtype().size() as i64;
         let shape: Vec<_> = location.shape().iter().map(|&extent| extent as i64).collect();
         let strides: Vec<_> = location.strides().iter().map(|&step| step as i64 / size).collect();

@@ -1,11 +1,12 @@
-//! Borrowing the array in a capsule.
+//! Borrowing the array in a capsule, or at an address on a GPU.
 
 use super::abi::{self, DataType, Legacy, Managed, Tensor, Versioned};
+use crate::Few;
 use crate::errors::raise;
 use pyo3::exceptions::{PyBufferError, PyTypeError, PyValueError};
 use pyo3::types::PyCapsule;
 use pyo3::{ffi, prelude::*};
-use roundonce::internal::Location;
+use roundonce::foreign::{Place, RawView};
 use roundonce::{DType, View, ViewMut};
 use std::ffi::c_void;
 
@@ -14,9 +15,9 @@ use std::ffi::c_void;
 /// For one on a GPU, the producer has made the legacy default stream wait for its work.
 #[pyclass(frozen, module = "roundonce._core")]
 pub struct Foreign {
-    location: Location,
+    location: RawView,
     flags: u64,
-    _owner: Owner,
+    _keeper: Box<dyn Send + Sync>,
 }
 
 struct Owner {
@@ -62,6 +63,36 @@ impl Foreign {
         }
     }
 
+    /// The array that `owner` describes in its `__cuda_array_interface__`, with strides in bytes.
+    /// It waits for the work on `stream`.
+    #[staticmethod]
+    fn on_gpu(
+        owner: Bound<'_, PyAny>,
+        data: (u64, bool),
+        dtype: &str,
+        shape: Vec<usize>,
+        strides: Option<Vec<isize>>,
+        stream: Option<usize>,
+    ) -> PyResult<Self> {
+        let (address, is_read_only) = data;
+        let dtype = super::dtype_named(dtype)?;
+        // An array without elements has no address, and so is on no GPU in particular.
+        let place = match (shape.contains(&0), address) {
+            (true, _) => Place::Host,
+            (false, 0) => return Err(no_memory()),
+            (false, _) => {
+                // SAFETY: the protocol has the owner keep its stream alive.
+                let take_over = || unsafe { Place::of_cuda_address(address, stream) };
+                owner.py().detach(take_over).map_err(raise)?
+            }
+        };
+        let first = std::ptr::with_exposed_provenance_mut(address as usize);
+        let location =
+            RawView::new(first, place, dtype, &shape, strides.as_deref()).map_err(raise)?;
+        let flags = if is_read_only { abi::READ_ONLY } else { 0 };
+        Ok(Self { location, flags, _keeper: Box::new(owner.unbind()) })
+    }
+
     #[getter]
     fn shape(&self) -> Vec<usize> {
         self.location.shape().into()
@@ -75,8 +106,8 @@ impl Foreign {
 
     /// The number of its GPU, if it is on one.
     #[getter]
-    fn gpu(&self) -> Option<i32> {
-        self.location.gpu()
+    fn gpu(&self) -> Option<u32> {
+        super::gpu_of(&self.location)
     }
 }
 
@@ -91,7 +122,7 @@ impl Foreign {
             if ffi::PyCapsule_SetName(capsule.as_ptr(), M::USED.as_ptr()) != 0 {
                 return Err(PyErr::fetch(capsule.py()));
             }
-            Ok(Self { location, flags, _owner: Owner { managed, delete: M::delete } })
+            Ok(Self { location, flags, _keeper: Box::new(Owner { managed, delete: M::delete }) })
         }
     }
 
@@ -99,9 +130,9 @@ impl Foreign {
         self.location.dtype()
     }
 
-    pub fn view(&self) -> PyResult<View<'_>> {
+    pub fn view(&self) -> View<'_> {
         // SAFETY: the owner keeps the memory. As with NumPy, other writers are the user's to avoid.
-        unsafe { self.location.view() }.map_err(raise)
+        unsafe { self.location.view() }
     }
 
     pub fn view_mut(&self) -> PyResult<ViewMut<'_>> {
@@ -119,10 +150,10 @@ impl Foreign {
 /// # Safety
 ///
 /// The tensor's shape, and its strides unless they are null, have `ndim` entries.
-unsafe fn locate(tensor: &Tensor) -> PyResult<Location> {
+pub unsafe fn locate(tensor: &Tensor) -> PyResult<RawView> {
     let gpu = match tensor.device_type {
         abi::CPU | abi::CUDA_HOST | abi::ROCM_HOST => None,
-        abi::CUDA | abi::CUDA_MANAGED => Some(tensor.device_id),
+        abi::CUDA | abi::CUDA_MANAGED => Some(tensor.device_id as u32),
         other => {
             let message =
                 format!("DLPack device type {other} is neither the CPU nor an NVIDIA GPU");
@@ -138,21 +169,32 @@ unsafe fn locate(tensor: &Tensor) -> PyResult<Location> {
         _ => (!first.is_null()).then(|| unsafe { std::slice::from_raw_parts(first, rank) }),
     };
     let extent = |&extent: &i64| usize::try_from(extent).ok();
-    let stride = |&step: &i64| isize::try_from(step).ok()?.checked_mul(dtype.size() as isize);
-    let shape: Vec<_> =
+    let stride = |&step: &i64| isize::try_from(stride_in_bytes(step, dtype)?).ok();
+    let shape: Few<_> =
         entries(tensor.shape).and_then(|it| it.iter().map(extent).collect()).ok_or_else(invalid)?;
-    let strides: Option<Vec<_>> = entries(tensor.strides)
+    let strides: Option<Few<_>> = entries(tensor.strides)
         .map(|it| it.iter().map(stride).collect::<Option<_>>().ok_or_else(invalid))
         .transpose()?;
     if tensor.data.is_null() && !shape.contains(&0) {
-        return Err(PyBufferError::new_err("an array has elements, but no memory for them"));
+        return Err(no_memory());
     }
-    let first = tensor.data.wrapping_add(tensor.byte_offset as usize);
-    Location::new(first, gpu, dtype, &shape, strides.as_deref()).map_err(raise)
+    let first = tensor.first();
+    RawView::new(first, super::place_of(gpu), dtype, &shape, strides.as_deref()).map_err(raise)
+}
+
+fn no_memory() -> PyErr {
+    PyBufferError::new_err("an array has elements, but no memory for them")
+}
+
+/// CuPy 14.2 divides its strides by the element's size as if they were unsigned, so that -1 float32
+/// comes as 2^62 - 1. No true stride is that long, and the unsigned product undoes the division.
+fn stride_in_bytes(step: i64, dtype: DType) -> Option<i64> {
+    let unsigned = || u64::try_from(step).ok()?.checked_mul(dtype.size() as u64);
+    step.checked_mul(dtype.size() as i64).or_else(|| unsigned().map(|bytes| bytes as i64))
 }
 
 fn element_type(given: DataType) -> PyResult<DType> {
-    DType::ALL.iter().copied().find(|&dtype| DataType::from(dtype) == given).ok_or_else(|| {
+    given.ours().ok_or_else(|| {
         let DataType { code, bits, lanes } = given;
         let name = match (code, lanes) {
             (5, 1) => format!("complex{bits}"),

@@ -4,11 +4,12 @@ use super::{Block, views};
 use crate::call::detached;
 use crate::errors::raise;
 use crate::ndarray;
+use crate::operand::is_plain;
 use crate::settings::get_num_threads;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyType};
-use roundonce::{ArgType, Bf16, DType, F16, internal};
+use roundonce::{Bf16, DType, F16, Options};
 use std::borrow::Cow;
 
 /// An exact sum of numbers and of products, which is rounded only when it is read.
@@ -28,7 +29,7 @@ impl Accumulator {
     /// Adds a number, or each element of an array.
     #[pyo3(signature = (terms, /))]
     fn add(this: &Bound<'_, Self>, terms: &Bound<'_, PyAny>) -> PyResult<()> {
-        Self::add_factors(this, &[array(terms)?])
+        Self::add_factors(this, &arrays(&[terms])?)
     }
 
     /// Adds the unrounded products of two arrays that broadcast together, as `dot` does.
@@ -38,7 +39,7 @@ impl Accumulator {
         a: &Bound<'_, PyAny>,
         b: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
-        Self::add_factors(this, &[array(a)?, array(b)?])
+        Self::add_factors(this, &arrays(&[a, b])?)
     }
 
     /// Adds all the terms of another.
@@ -100,9 +101,9 @@ impl Accumulator {
 // It is never borrowed while Python code runs, so threads may share it.
 impl Accumulator {
     fn add_factors(this: &Bound<'_, Self>, factors: &[Block<'_>]) -> PyResult<()> {
-        let (views, threads) = (views(factors)?, get_num_threads());
-        let (a, b) = (views[0].clone(), views.get(1).cloned());
-        let sum = detached(this.py(), || internal::accumulate(a, b, threads))?;
+        let (views, options) = (views(factors)?, Options::new().threads(get_num_threads()));
+        let mut sum = roundonce::Accumulator::new();
+        detached(this.py(), || sum.add_factors(&views, &options))?;
         this.borrow_mut().0.merge(&sum);
         Ok(())
     }
@@ -128,23 +129,26 @@ impl Accumulator {
     }
 }
 
-/// A type as an expression names it, such as `"bf16"`, or else as NumPy does.
+/// A type as the package's functions name it.
 fn element_type(dtype: &Bound<'_, PyAny>) -> PyResult<DType> {
-    if let Ok(Ok(ArgType::Array(named))) = dtype.extract::<String>().map(|name| name.parse()) {
-        return Ok(named);
-    }
-    let array = dtype.py().import("numpy")?.call_method1("empty", (0, dtype))?;
-    Ok(ndarray::view(array.cast()?)?.0.dtype)
+    let name = dtype.py().import("roundonce._dtypes")?.call_method1("type_name", (dtype,))?;
+    Ok(DType::from_name(name.extract()?).expect("`type_name` gives one of the language's names"))
 }
 
-/// The value as an array in the machine's byte order.
-fn array<'py>(value: &Bound<'py, PyAny>) -> PyResult<Block<'py>> {
-    let array = value.py().import("numpy")?.call_method1("asanyarray", (value,))?;
-    if array.hasattr("mask")? {
-        let message = "a masked array cannot be added; pass its `compressed()` values";
-        return Err(PyTypeError::new_err(message));
-    }
-    let array: Block<'py> = array.cast_into()?;
+/// The values as arrays, after the checks that the operands of a reduction get.
+fn arrays<'py>(values: &[&Bound<'py, PyAny>]) -> PyResult<Vec<Block<'py>>> {
+    let py = values[0].py();
+    let arrays: Vec<Block<'py>> = if values.iter().all(|value| is_plain(value)) {
+        let numpy = py.import("numpy")?;
+        let array = |value| Ok(numpy.call_method1("asarray", (value,))?.cast_into()?);
+        values.iter().map(array).collect::<PyResult<_>>()?
+    } else {
+        py.import("roundonce._operands")?.call_method1("summable", (values,))?.extract()?
+    };
+    arrays.into_iter().map(in_native_order).collect()
+}
+
+fn in_native_order(array: Block<'_>) -> PyResult<Block<'_>> {
     if !ndarray::view(&array)?.0.swapped {
         return Ok(array);
     }

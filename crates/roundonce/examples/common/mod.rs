@@ -46,5 +46,5 @@ pub fn finish(run: impl FnOnce() -> Result<u64, Box<dyn Error>>) -> ExitCode {
 pub fn every_machine() -> impl Iterator<Item = Options> {
     let usable = Backend::ALL.iter().copied().filter(|backend| backend.usable().is_ok());
     let machines = usable.flat_map(|backend| [1, 3].map(|threads| Machine { backend, threads }));
-    machines.map(|machine| roundonce::internal::with_grain(machine.options(), 1))
+    machines.map(|machine| machine.options().grain(1))
 }

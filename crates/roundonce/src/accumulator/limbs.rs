@@ -1,5 +1,6 @@
 //! A fixed-point number wide enough for any sum of products of two f64.
 
+use num_bigint::BigUint;
 use roundonce_core::Format;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -82,6 +83,27 @@ impl Limbs {
         self.count(other.terms)
     }
 
+    /// Takes the numbers out of some bins, each of which counts units 16 times those of the one before.
+    /// Their magnitudes add up to less than 2^123.
+    pub fn take_bins(&mut self, bins: &mut [i128; 1024], used: Range<usize>) -> bool {
+        let limbs = used.start / 8..used.end.div_ceil(8);
+        for limb in limbs.clone() {
+            // Each quarter of the bins adds up by itself. An offset keeps the highest from being negative.
+            let mut quarters = [0_u64; 4];
+            for pair in bins[8 * limb..][..8].as_chunks_mut().0.iter_mut().rev() {
+                let [lower, upper] = std::mem::take(pair);
+                let offset = (lower + 16 * upper) as u128 ^ 1 << 127;
+                quarters = std::array::from_fn(|at| {
+                    256 * quarters[at] + u64::from((offset >> (32 * at)) as u32)
+                });
+            }
+            quarters[3] = quarters[3].wrapping_sub(0x0101_0101 << 31);
+            (0..4).for_each(|at| self.limbs[limb + at] += i128::from(quarters[at] as i64));
+        }
+        self.used = self.used.start.min(limbs.start)..self.used.end.max(limbs.end + 3);
+        self.count(1)
+    }
+
     pub fn clear(&mut self) {
         self.used.clone().for_each(|limb| self.limbs[limb] = 0);
         (self.used, self.terms) = (Self::UNUSED, 0);
@@ -112,19 +134,18 @@ impl Limbs {
 
     pub fn digits(&self) -> Digits {
         let Some(limbs) = self.limbs.get(self.used.clone()) else { return Digits::default() };
-        let carried = |sign: i128| {
-            let (mut carry, mut digits) = (0, SmallVec::<[u32; 16]>::new());
-            for limb in limbs.iter().chain(&[0; 3]) {
-                carry += sign * limb;
-                digits.push(carry as u32);
-                carry >>= 32;
-            }
-            (carry == 0).then_some(digits)
-        };
-        let (negative, mut digits) = match carried(1) {
-            Some(digits) => (false, digits),
-            None => (true, carried(-1).expect("a number or its negative is not below zero")),
-        };
+        let (mut carry, mut digits) = (0, SmallVec::<[u32; 16]>::from_elem(0, limbs.len() + 3));
+        for (digit, limb) in digits.iter_mut().zip(limbs.iter().chain(&[0; 3])) {
+            carry += limb;
+            (*digit, carry) = (carry as u32, carry >> 32);
+        }
+        let negative = carry < 0;
+        if negative {
+            // The two's complement keeps the zeros below the lowest digit, negates that, and inverts the rest.
+            let mut rest = digits.iter_mut().skip_while(|digit| **digit == 0);
+            rest.next().into_iter().for_each(|lowest| *lowest = lowest.wrapping_neg());
+            rest.for_each(|digit| *digit = !*digit);
+        }
         let Some(last) = digits.iter().rposition(|&digit| digit != 0) else {
             return Digits::default();
         };
@@ -149,18 +170,26 @@ impl Digits {
             (quotient, rest) = (quotient << 32 | digit, rest - digit * u128::from(divisor));
             unit -= 32;
         }
-        let sticky = quotient | u128::from(rest != 0 || digits.len() > 0);
-
-        let (fraction_bits, bias) = (i64::from(format.fraction_bits()), format.bias() as i64);
-        // One less than the exponent field, which the significand's leading one completes.
-        let field = (unit + i64::from(sticky.ilog2()) + bias - 1).clamp(0, 2 * bias);
-        let dropped = (field + 1 - bias - fraction_bits - unit).min(120);
-        let magnitude = if field == 2 * bias {
-            format.infinity()
-        } else {
-            let half = (1 << (dropped - 1)) - 1 + (sticky >> dropped & 1);
-            ((field as u64) << fraction_bits) + ((sticky + half) >> dropped) as u64
-        };
+        let magnitude = round(quotient | u128::from(rest != 0 || digits.len() > 0), unit, format);
         Some(if self.negative { magnitude | format.sign_mask() } else { magnitude })
     }
+
+    /// The magnitude, and the exponent of its unit.
+    pub fn magnitude(&self) -> (BigUint, i64) {
+        (BigUint::from_slice(&self.digits), 32 * self.first as i64 - POINT)
+    }
+}
+
+/// `sticky`·2^`unit`, rounded to nearest even. It has 65 to 100 bits, of which the lowest is set if
+/// anything was dropped.
+pub(super) fn round(sticky: u128, unit: i64, format: Format) -> u64 {
+    let (fraction_bits, bias) = (i64::from(format.fraction_bits()), format.bias() as i64);
+    // One less than the exponent field, which the significand's leading one completes.
+    let field = (unit + i64::from(sticky.ilog2()) + bias - 1).clamp(0, 2 * bias);
+    let dropped = (field + 1 - bias - fraction_bits - unit).min(120);
+    if field == 2 * bias {
+        return format.infinity();
+    }
+    let half = (1 << (dropped - 1)) - 1 + (sticky >> dropped & 1);
+    ((field as u64) << fraction_bits) + ((sticky + half) >> dropped) as u64
 }

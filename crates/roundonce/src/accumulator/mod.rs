@@ -1,10 +1,14 @@
 //! Exact sums, in integer arithmetic alone, so that no floating-point state can show.
 
 mod bytes;
+mod factors;
 mod limbs;
+mod moments;
 mod terms;
 
-use crate::{Arg, Expr, Options, Result, View};
+pub(crate) use factors::{Bins, Factors};
+pub(crate) use moments::rounded_statistic;
+
 use limbs::Limbs;
 use roundonce_core::lanes::Plain;
 use roundonce_core::{Float, Format};
@@ -56,37 +60,6 @@ impl Accumulator {
         self.count_elements(1);
     }
 
-    /// Adds each element of an array of any type, in vector code and on all processors.
-    pub fn add_array<'a>(&mut self, array: impl Into<View<'a>>) -> Result<()> {
-        self.add_factors(array.into(), None, &Options::new())
-    }
-
-    /// Adds the products of the elements of two arrays that broadcast together, as `dot` does.
-    ///
-    /// Arrays of different types are promoted first, which can round a 64-bit integer.
-    pub fn add_products<'a>(
-        &mut self,
-        a: impl Into<View<'a>>,
-        b: impl Into<View<'a>>,
-    ) -> Result<()> {
-        self.add_factors(a.into(), Some(b.into()), &Options::new())
-    }
-
-    /// Adds the elements of `a`, each times that of any `b`.
-    pub(crate) fn add_factors(
-        &mut self,
-        a: View<'_>,
-        b: Option<View<'_>>,
-        options: &Options,
-    ) -> Result<()> {
-        let text = if b.is_some() { "dot(a, b, dtype=f64)" } else { "sum(a, dtype=f64)" };
-        let arrays = Vec::from_iter([a].into_iter().chain(b));
-        let types = ["a", "b"].into_iter().zip(&arrays).map(|(name, it)| (name, it.dtype().into()));
-        let kernel = Expr::parse(text)?.compile(&Vec::from_iter(types), options)?;
-        self.merge(&kernel.accumulate(&Vec::from_iter(arrays.into_iter().map(Arg::from)))?);
-        Ok(())
-    }
-
     /// Adds all the terms of another.
     pub fn merge(&mut self, other: &Self) {
         let fits = self.finite.merge(&other.finite);
@@ -112,11 +85,16 @@ impl Accumulator {
     }
 
     pub(crate) fn rounded(&self, format: Format, mean: bool) -> u64 {
-        let divisor = if mean { self.count } else { 1 };
+        self.rounded_over(self.count, format, mean)
+    }
+
+    /// The same if it has `count` elements.
+    pub(crate) fn rounded_over(&self, count: u64, format: Format, mean: bool) -> u64 {
+        let divisor = if mean { count } else { 1 };
         match self.seen & !NOT_MINUS_ZERO {
             _ if divisor == 0 => format.nan(),
             0 => {
-                let minus_zero = self.count > 0 && self.seen == 0;
+                let minus_zero = count > 0 && self.seen == 0;
                 let zero = if minus_zero { format.sign_mask() } else { 0 };
                 self.finite.digits().rounded(divisor, format).unwrap_or(zero)
             }

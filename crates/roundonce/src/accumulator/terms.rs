@@ -66,8 +66,16 @@ impl Product {
     }
 }
 
+/// The kind of a product of two f64, or 0 if it is finite.
+#[inline(always)]
+pub(super) fn special_product(a: u64, b: u64) -> u8 {
+    Product::new(Format::F64, a, b).err().unwrap_or(0)
+}
+
 /// One for each sign and exponent of the formats up to f32, or for each exponent of their products.
 const BINS: usize = 512;
+/// One for each sign and exponent of f64.
+const WIDE_BINS: usize = 4096;
 /// A bin counts its terms from this bit up, and sums their fractions below.
 const BIN_COUNT: u32 = 44;
 
@@ -76,6 +84,8 @@ impl Accumulator {
     pub(crate) fn add_terms(&mut self, format: Format, terms: impl ExactSizeIterator<Item = u64>) {
         if format.bits() <= 32 && (2 * BINS..1 << 19).contains(&terms.len()) {
             return self.add_through_bins(format, terms);
+        } else if format == Format::F64 && terms.len() >= 2 * WIDE_BINS {
+            return self.add_through_wide_bins(terms);
         }
         self.add_each(
             terms,
@@ -121,6 +131,10 @@ impl Accumulator {
             Term { negative: units < 0, significand, exponent: exponent + shift }.add_to(adder)
                 | NOT_MINUS_ZERO
         });
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.seen & !NOT_MINUS_ZERO == 0
     }
 
     /// Whether zeros of either sign would leave it as it is.
@@ -172,6 +186,44 @@ impl Accumulator {
                 }
                 None => special(format, index << shift | u64::from(fractions != 0)),
             }
+        });
+    }
+
+    /// Normal f64 of one sign and exponent add up as they are, until their bin is nearly full.
+    #[inline(always)]
+    fn add_through_wide_bins(&mut self, terms: impl Iterator<Item = u64>) {
+        let mut bins = [0_u64; WIDE_BINS];
+        for bits in terms {
+            let index = (bits >> 52) as usize;
+            if (index + 1) & 0x7fe == 0 {
+                self.add_unusual(bits);
+                continue;
+            }
+            bins[index] += bits & Format::F64.fraction_mask() | 1 << 52;
+            if bins[index] >> 63 != 0 {
+                self.add_wide_bins([(index, std::mem::take(&mut bins[index]))].into_iter());
+            }
+        }
+        self.add_wide_bins(bins.iter().copied().enumerate().filter(|&(_, bin)| bin != 0));
+    }
+
+    #[inline(never)]
+    fn add_unusual(&mut self, bits: u64) {
+        let add = |adder: &mut Adder<'_>, bits| {
+            Term::new(Format::F64, bits)
+                .map_or_else(|| special(Format::F64, bits), |it| it.add_to(adder))
+        };
+        self.add_each([bits].into_iter(), add);
+    }
+
+    #[inline(never)]
+    fn add_wide_bins(&mut self, bins: impl Iterator<Item = (usize, u64)>) {
+        self.add_each(bins, |adder, (index, bin)| {
+            let (negative, exponent) =
+                (index >= WIDE_BINS / 2, (index % (WIDE_BINS / 2)) as i64 - 1075);
+            adder.add(negative, bin & u64::from(u32::MAX), exponent);
+            adder.add(negative, bin >> 32, exponent + 32);
+            NOT_MINUS_ZERO
         });
     }
 

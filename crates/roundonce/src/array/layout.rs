@@ -1,14 +1,17 @@
 //! Shapes, strides and broadcasting, apart from any memory.
 
+use super::per_axis::PerAxis;
 use crate::{DType, Error, ErrorKind, Result};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// NumPy's limit.
 const MAX_DIMENSIONS: usize = 64;
 
-pub(crate) type Shape = SmallVec<[usize; 4]>;
-pub(crate) type Strides = SmallVec<[isize; 4]>;
+/// One item for each operand, which in most calls needs no allocation.
+pub(crate) type Few<T> = SmallVec<[T; 8]>;
+pub(crate) type Shape = PerAxis<usize>;
+pub(crate) type Strides = PerAxis<isize>;
 
 /// Where each element lies, in bytes from the first. Its length and its reach fit `isize`.
 #[derive(Clone, Debug)]
@@ -25,14 +28,14 @@ impl Layout {
     /// The layout of a slice.
     #[inline]
     pub(crate) fn vector(dtype: DType, len: usize) -> Self {
-        let shape = Shape::from_buf_and_len([len, 0, 0, 0], 1);
-        let strides = Strides::from_buf_and_len([dtype.size() as isize, 0, 0, 0], 1);
+        let shape = Shape::from_elem(len, 1);
+        let strides = Strides::from_elem(dtype.size() as isize, 1);
         Self { dtype, shape, strides, len, contiguous: true }
     }
 
     pub(crate) fn c_order(dtype: DType, shape: &[usize]) -> Result<Self> {
         let len = element_count(dtype, shape)?;
-        let mut strides: Strides = smallvec![0; shape.len()];
+        let mut strides = Strides::from_elem(0, shape.len());
         let mut step = dtype.size();
         for (stride, &extent) in strides.iter_mut().zip(shape).rev() {
             *stride = step as isize;
@@ -51,24 +54,37 @@ impl Layout {
         }
     }
 
+    /// That of elements which are known to lie within some array.
+    #[inline]
+    pub(crate) fn within(dtype: DType, shape: &[usize], strides: &[isize]) -> Self {
+        let (mut contiguous, mut len) = (true, 1);
+        for (&extent, &stride) in shape.iter().zip(strides).rev() {
+            contiguous &= extent == 1 || stride == (len * dtype.size()) as isize;
+            len *= extent;
+        }
+        Self {
+            dtype,
+            shape: shape.into(),
+            strides: strides.into(),
+            len,
+            contiguous: contiguous || len == 0,
+        }
+    }
+
     fn checked(dtype: DType, shape: &[usize], strides: &[isize]) -> Result<Self> {
         if shape.len() != strides.len() {
             let message = format!("shape {} has {} strides", display(shape), strides.len());
             return Err(Error::new(ErrorKind::Shape, message));
         }
         let len = element_count(dtype, shape)?;
-        let (mut contiguous, mut step, mut reach) = (true, dtype.size(), dtype.size());
-        for (&extent, &stride) in shape.iter().zip(strides).rev().filter(|_| len > 0) {
-            contiguous &= extent == 1 || stride == step as isize;
-            step *= extent;
-            reach = reach.saturating_add(stride.unsigned_abs().saturating_mul(extent - 1));
-        }
+        let spans = shape.iter().zip(strides).filter(|_| len > 0);
+        let spans = spans.map(|(extent, stride)| stride.unsigned_abs().saturating_mul(extent - 1));
+        let reach = spans.fold(dtype.size(), usize::saturating_add);
         if reach > isize::MAX as usize {
             let message = format!("strides {strides:?} reach beyond the address space");
             return Err(Error::new(ErrorKind::Shape, message));
         }
-        let (shape, strides) = (Shape::from_slice(shape), Strides::from_slice(strides));
-        Ok(Self { dtype, shape, strides, len, contiguous })
+        Ok(Self::within(dtype, shape, strides))
     }
 
     /// The bytes that the elements lie within, relative to the first.
@@ -155,7 +171,8 @@ pub(crate) fn broadcast(shape: &mut Shape, other: &[usize]) -> bool {
     } else if !compatible(shape, other) {
         return false;
     }
-    shape.insert_from_slice(0, &other[..other.len().saturating_sub(shape.len())]);
+    let added = &other[..other.len().saturating_sub(shape.len())];
+    shape.insert_from_slice(0, added);
     for (extent, &theirs) in shape.iter_mut().rev().zip(other.iter().rev()) {
         if *extent == 1 {
             *extent = theirs;
@@ -172,6 +189,24 @@ pub(crate) fn compatible(a: &[usize], b: &[usize]) -> bool {
 pub(crate) fn broadcasts_to(shape: &[usize], target: &[usize]) -> bool {
     shape.len() <= target.len()
         && shape.iter().rev().zip(target.iter().rev()).all(|(&a, &b)| a == b || a == 1)
+}
+
+/// The elements of a shape, or as many as can be counted.
+pub(crate) fn size(shape: &[usize]) -> usize {
+    shape.iter().fold(1, |size, &extent| size.saturating_mul(extent))
+}
+
+/// Sets `index` to the coordinates of a position in C order.
+#[inline]
+pub(crate) fn locate(shape: &[usize], mut position: usize, index: &mut [usize]) {
+    for (coordinate, &extent) in index.iter_mut().zip(shape).rev() {
+        (*coordinate, position) = (position % extent, position / extent);
+    }
+}
+
+/// The position in C order of these coordinates.
+pub(crate) fn position(shape: &[usize], index: &[usize]) -> usize {
+    index.iter().zip(shape).fold(0, |position, (coordinate, extent)| position * extent + coordinate)
 }
 
 /// A shape as NumPy prints it.

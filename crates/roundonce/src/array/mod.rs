@@ -1,17 +1,19 @@
-//! Arrays: borrowed views with any strides, and the owned results.
+//! Arrays: borrowed views with any strides, owned memory, and blocks of both.
 
-#[cfg(feature = "cuda")]
-mod device;
+mod allocation;
+mod block;
 mod element;
 pub(crate) mod layout;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod order;
 mod owned;
+mod per_axis;
 mod view;
 
-#[cfg(feature = "cuda")]
-pub use device::DeviceArray;
+pub use allocation::Allocation;
+pub use block::{Block, Grid, Source};
 pub use element::Element;
+pub use order::Order;
 pub use owned::Array;
-pub(crate) use view::RawView;
-pub use view::{View, ViewMut};
+pub use view::{RawView, View, ViewMut};

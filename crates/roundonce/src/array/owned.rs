@@ -13,11 +13,6 @@ pub struct Array {
     pub(crate) warnings: Vec<Warning>,
 }
 
-// SAFETY: an array owns its plain data.
-unsafe impl Send for Array {}
-// SAFETY: the data is written only through `&mut self`.
-unsafe impl Sync for Array {}
-
 impl Array {
     /// Allocates as a `Vec` would, so that `into_vec` need not copy.
     ///

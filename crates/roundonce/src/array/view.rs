@@ -1,22 +1,132 @@
 //! Borrowed arrays whose type, shape and strides are run-time values.
 
+use super::block::Block;
 use super::layout::{self, Layout};
+use crate::device::Place;
 use crate::{DType, Element, Error, ErrorKind, Result};
 use std::marker::PhantomData;
 
-/// An address and a layout, with no claim on the memory.
+/// Where the elements of an array lie, on the host or on a device, with no claim on the memory.
 #[derive(Clone, Debug)]
-pub(crate) struct RawView {
+pub struct RawView {
     pub(crate) first: *mut u8,
     pub(crate) layout: Layout,
-    /// Whether the address is the GPU's, which the host cannot use. Such a view is aligned.
-    pub(crate) on_device: bool,
+    /// On a device, the elements are aligned.
+    pub(crate) place: Place,
 }
 
+// SAFETY: it only holds an address, and going through that is unsafe in itself.
+unsafe impl Send for RawView {}
+// SAFETY: as above.
+unsafe impl Sync for RawView {}
+
 impl RawView {
+    /// The strides are in bytes. Without them, the elements are packed in C order.
+    pub fn new(
+        first: *mut u8,
+        place: Place,
+        dtype: DType,
+        shape: &[usize],
+        strides: Option<&[isize]>,
+    ) -> Result<Self> {
+        let layout = match strides {
+            Some(strides) => Layout::strided(dtype, shape, strides)?,
+            None => Layout::c_order(dtype, shape)?,
+        };
+        let mut offsets = layout.strides.iter().map(|it| it.unsigned_abs()).chain([first.addr()]);
+        if place != Place::Host && offsets.any(|offset| offset % dtype.size() != 0) {
+            let message = format!("an array of {dtype} on the GPU is not aligned to its elements");
+            return Err(Error::new(ErrorKind::Value, message));
+        }
+        Ok(Self { first, layout, place })
+    }
+
+    /// The address of the first element.
+    pub fn first(&self) -> *mut u8 {
+        self.first
+    }
+
+    /// The memory that it lies in.
+    pub fn place(&self) -> Place {
+        self.place
+    }
+
+    /// The type of the elements.
     #[inline]
-    pub(super) fn on_host(first: *mut u8, layout: Layout) -> Self {
-        Self { first, layout, on_device: false }
+    pub fn dtype(&self) -> DType {
+        self.layout.dtype
+    }
+
+    /// The extent of each dimension.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    /// The bytes from one element to the next, along each dimension.
+    pub fn strides(&self) -> &[isize] {
+        &self.layout.strides
+    }
+
+    /// Whether the elements are packed in C order.
+    pub fn is_packed(&self) -> bool {
+        self.layout.contiguous
+    }
+
+    /// The array as an input.
+    ///
+    /// # Safety
+    ///
+    /// As for [`View::from_raw_parts`]. On an NVIDIA GPU, the legacy default stream waits for any
+    /// work on the elements.
+    pub unsafe fn view<'a>(&self) -> View<'a> {
+        View::new(self.clone())
+    }
+
+    /// The array as an output.
+    ///
+    /// # Safety
+    ///
+    /// As for [`ViewMut::from_raw_parts`] and [`view`](Self::view).
+    pub unsafe fn view_mut<'a>(&self) -> Result<ViewMut<'a>> {
+        self.layout.check_writable().map(|()| ViewMut::new(self.clone()))
+    }
+
+    #[inline]
+    pub(crate) fn on_host(first: *mut u8, layout: Layout) -> Self {
+        Self { first, layout, place: Place::Host }
+    }
+
+    /// A zero that stands for an input which is not needed.
+    pub(crate) fn unread(dtype: DType) -> Self {
+        static ZERO: u64 = 0;
+        Self::on_host((&raw const ZERO).cast_mut().cast(), Layout::vector(dtype, 1)).with_layout(
+            0,
+            &[],
+            &[],
+        )
+    }
+
+    /// Other elements of the same memory, which lie within its reach, from `offset` bytes on.
+    pub(crate) fn with_layout(&self, offset: isize, shape: &[usize], strides: &[isize]) -> Self {
+        let layout = Layout::within(self.dtype(), shape, strides);
+        Self { first: self.first.wrapping_offset(offset), layout, place: self.place }
+    }
+
+    pub(crate) fn block(&self, Block { start, shape }: &Block) -> Self {
+        let offsets =
+            start.iter().zip(self.strides()).map(|(&at, &step)| step.wrapping_mul(at as isize));
+        self.with_layout(offsets.fold(0, isize::wrapping_add), shape, self.strides())
+    }
+
+    /// Whether the address ranges meet. Interleaved arrays count, although they share no byte.
+    #[inline]
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        let [a, b] = [self, other].map(|view| {
+            let (first, reach) = (view.first.addr(), view.layout.reach());
+            first.wrapping_add_signed(reach.start)..first.wrapping_add_signed(reach.end)
+        });
+        a.start.max(b.start) < a.end.min(b.end) && self.place == other.place
     }
 
     fn packed(bytes: *mut [u8], dtype: DType, shape: &[usize]) -> Result<Self> {
@@ -35,7 +145,7 @@ impl RawView {
         Ok(Self::on_host(bytes.cast::<u8>().wrapping_add(offset), layout))
     }
 
-    fn reshaped(self, shape: &[usize]) -> Result<Self> {
+    pub(crate) fn reshaped(self, shape: &[usize]) -> Result<Self> {
         let layout = Layout::c_order(self.layout.dtype, shape)?;
         if !self.layout.contiguous || layout.len != self.layout.len {
             let (old, new) = (layout::display(&self.layout.shape), layout::display(shape));
@@ -63,15 +173,6 @@ pub struct ViewMut<'a> {
     pub(crate) raw: RawView,
     borrow: PhantomData<&'a mut [u8]>,
 }
-
-// SAFETY: a view is a shared borrow of plain data.
-unsafe impl Send for View<'_> {}
-// SAFETY: as above.
-unsafe impl Sync for View<'_> {}
-// SAFETY: a mutable view is an exclusive borrow of plain data, written only through `&mut self`.
-unsafe impl Send for ViewMut<'_> {}
-// SAFETY: as above.
-unsafe impl Sync for ViewMut<'_> {}
 
 impl<'a> View<'a> {
     #[inline]
@@ -126,6 +227,11 @@ impl<'a> ViewMut<'a> {
     #[inline]
     pub(crate) fn new(raw: RawView) -> Self {
         Self { raw, borrow: PhantomData }
+    }
+
+    /// Whether its range of addresses meets that of another output.
+    pub fn may_overlap(&self, other: &ViewMut<'_>) -> bool {
+        self.raw.overlaps(&other.raw)
     }
 
     /// Elements packed in C order, which must take exactly these bytes.

@@ -14,6 +14,28 @@ use std::panic::Location;
 /// Its methods record control flow that runs with the kernel, in which invocations may go different
 /// ways. Each closure is called once, to record its block. Rust's own `if` and `for` run while the
 /// kernel is built, and so specialise and unroll it.
+///
+/// A change to a Rust variable would happen once, however often the block runs. So a block cannot
+/// change one that is declared outside it. Use a [`Var`] instead.
+///
+/// ```compile_fail,E0596
+/// # use roundonce::dsl::*;
+/// # Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, y)| {
+/// let mut sum = x;
+/// k.for_range(0_u32, 3, |_| {
+///     sum += x;
+///     y.set(sum);
+/// });
+/// # });
+/// ```
+/// ```compile_fail,E0594
+/// # use roundonce::dsl::*;
+/// # Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, y)| {
+/// let mut scale = 1.0_f32;
+/// k.if_(x.lt(0.0), || scale = -1.0);
+/// y.set(x * scale);
+/// # });
+/// ```
 #[derive(Clone, Copy)]
 pub struct Builder<'k> {
     recorder: &'k RefCell<Recorder>,
@@ -85,7 +107,7 @@ impl<'k> Builder<'k> {
 
     /// Runs `then` if the condition holds.
     #[track_caller]
-    pub fn if_(self, condition: Bool<'k>, then: impl FnOnce()) {
+    pub fn if_(self, condition: Bool<'k>, then: impl Fn()) {
         self.if_else(condition, then, || {});
     }
 
@@ -94,8 +116,8 @@ impl<'k> Builder<'k> {
     pub fn if_else<R: Bundle<'k>>(
         self,
         condition: Bool<'k>,
-        then: impl FnOnce() -> R,
-        otherwise: impl FnOnce() -> R,
+        then: impl Fn() -> R,
+        otherwise: impl Fn() -> R,
     ) -> R {
         let zero = |ty| self.recorder().constant(ty, 0);
         let zeros: Nodes = bundle::types::<R>().into_iter().map(zero).collect();
@@ -110,14 +132,14 @@ impl<'k> Builder<'k> {
 
     /// Runs `body` until it [breaks](Self::break_) or returns.
     #[track_caller]
-    pub fn loop_(self, body: impl FnOnce()) {
+    pub fn loop_(self, body: impl Fn()) {
         let body = self.block(Role::LoopBody, |_| body());
         self.recorder().repeat(Header::Forever, body);
     }
 
     /// Runs `body` for as long as the condition, which is computed before each round, holds.
     #[track_caller]
-    pub fn while_(self, condition: impl FnOnce() -> Bool<'k>, body: impl FnOnce()) {
+    pub fn while_(self, condition: impl Fn() -> Bool<'k>, body: impl Fn()) {
         let test = self.block(Role::LoopTest, |_| {
             let result = self.recorder().declare_results(&[DType::Bool]);
             let condition = condition();
@@ -136,7 +158,7 @@ impl<'k> Builder<'k> {
         self,
         start: impl IntoValue<'k, Data = T>,
         end: impl IntoValue<'k, Data = T>,
-        body: impl FnOnce(Value<'k, T>),
+        body: impl Fn(Value<'k, T>),
     ) {
         let [start, end] = [start.into_value(self), end.into_value(self)].map(|n| n.nodes()[0]);
         let mut counter = start;
@@ -190,7 +212,7 @@ impl<'k> Builder<'k> {
     #[track_caller]
     pub fn function<A: Bundle<'k>, R: Bundle<'k>>(
         self,
-        body: impl FnOnce(A, Return<'k, R>) -> R,
+        body: impl Fn(A, Return<'k, R>) -> R,
     ) -> Function<'k, A, R> {
         let mut params = Nodes::new();
         let body = self.block(Role::Function, |scope| {
@@ -205,6 +227,24 @@ impl<'k> Builder<'k> {
 }
 
 /// A variable of one invocation, which branches and loops can change. It is used like a `Cell`.
+///
+/// Copies stand for the same variable. Rust allows `+=` and its relatives only on a `mut` name of
+/// the closure's own, so a block first makes such a copy:
+///
+/// ```
+/// # use roundonce::dsl::*;
+/// let program = Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, mut y)| {
+///     y += x;
+///     k.for_range(0_u32, 3, |_| {
+///         let mut y = y;
+///         y += x;
+///     });
+/// });
+/// let mut y = [0.0];
+/// program.compile(&Default::default())?.launch(1, (&[1.5], &mut y))?;
+/// assert_eq!(y, [6.0]);
+/// # Ok::<(), roundonce::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Var<'k, D: Data> {
     k: Builder<'k>,
@@ -275,3 +315,64 @@ impl<'k, R: Bundle<'k>> Return<'k, R> {
         recorder.push(Statement::Jump(RUNNING));
     }
 }
+
+/// The other blocks refuse a change to an outer Rust variable too, even to one that they own.
+///
+/// ```compile_fail,E0594
+/// # use roundonce::dsl::*;
+/// # Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, y)| {
+/// let mut n = x;
+/// k.if_else(x.lt(0.0), || n = -x, || {});
+/// # });
+/// ```
+/// ```compile_fail,E0594
+/// # use roundonce::dsl::*;
+/// # Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, y)| {
+/// let mut n = x;
+/// k.if_else(x.lt(0.0), || {}, || n = -x);
+/// # });
+/// ```
+/// ```compile_fail,E0594
+/// # use roundonce::dsl::*;
+/// # Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, y)| {
+/// let mut n = x;
+/// k.loop_(|| n = n + x);
+/// # });
+/// ```
+/// ```compile_fail,E0594
+/// # use roundonce::dsl::*;
+/// # Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, y)| {
+/// let mut n = x;
+/// k.while_(|| { n = n + x; n.lt(9.0) }, || {});
+/// # });
+/// ```
+/// ```compile_fail,E0594
+/// # use roundonce::dsl::*;
+/// # Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, y)| {
+/// let mut n = x;
+/// k.while_(|| y.get().lt(9.0), || { n = n + x; y.set(n) });
+/// # });
+/// ```
+/// ```compile_fail,E0594
+/// # use roundonce::dsl::*;
+/// # Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, y)| {
+/// let mut n = x;
+/// k.for_range(0_u32, 3, move |_| { n = n + x; y.set(n) });
+/// # });
+/// ```
+/// ```compile_fail,E0594
+/// # use roundonce::dsl::*;
+/// # Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, y)| {
+/// let mut n = x;
+/// k.function(|(), _| n = n + x).call(());
+/// # });
+/// ```
+/// ```compile_fail,E0596
+/// # use roundonce::dsl::*;
+/// # Program::<(In<f32>, Out<f32>)>::new(["x", "y"], |k, (x, y)| {
+/// let mut steps = [1.0_f32, 2.0].into_iter();
+/// k.for_range(0_u32, 2, |_| y.set(x + steps.next().unwrap()));
+/// # });
+/// ```
+#[cfg(doctest)]
+struct BlocksChangeNoRustVariable;

@@ -56,6 +56,7 @@
 //! |---|---|
 //! | `a * 2.0 + b`, `a < b`, `a as f64` | `a * 2.0 + b`, `a.lt(b)`, `a.cast::<f64>()` |
 //! | `let mut x = a; x = x + 1` | `let x = k.var(a); x.set(x.get() + 1)` |
+//! | `x += 1` | `x.update(\|x\| x + 1)`, or `x += 1` on a `mut` name for the [`Var`] |
 //! | `if`, `if else` | [`k.if_`](Builder::if_), [`k.if_else`](Builder::if_else), or [`select`](Value::select) |
 //! | `while`, `loop`, `for` | [`k.while_`](Builder::while_), [`k.loop_`](Builder::loop_), [`k.for_range`](Builder::for_range) |
 //! | `break`, `continue`, `return` | [`k.break_()`](Builder::break_), [`k.continue_()`](Builder::continue_), [`k.return_()`](Builder::return_) |
@@ -81,13 +82,12 @@ pub mod bf16;
 mod builder;
 mod bundle;
 mod data;
-#[cfg(feature = "cuda")]
-mod gpu;
 mod header;
 mod host;
 mod interface;
 mod math;
 mod memory;
+mod on_device;
 mod operators;
 mod program;
 mod recorder;

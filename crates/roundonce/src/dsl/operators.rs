@@ -1,7 +1,7 @@
-//! Rust's operators on values, with a constant or a scalar on either side.
+//! Rust's operators on values, with a constant or a scalar on either side, and on variables.
 
 use super::data::{Bitwise, Data, Integer, Numeric, Signed};
-use super::{Operand, Value};
+use super::{Operand, Value, Var};
 use crate::{Bf16, Element, F16};
 use roundonce_ir::Op;
 use std::ops::*;
@@ -28,10 +28,16 @@ macro_rules! operators {
         }
 
         /// Points this Rust variable at the result. For one that changes as the kernel runs, see
-        /// [`Var`](super::Var).
+        /// [`Var`].
         impl<'k, D: Data<Scalar: $class>, R: Operand<'k, D>> $assign<R> for Value<'k, D> {
             fn $assign_method(&mut self, other: R) {
                 *self = $trait::$method(*self, other);
+            }
+        }
+
+        impl<'k, D: Data<Scalar: $class>, R: Operand<'k, D>> $assign<R> for Var<'k, D> {
+            fn $assign_method(&mut self, other: R) {
+                self.update(|value| $trait::$method(value, other));
             }
         }
 

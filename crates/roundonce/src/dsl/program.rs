@@ -5,7 +5,8 @@ use super::interface::Interface;
 use super::recorder::{Capabilities, Recorder};
 use super::signature::Name;
 use super::{Artifact, Builder, Routine, Signature, ssa};
-use crate::{Backend, Error, ErrorKind, Options, Result, Target};
+use crate::device::Place;
+use crate::{Error, ErrorKind, Options, Result, Target};
 use roundonce_ir::Module;
 use std::cell::RefCell;
 use std::fmt;
@@ -63,7 +64,7 @@ impl<'a, S: Signature> Program<'a, S> {
     pub fn compile(&self, options: &Options) -> Result<Routine<S>> {
         let backend = options.backend;
         Routine::new(
-            self.record(options, backend.mul_add_fuses(), backend == Backend::Cuda)?,
+            self.record(options, backend.mul_add_fuses(), backend.home() != Place::Host)?,
             options,
         )
     }
@@ -78,7 +79,7 @@ impl<'a, S: Signature> Program<'a, S> {
 
     fn record(&self, options: &Options, fma_is_fast: bool, is_gpu: bool) -> Result<Recording> {
         options.validate()?;
-        if options.compute.is_some() {
+        if options.compute != crate::Compute::Auto {
             return Err(Error::new(ErrorKind::Value, "`compute` applies only to expressions")
                 .with_help("cast the kernel's values"));
         }

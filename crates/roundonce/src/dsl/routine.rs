@@ -4,11 +4,12 @@ use super::host::{self, HostClosure};
 use super::interface::{Interface, MOST_PARAMETERS, NO_FAULT, Shape, Slot};
 use super::program::Recording;
 use super::signature::Raw;
-use super::{Arguments, Signature};
+use super::{Arguments, Signature, on_device};
+use crate::device::{Loaded, Place, Program};
 use crate::error::stopped;
-use crate::runtime::{INTERPRETER_SLOWDOWN, Threads};
+use crate::runtime::{INTERPRETER_SLOWDOWN, Threads, Variants};
 use crate::{Backend, Options, Result};
-use roundonce_ir::{Executable, HostFunction};
+use roundonce_ir::{Executable, HostFunction, Module};
 use std::fmt;
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, offset_of};
@@ -56,8 +57,10 @@ struct Inner {
     interface: Interface,
     /// Absent if the GPU was asked for.
     cpu: Option<Cpu>,
-    #[cfg(feature = "cuda")]
-    gpu: super::gpu::Gpu,
+    /// Under `Auto`, no device is opened until a launch needs it.
+    devices: Variants<Place, Program>,
+    module: Module,
+    requested: Backend,
     backend: Backend,
     notice: Option<String>,
     fused: bool,
@@ -65,7 +68,7 @@ struct Inner {
 
 struct Cpu {
     executable: Box<dyn Executable>,
-    places: Vec<Place>,
+    addresses: Vec<Address>,
     hosts: Vec<HostClosure>,
     threads: Threads,
     cost: usize,
@@ -74,25 +77,19 @@ struct Cpu {
 impl<S: Signature> Routine<S> {
     pub(super) fn new(recording: Recording, options: &Options) -> Result<Self> {
         let Recording { module, fused, interface, hosts, cost } = recording;
-        let (mut backend, mut notice, mut cpu) = (options.backend, None, None);
-        if backend != Backend::Cuda || cfg!(not(feature = "cuda")) {
-            let loaded = backend.load(&module, fused)?;
-            (backend, notice) = (loaded.backend, loaded.notice);
-            let slowdown = if backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
-            let threads = Threads { limit: options.threads, grain: options.grain };
-            let cost = cost.saturating_mul(slowdown);
-            let places = interface.slots.iter().map(|&slot| Place::of(slot)).collect();
-            cpu = Some(Cpu { executable: loaded.executable, places, hosts, threads, cost });
-        }
-        let inner = Inner {
-            interface,
-            cpu,
-            #[cfg(feature = "cuda")]
-            gpu: super::gpu::Gpu::new(module, fused, options.backend)?,
-            backend,
-            notice,
-            fused,
+        let (requested, devices) = (options.backend, Variants::default());
+        let Loaded { program, backend, notice } =
+            requested.load(requested.home(), &module, fused)?;
+        let cpu = match program {
+            Program::Host(executable) => {
+                let slowdown = if backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
+                let (threads, cost) = (options.thread_limit(), cost.saturating_mul(slowdown));
+                let addresses = interface.slots.iter().map(|&slot| Address::of(slot)).collect();
+                Some(Cpu { executable, addresses, hosts, threads, cost })
+            }
+            program => devices.get(requested.home(), || Ok(program)).map(|_| None)?,
         };
+        let inner = Inner { interface, cpu, devices, module, requested, backend, notice, fused };
         Ok(Self { inner: Arc::new(inner), signature: PhantomData })
     }
 
@@ -144,13 +141,13 @@ impl Inner {
     /// There is a valid argument for each parameter, of its type unless it is on the GPU. Those that
     /// the kernel writes overlap no other.
     unsafe fn launch(&self, extents: [usize; 3], args: &[Raw]) -> Result<()> {
-        let on_host = args.iter().all(|arg| arg.on_device.is_none());
+        let on_host = args.iter().all(|arg| arg.place == Place::Host);
         let Some(cpu) = self.cpu.as_ref().filter(|_| on_host) else {
-            #[cfg(feature = "cuda")]
+            let place = self.requested.place_for(args.iter().map(|arg| arg.place))?;
+            let load = || Ok(self.requested.load(place, &self.module, self.fused)?.program);
+            let program = self.devices.get(place, load)?;
             // SAFETY: the caller's promises are passed on.
-            return unsafe { self.gpu.launch(&self.interface, extents, args) };
-            #[cfg(not(feature = "cuda"))]
-            unreachable!("only the `cuda` feature has device arrays")
+            return unsafe { on_device::launch(program, &self.interface, extents, args) };
         };
         let mut shape = Shape::default();
         self.interface.measure(extents, args.iter().map(|arg| arg.len), &mut shape)?;
@@ -172,7 +169,7 @@ impl Inner {
 }
 
 /// A [`Slot`] as a sum, so that a launch finds its address without a branch.
-struct Place {
+struct Address {
     /// The position of an argument, or one of the constants below.
     base: usize,
     offset: usize,
@@ -180,7 +177,7 @@ struct Place {
     stride: usize,
 }
 
-impl Place {
+impl Address {
     const FIRST: usize = MOST_PARAMETERS;
     const SHAPE: usize = MOST_PARAMETERS + 1;
     const FAULT: usize = MOST_PARAMETERS + 2;
@@ -218,20 +215,20 @@ impl Launch<'_> {
     /// The arguments fit the shape, and no other call has any of these invocations.
     #[inline]
     unsafe fn run(&self, invocations: Range<usize>) -> Result<()> {
-        let (first, places) = (invocations.start as u32, &self.cpu.places);
-        let mut bases = [std::ptr::null_mut::<u8>(); Place::HOSTS + 1];
+        let (first, addresses) = (invocations.start as u32, &self.cpu.addresses);
+        let mut bases = [std::ptr::null_mut::<u8>(); Address::HOSTS + 1];
         bases.iter_mut().zip(self.args).for_each(|(base, arg)| *base = arg.address);
-        bases[Place::FIRST] = (&raw const first).cast_mut().cast();
-        bases[Place::SHAPE] = std::ptr::from_ref(self.shape).cast_mut().cast();
-        bases[Place::FAULT] = self.fault.as_ptr().cast();
-        bases[Place::HOSTS] = self.hosts.as_ptr().cast_mut().cast();
+        bases[Address::FIRST] = (&raw const first).cast_mut().cast();
+        bases[Address::SHAPE] = std::ptr::from_ref(self.shape).cast_mut().cast();
+        bases[Address::FAULT] = self.fault.as_ptr().cast();
+        bases[Address::HOSTS] = self.hosts.as_ptr().cast_mut().cast();
 
         let (mut short, mut long) = ([MaybeUninit::uninit(); LONGEST_STACK_TABLE], Vec::new());
-        let table = short.get_mut(..places.len()).unwrap_or_else(|| {
-            long.resize(places.len(), MaybeUninit::uninit());
+        let table = short.get_mut(..addresses.len()).unwrap_or_else(|| {
+            long.resize(addresses.len(), MaybeUninit::uninit());
             &mut long
         });
-        for (entry, Place { base, offset, stride }) in table.iter_mut().zip(places) {
+        for (entry, Address { base, offset, stride }) in table.iter_mut().zip(addresses) {
             entry.write(bases[*base].wrapping_add(offset + stride * invocations.start));
         }
         // SAFETY: every entry now has what its parameter takes, and the kernel checks every index.

@@ -3,6 +3,7 @@
 use super::interface::{Declared, MOST_PARAMETERS, Usage};
 use super::memory::{Handle, atomic::Update};
 use super::{AtomicInteger, AtomicSlice, Builder, Data, Slice, SliceMut, Value, Var};
+use crate::device::Place;
 use crate::{DType, Element};
 use std::marker::PhantomData;
 
@@ -45,7 +46,7 @@ pub struct Name(pub(super) String);
 )]
 pub trait Parameter: 'static + sealed::Sealed {
     /// What the kernel's body gets for it.
-    type Handle<'k>;
+    type Handle<'k>: Copy;
 
     #[doc(hidden)]
     fn declare<'k>(k: Builder<'k>, name: &Name) -> Self::Handle<'k>;
@@ -58,7 +59,7 @@ pub trait Parameter: 'static + sealed::Sealed {
 )]
 pub trait Signature: 'static + sealed::Sealed {
     /// What the kernel's body gets: a tuple of each parameter's handle.
-    type Handles<'k>;
+    type Handles<'k>: Copy;
     /// An array with a name for each parameter.
     type Names<'n>: AsRef<[&'n str]>;
 
@@ -94,7 +95,8 @@ pub struct Raw {
     /// The count of elements, or on the GPU, of scalars.
     pub(super) len: usize,
     /// The scalar type of an array on the GPU.
-    pub(super) on_device: Option<DType>,
+    pub(super) dtype: Option<DType>,
+    pub(super) place: Place,
 }
 
 pub(super) mod sealed {
@@ -159,7 +161,7 @@ impl<T: AtomicInteger, U: Update> Parameter for Atomic<T, U> {
 impl<D: Data> sealed::Argument<Uniform<D>> for D {
     #[inline]
     fn raw(&mut self) -> Raw {
-        Raw { address: std::ptr::from_mut(self).cast(), len: 1, on_device: None }
+        Raw { address: std::ptr::from_mut(self).cast(), len: 1, place: Place::Host, dtype: None }
     }
 }
 
@@ -169,7 +171,7 @@ macro_rules! shared_slices {
             #[inline]
             fn raw(&mut self) -> Raw {
                 let slice = A::as_ref(self);
-                Raw { address: slice.as_ptr().cast_mut().cast(), len: slice.len(), on_device: None }
+                Raw { address: slice.as_ptr().cast_mut().cast(), len: slice.len(), place: Place::Host, dtype: None }
             }
         }
     )*};
@@ -182,7 +184,7 @@ macro_rules! exclusive_slices {
             #[inline]
             fn raw(&mut self) -> Raw {
                 let slice = A::as_mut(self);
-                Raw { address: slice.as_mut_ptr().cast(), len: slice.len(), on_device: None }
+                Raw { address: slice.as_mut_ptr().cast(), len: slice.len(), place: Place::Host, dtype: None }
             }
         }
     )*};

@@ -1,16 +1,22 @@
 //! A compiled expression, and the checks that make calling it safe.
 
+mod accumulate;
+mod call;
+mod product;
 mod shapes;
-pub(crate) mod staged;
+mod stage;
+
+pub use call::{Call, Computed};
+pub use product::ProductBlock;
+pub use stage::Stage;
 
 use crate::array::RawView;
-use crate::array::layout::Shape;
-use crate::plan::{Plan, Stage};
-use crate::runtime::{self, Compiled, Few, Threads};
-use crate::{
-    Arg, ArgType, Array, Backend, DType, Error, ErrorKind, Expr, Number, Options, Result, ViewMut,
-    Warning, lang,
-};
+use crate::array::layout::{Few, Shape};
+use crate::graph::Graph;
+use crate::plan::{self, Plan, Storage};
+use crate::runtime::{self, Compiled, Threads};
+use crate::{Arg, ArgType, Array, Backend, DType, DeviceArray, Error, ErrorKind, Number, Options};
+use crate::{Result, ViewMut, Warning};
 use std::fmt;
 use std::sync::Arc;
 
@@ -21,37 +27,60 @@ use std::sync::Arc;
 pub struct Kernel(Arc<Inner>);
 
 struct Inner {
-    expr: Expr,
+    graph: Arc<Graph>,
     args: Vec<(String, ArgType)>,
     plan: Plan,
-    /// That of each stage, and last that of the results.
+    /// The code of each stage, and then that of the last. That of a view copies.
     code: Vec<Arc<Compiled>>,
     threads: Threads,
 }
 
 impl Kernel {
-    pub(crate) fn new(expr: &Expr, args: &[(&str, ArgType)], options: &Options) -> Result<Self> {
+    pub(crate) fn new(
+        graph: &Arc<Graph>,
+        args: &[(&str, ArgType)],
+        options: &Options,
+    ) -> Result<Self> {
         options.validate()?;
-        let fused = options.backend.fuses(options.fusion);
-        let plan = lang::plan(&expr.0, args, options, fused)?;
-        let compile = |stage: &Stage| runtime::compiled(&stage.map, options.backend, fused);
-        let code = plan.stages.iter().chain([&plan.last]).map(compile).collect::<Result<_>>()?;
+        let rules = options.rules(options.backend.mul_add_fuses());
+        let plan = plan::plan(graph, args, rules)?;
+        let compile = |stage: &plan::Stage| match stage.map() {
+            Some(map) if stage.product().is_some() => {
+                runtime::compiled(map, options.backend.on_host(), rules.fused)
+            }
+            Some(map) => runtime::compiled(map, options.backend, rules.fused),
+            None => runtime::identity(stage.dtype),
+        };
+        let code = plan.all().map(compile).collect::<Result<_>>()?;
         let mut args = Vec::from_iter(args.iter().map(|&(name, ty)| (name.to_owned(), ty)));
         for &position in &options.storage.swapped {
             if let Some((_, ArgType::Array(dtype))) = args.get_mut(position) {
-                *dtype = lang::Storage::swapped_type(*dtype);
+                *dtype = Storage::swapped_type(*dtype);
             }
         }
-        let threads = Threads { limit: options.threads, grain: options.grain };
-        Ok(Self(Arc::new(Inner { expr: expr.clone(), args, plan, code, threads })))
+        let (graph, threads) = (Arc::clone(graph), options.thread_limit());
+        Ok(Self(Arc::new(Inner { graph, args, plan, code, threads })))
     }
 
-    pub(crate) fn code(&self) -> &Arc<Compiled> {
+    #[inline]
+    fn code(&self) -> &Arc<Compiled> {
         &self.0.code[self.0.plan.stages.len()]
     }
 
+    /// Whether it has collapsed into a table, which no result shows.
+    #[doc(hidden)]
+    pub fn has_table(&self) -> bool {
+        self.code().has_table()
+    }
+
+    /// Whether it came from the same compilation as another, which no result shows.
+    #[doc(hidden)]
+    pub fn shares_code_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(self.code(), other.code())
+    }
+
     /// The back end that runs it, which is never [`Backend::Auto`]. That choice gives the CPU's back
-    /// end here, though it may send a call to the GPU.
+    /// end here, though a call with an array on the GPU runs there.
     pub fn backend(&self) -> Backend {
         self.code().backend()
     }
@@ -66,20 +95,51 @@ impl Kernel {
         self.code().mul_add_fuses()
     }
 
-    /// Whether it has a reduction, so that a part of a result may depend on all of an argument.
+    /// Whether it has a reduction or a product, so that a part of a result may depend on all of an argument.
     pub fn reduces(&self) -> bool {
-        !self.0.plan.stages.is_empty()
+        self.0.plan.stages.iter().any(plan::Stage::combines_terms)
+    }
+
+    /// Whether each element of a result depends only on the elements that broadcast to its place,
+    /// because the expression has neither a reduction nor a view.
+    #[inline]
+    pub fn is_elementwise(&self) -> bool {
+        self.0.plan.stages.is_empty()
+    }
+
+    /// Whether it is elementwise, and its first result depends on every array among its arguments.
+    #[doc(hidden)]
+    pub fn is_dense_map(&self) -> bool {
+        let arrays = self.0.args.iter().filter(|arg| matches!(arg.1, ArgType::Array(_))).count();
+        self.is_elementwise()
+            && self.0.plan.last.inputs.iter().filter(|it| it.results.contains(0)).count() == arrays
     }
 
     /// The type of each result.
     pub fn result_types(&self) -> &[DType] {
-        &self.0.plan.last.map.result_types
+        &self.0.plan.result_map().result_types
     }
 
     /// The shape of each result, given the shape of each argument. A number's shape is `&[]`.
+    ///
+    /// It fails if a shape depends on the value of a number, as that of `x[:n]` does.
     pub fn result_shapes(&self, shapes: &[&[usize]]) -> Result<Vec<Vec<usize>>> {
         self.check_count(shapes.len())?;
-        let extents = self.extents(shapes)?;
+        self.shapes(shapes, &[])
+    }
+
+    /// The shape of each result for these arguments, whose elements are not read.
+    pub fn shapes_for(&self, args: &[Arg<'_>]) -> Result<Vec<Vec<usize>>> {
+        self.check_count(args.len())?;
+        if args.iter().any(|arg| matches!(arg, Arg::Output(_))) {
+            return Err(in_place_needs_run());
+        }
+        let steps = if self.0.plan.prologue.shapes_views { self.steps(args)? } else { Few::new() };
+        self.shapes(&Few::from_iter(args.iter().map(Arg::shape)), &steps)
+    }
+
+    fn shapes(&self, shapes: &[&[usize]], steps: &[Number]) -> Result<Vec<Vec<usize>>> {
+        let extents = self.extents(shapes, steps)?;
         let shape = |result| self.result_shape(result, shapes, &extents).map(Shape::into_vec);
         (0..self.result_types().len()).map(shape).collect()
     }
@@ -107,10 +167,9 @@ impl Kernel {
     }
 
     /// Allocates and computes each result on the GPU, where it stays.
-    #[cfg(feature = "cuda")]
-    pub fn eval_on_device(&self, args: &[Arg<'_>]) -> Result<Vec<crate::DeviceArray>> {
+    pub fn eval_on_device(&self, args: &[Arg<'_>]) -> Result<Vec<DeviceArray>> {
         self.check_count(args.len())?;
-        self.eval_into(args, crate::DeviceArray::uninitialized, crate::DeviceArray::raw)
+        self.eval_into(args, DeviceArray::uninitialized, DeviceArray::raw)
     }
 
     fn eval_into<T>(
@@ -119,19 +178,9 @@ impl Kernel {
         allocate: impl Fn(DType, &[usize]) -> Result<T>,
         raw: fn(&T) -> &RawView,
     ) -> Result<Vec<T>> {
-        let mut shapes = Few::new();
-        for arg in args {
-            shapes.push(match arg {
-                Arg::Array(view) => view.shape(),
-                Arg::Number(_) => &[],
-                Arg::Output(_) => return Err(in_place_needs_run()),
-            });
-        }
-        let extents = self.extents(&shapes)?;
-        let mut results = Vec::with_capacity(self.result_types().len());
-        for (index, &dtype) in self.result_types().iter().enumerate() {
-            results.push(allocate(dtype, &self.result_shape(index, &shapes, &extents)?)?);
-        }
+        let results = self.result_types().iter().zip(self.shapes_for(args)?);
+        let results =
+            results.map(|(&dtype, shape)| allocate(dtype, &shape)).collect::<Result<Vec<_>>>()?;
         let outputs: Few<_> = results.iter().map(raw).collect();
         // SAFETY: the results are fresh allocations that nothing else refers to.
         unsafe { self.call(args, &outputs)? };
@@ -156,13 +205,17 @@ impl Kernel {
     unsafe fn call(&self, args: &[Arg<'_>], outputs: &[&RawView]) -> Result<()> {
         self.check_count(args.len())?;
         self.check_outputs(outputs)?;
-        if self.reduces() {
-            // SAFETY: the caller's promises are passed on.
-            return unsafe { self.call_staged(args, outputs) };
+        // SAFETY: the caller's promises are passed on.
+        if self.0.plan.stages.len() == 1 && unsafe { self.reduce_at_once(args, outputs)? } {
+            return Ok(());
+        }
+        if !self.is_elementwise() || args.iter().any(|arg| matches!(arg, Arg::Source(_))) {
+            // SAFETY: the views vouch for their memory, and the schedule for types and shapes.
+            return unsafe { self.schedule(args, outputs)?.run(outputs) };
         }
         let mut inputs = Few::new();
         for input in &self.0.plan.last.inputs {
-            let view = self.array(input.arg, args, outputs)?;
+            let view = self.array(input.source, args, outputs)?;
             self.check_fits(input, &view.layout.shape, outputs)?;
             inputs.push(view);
         }
@@ -207,29 +260,40 @@ impl Kernel {
     ) -> Result<&'a RawView> {
         let view = match &args[index] {
             Arg::Array(view) => &view.raw,
-            Arg::Number(number) => return Err(self.wrong_type(index, number.arg_type())),
             Arg::Output(output) => *outputs.get(*output).ok_or_else(|| {
                 Error::new(ErrorKind::Value, format!("there is no output of index {output}"))
             })?,
+            other => return Err(self.wrong_type(index, other.arg_type().expect("it is no output"))),
         };
-        match ArgType::Array(view.layout.dtype) {
-            given if given == self.0.args[index].1 => Ok(view),
-            given => Err(self.wrong_type(index, given)),
+        self.check_type(index, view.dtype()).map(|()| view)
+    }
+
+    #[inline]
+    fn check_type(&self, index: usize, given: DType) -> Result<()> {
+        match ArgType::Array(given) == self.0.args[index].1 {
+            true => Ok(()),
+            false => Err(self.wrong_type(index, given)),
         }
     }
 
     /// The bits of the kernel's scalar parameters.
     #[inline]
     fn scalars(&self, args: &[Arg<'_>], warnings: Option<&mut Vec<Warning>>) -> Result<Few<u64>> {
+        self.0.plan.prologue.scalars(&self.steps(args)?, warnings)
+    }
+
+    /// The weak numbers that the host computes from the arguments.
+    #[inline]
+    fn steps(&self, args: &[Arg<'_>]) -> Result<Few<Number>> {
         let number = |index: usize| match (&args[index], self.0.args[index].1) {
             (Arg::Number(number), expected) if number.arg_type() == expected => Ok(*number),
-            (Arg::Number(number), ArgType::Float) => Ok(Number::Float(lang::weak::to_f64(*number))),
+            (Arg::Number(number), ArgType::Float) => Ok(Number::Float(plan::weak::to_f64(*number))),
             (other, _) => Err(match other.arg_type() {
                 Some(given) => self.wrong_type(index, given),
                 None => self.wrong_type(index, "an output"),
             }),
         };
-        self.0.plan.prologue.run(number, warnings)
+        self.0.plan.prologue.values(number)
     }
 
     #[cold]
@@ -242,7 +306,7 @@ impl Kernel {
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Kernel")
-            .field("expr", &self.0.expr.text())
+            .field("expr", &self.0.graph.text)
             .field("args", &self.0.args)
             .field("backend", &self.backend())
             .finish_non_exhaustive()

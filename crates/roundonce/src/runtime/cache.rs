@@ -1,23 +1,27 @@
 //! Compiled code, and the bounded cache that lets equal maps share it.
 
-use super::Few;
 use super::per_process::PerProcess;
-use super::reduce::{Hints, Loop};
 use super::table::Collapse;
-use crate::backend::Loaded;
+use super::variants::Variants;
+use crate::array::layout::Few;
+use crate::device::{Loaded, Place, Program};
+use crate::loops::Loop;
+use crate::loops::advance::Advance;
+use crate::loops::product::ProductKernel;
+use crate::loops::settle::Settle;
 use crate::plan::Map;
-use crate::{Backend, Result};
+use crate::{Backend, DType, Result};
 use roundonce_ir::{Executable, Kind, Module, Op};
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 const MAX_KERNELS: usize = 256;
 /// Bounds the memory of the cache when its kernels are huge.
 const MAX_NODES: usize = 1 << 19;
-/// Further patterns of broadcasting run the general code on staged copies. No map has more folds on a GPU.
-const MAX_VARIANTS: usize = 8;
-/// On a CPU, a sum and a dot product each have four more.
-const MAX_FOLDS: usize = MAX_VARIANTS + 8;
+/// Further patterns of broadcasting run the general code on staged copies.
+const MAX_PATTERNS: usize = 8;
 /// Roughly how many vector operations run in the time of one interpreted operation.
 pub(crate) const INTERPRETER_SLOWDOWN: usize = 256;
 
@@ -29,30 +33,24 @@ struct Key {
     fused: bool,
 }
 
-/// Further forms of one map's code, each compiled when it is first needed.
-pub(super) struct Variants<K, T, const N: usize = MAX_VARIANTS>([OnceLock<(K, Result<T>)>; N]);
-
-impl<K, T, const N: usize> Default for Variants<K, T, N> {
-    fn default() -> Self {
-        Self(std::array::from_fn(|_| OnceLock::new()))
-    }
+/// What a map's code is compiled as.
+#[derive(PartialEq)]
+enum Form {
+    /// The map itself, where each input that is marked is one element in place of an array.
+    Map(Few<bool>),
+    Fold(Loop),
+    Advance(Advance),
+    Settle(Settle),
+    Product(ProductKernel),
 }
 
-impl<K: Clone + PartialEq, T, const N: usize> Variants<K, T, N> {
-    /// `None` if there is no room for it.
-    pub(super) fn get(&self, key: &K, compile: impl Fn() -> Result<T>) -> Option<Result<&T>> {
-        for slot in &self.0 {
-            // Compiling outside the cell means that a `fork` meanwhile leaves nothing locked.
-            if slot.get().is_none() {
-                let code = compile();
-                slot.get_or_init(|| (key.clone(), code));
-            }
-            if let Some((_, code)) = slot.get().filter(|variant| variant.0 == *key) {
-                return Some(code.as_ref().map_err(Clone::clone));
-            }
-        }
-        None
-    }
+/// What the latest exact sums of a map needed. It changes no result.
+#[derive(Default)]
+pub(super) struct Hints {
+    /// How many words the general loop took.
+    pub(super) pressure: AtomicUsize,
+    /// The scale that the fixed-point loop took, and how wary of it to be.
+    pub(super) guess: AtomicU32,
 }
 
 /// Roughly how many vector instructions one invocation takes, and at least 1.
@@ -80,20 +78,21 @@ fn work(module: &Module) -> usize {
 pub(crate) struct Compiled {
     key: Key,
     general: Loaded,
-    /// By which inputs are scalar parameters.
-    variants: Variants<Few<bool>, Box<dyn Executable>>,
-    folds: Variants<Loop, Box<dyn Executable>, MAX_FOLDS>,
+    forms: Variants<(Place, Form), Program>,
+    /// The code of some of the results.
+    parts: Variants<Range<usize>, Arc<Self>>,
+    /// The code that packs the factors of a product, and stores its results.
+    casts: Variants<[DType; 2], Arc<Self>>,
     pub(super) hints: Hints,
-    pub(super) table: Option<Collapse>,
-    #[cfg(feature = "cuda")]
-    pub(super) routines: super::gpu::Routines,
+    table: Option<Collapse>,
     cost: usize,
 }
 
 impl Compiled {
     fn new(key: Key) -> Result<Self> {
         let module = key.map.module(&[]);
-        let (general, work) = (key.backend.load(&module, key.fused)?, work(&module));
+        let (general, work) =
+            (key.backend.load(key.backend.home(), &module, key.fused)?, work(&module));
         let slowdown = if general.backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
         let cost = key.map.bytes_per_element() + work * slowdown;
         // The interpreter stays literal, as the reference for everything else.
@@ -102,15 +101,19 @@ impl Compiled {
             .flatten();
         Ok(Self {
             general,
-            variants: Default::default(),
-            folds: Default::default(),
+            forms: Variants::default(),
+            parts: Variants::default(),
+            casts: Variants::default(),
             hints: Hints::default(),
             table,
-            #[cfg(feature = "cuda")]
-            routines: super::gpu::Routines::new(&key.map, key.backend, key.fused),
             cost,
             key,
         })
+    }
+
+    /// Where a call computes if its arrays are in these places.
+    pub(crate) fn place_for(&self, arrays: impl Iterator<Item = Place>) -> Result<Place> {
+        self.key.backend.place_for(arrays)
     }
 
     pub(crate) fn backend(&self) -> Backend {
@@ -135,29 +138,110 @@ impl Compiled {
         self.cost
     }
 
-    /// The code that takes every input as a packed array.
+    /// The code for the host that takes every input as a packed array, unless a device was asked for.
     #[inline]
-    pub(super) fn executable(&self) -> &dyn Executable {
-        &*self.general.executable
+    pub(super) fn executable(&self) -> Option<&dyn Executable> {
+        self.general.program.executable()
+    }
+
+    /// The code that takes every input as a packed array.
+    pub(super) fn general(&self, place: Place) -> Result<&Program> {
+        match place == self.key.backend.home() {
+            true => Ok(&self.general.program),
+            false => self.form(place, Form::Map(Few::new())),
+        }
     }
 
     /// The code that takes one element, in place of an array, for each input marked `uniform`.
-    pub(super) fn with_uniform_inputs(&self, uniform: &Few<bool>) -> Option<&dyn Executable> {
-        let load = || self.backend().load(&self.key.map.module(uniform), self.key.fused);
-        self.variants.get(uniform, || Ok(load()?.executable))?.ok().map(Box::as_ref)
-    }
-
-    pub(super) fn map(&self) -> &Map {
-        &self.key.map
+    pub(super) fn with_uniform_inputs(
+        &self,
+        place: Place,
+        uniform: &Few<bool>,
+    ) -> Option<&Program> {
+        let key = (place, Form::Map(uniform.clone()));
+        self.forms.find(&key).or_else(|| {
+            let patterns = self.forms.iter().filter(|it| matches!(it.0.1, Form::Map(_))).count();
+            (patterns < MAX_PATTERNS).then(|| self.form(place, key.1).ok())?
+        })
     }
 
     /// The code that folds the results.
-    pub(super) fn fold(&self, kind: Loop) -> Result<&dyn Executable> {
-        let load = || self.backend().load(&kind.module(&self.key.map, false), self.key.fused);
-        self.folds
-            .get(&kind, || Ok(load()?.executable))
-            .expect("every fold has room")
-            .map(Box::as_ref)
+    pub(super) fn fold(&self, place: Place, kind: Loop) -> Result<&Program> {
+        self.form(place, Form::Fold(kind))
+    }
+
+    /// The code for the host that estimates a fold of the results.
+    pub(super) fn advance(&self, advance: Advance) -> Result<&dyn Executable> {
+        Ok(self
+            .form(Place::Host, Form::Advance(advance))?
+            .executable()
+            .expect("it is for the host"))
+    }
+
+    /// The code that rounds an estimate.
+    pub(super) fn settle(&self, place: Place, settle: Settle) -> Result<&Program> {
+        self.form(place, Form::Settle(settle))
+    }
+
+    /// A kernel for the product whose terms these are.
+    pub(super) fn product(&self, kernel: ProductKernel) -> Result<&dyn Executable> {
+        Ok(self.form(Place::Host, Form::Product(kernel))?.executable().expect("it is for the host"))
+    }
+
+    /// The code of a cast, on the same back end.
+    pub(super) fn cast(&self, from: DType, to: DType) -> Result<&Self> {
+        Ok(self
+            .casts
+            .get([from, to], || compiled(&Map::cast(from, to).into(), self.key.backend, true))?)
+    }
+
+    pub(super) fn part(&self, results: Range<usize>) -> Result<&Self> {
+        let Key { map, backend, fused } = &self.key;
+        Ok(self
+            .parts
+            .get(results.clone(), || compiled(&map.part(results).into(), *backend, *fused))?)
+    }
+
+    fn form(&self, place: Place, form: Form) -> Result<&Program> {
+        let key = (place, form);
+        if let Some(program) = self.forms.find(&key) {
+            return Ok(program);
+        }
+        let module = match &key.1 {
+            Form::Map(uniform) => self.key.map.module(uniform),
+            Form::Advance(advance) => advance.module(&self.key.map),
+            Form::Settle(settle) => settle.module(),
+            Form::Product(kernel) => kernel.module(),
+            Form::Fold(kind) => kind.module(&self.key.map, place != Place::Host),
+        };
+        self.forms.get(key, || Ok(self.backend().load(place, &module, self.key.fused)?.program))
+    }
+
+    /// Code that looks results up in tables, if that pays by now and for `count` more elements.
+    ///
+    /// # Safety
+    ///
+    /// Each of `scalars` points to a `u64`, and they are the map's.
+    pub(super) unsafe fn table(
+        &self,
+        scalars: &[*mut u8],
+        count: usize,
+    ) -> Option<Arc<dyn Executable>> {
+        let load = |module| match self
+            .backend()
+            .load(Place::Host, &module, self.key.fused)
+            .ok()?
+            .program
+        {
+            Program::Host(executable) => Some(executable),
+            Program::Device(..) => None,
+        };
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.table.as_ref()?.get((self.map(), self.executable()?), load, scalars, count) }
+    }
+
+    pub(crate) fn map(&self) -> &Map {
+        &self.key.map
     }
 }
 
@@ -214,16 +298,12 @@ pub(crate) fn compiled(map: &Arc<Map>, backend: Backend, fused: bool) -> Result<
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{DType, lang};
+    use crate::{Options, plan, syntax};
 
     fn code(text: &str) -> Arc<Compiled> {
-        let plan = lang::plan(
-            &lang::parse(text).unwrap(),
-            &[("a", DType::I32.into())],
-            &Default::default(),
-            false,
-        );
-        let key = Key { map: plan.unwrap().last.map, backend: Backend::Reference, fused: false };
+        let (graph, args) = (syntax::parse(text).unwrap(), [("a", DType::I32.into())]);
+        let plan = plan::plan(&graph, &args, Options::new().rules(false)).unwrap();
+        let key = Key { map: plan.result_map().clone(), backend: Backend::Reference, fused: false };
         Arc::new(Compiled::new(key).unwrap())
     }
 

@@ -1,10 +1,10 @@
-//! The operands of one pass over the outputs of one shape.
+//! The arrays of one pass over the outputs of one shape.
 //!
-//! The dimensions are put in memory order and merged where every operand allows.
+//! The dimensions are put in memory order and merged where every array allows.
 
-use super::Few;
 use crate::array::RawView;
-use crate::array::layout::{self, Shape, Strides};
+use crate::array::layout::{self, Few, Shape, Strides};
+use crate::device::Place;
 use std::cmp::Reverse;
 
 /// The bytes of a cache line.
@@ -21,22 +21,23 @@ pub(super) enum Role {
     Discarded,
 }
 
-pub(super) struct Operand {
+/// How a pass steps through one array.
+pub(super) struct Cursor {
     pub(super) role: Role,
     pub(super) first: *mut u8,
-    pub(super) on_device: bool,
+    pub(super) place: Place,
     pub(super) size: usize,
     pub(super) strides: Strides,
-    /// The offset of its block in the staging memory, if the kernel cannot use it where it is.
-    pub(super) block: Option<usize>,
-    /// Whether its block holds a whole band.
+    /// Its offset in the staging memory, if the kernel cannot use it where it is.
+    pub(super) staged: Option<usize>,
+    /// Whether a whole band of it is staged at once.
     pub(super) crosswise: bool,
 }
 
 /// Positions count through `shape` in C order. The inputs come before the outputs.
 pub(super) struct Pass {
     pub(super) shape: Shape,
-    pub(super) operands: Few<Operand>,
+    pub(super) arrays: Few<Cursor>,
 }
 
 // SAFETY: it only holds addresses. Whoever goes through them keeps threads' positions apart.
@@ -45,20 +46,22 @@ unsafe impl Sync for Pass {}
 impl Pass {
     /// `shape` is that of at least one output, and is not empty.
     pub(super) fn new(shape: &[usize], inputs: &[&RawView], outputs: &[&RawView]) -> Self {
-        let mut operands = Few::new();
+        let mut arrays = Few::new();
         for input in inputs {
             let used = layout::broadcasts_to(&input.layout.shape, shape);
-            operands.push(Operand::new(Role::Input, input, used, shape.len()));
+            arrays.push(Cursor::new(Role::Input, input, used, shape.len()));
         }
         for output in outputs {
-            let used = *output.layout.shape == *shape;
+            let used = output.shape() == shape;
             let role = if used { Role::Output } else { Role::Discarded };
-            operands.push(Operand::new(role, output, used, shape.len()));
+            arrays.push(Cursor::new(role, output, used, shape.len()));
         }
         // An output that is packed on a device is written in that order.
-        let any_order = is_on_host(&operands)
-            || outputs.iter().any(|output| output.on_device && !output.layout.contiguous);
-        Self { shape: simplify(shape, &mut operands, any_order), operands }
+        let any_order = is_on_host(&arrays)
+            || outputs
+                .iter()
+                .any(|output| output.place != Place::Host && !output.layout.contiguous);
+        Self { shape: simplify(shape, &mut arrays, any_order), arrays }
     }
 
     /// A pass over some axes of a larger shape: `shape` has 1 for the others. Positions keep their
@@ -69,11 +72,11 @@ impl Pass {
         output: Option<&RawView>,
         any_order: bool,
     ) -> Self {
-        let inputs = inputs.iter().map(|input| Operand::new(Role::Input, input, true, shape.len()));
-        let output = output.map(|output| Operand::new(Role::Output, output, true, shape.len()));
-        let mut operands: Few<_> = inputs.chain(output).collect();
-        let any_order = any_order && is_on_host(&operands);
-        Self { shape: simplify(shape, &mut operands, any_order), operands }
+        let inputs = inputs.iter().map(|input| Cursor::new(Role::Input, input, true, shape.len()));
+        let output = output.map(|output| Cursor::new(Role::Output, output, true, shape.len()));
+        let mut arrays: Few<_> = inputs.chain(output).collect();
+        let any_order = any_order && is_on_host(&arrays);
+        Self { shape: simplify(shape, &mut arrays, any_order), arrays }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -81,7 +84,7 @@ impl Pass {
     }
 }
 
-impl Operand {
+impl Cursor {
     fn new(role: Role, view: &RawView, used: bool, rank: usize) -> Self {
         let stride = |axis| if used { view.layout.broadcast_stride(rank, axis) } else { 0 };
         let first = if used { view.first } else { (&raw const UNUSED).cast_mut().cast() };
@@ -89,10 +92,10 @@ impl Operand {
         Self {
             role,
             first,
-            on_device: used && view.on_device,
+            place: if used { view.place } else { Place::Host },
             size,
             strides: (0..rank).map(stride).collect(),
-            block: None,
+            staged: None,
             crosswise: false,
         }
     }
@@ -113,23 +116,23 @@ impl Operand {
     }
 }
 
-fn is_on_host(operands: &[Operand]) -> bool {
-    !operands.iter().any(|operand| operand.on_device)
+fn is_on_host(arrays: &[Cursor]) -> bool {
+    arrays.iter().all(|array| array.place == Place::Host)
 }
 
-/// Drops, flips, sorts and merges dimensions. The operands' strides follow the shape it gives.
-fn simplify(shape: &[usize], operands: &mut [Operand], any_order: bool) -> Shape {
+/// Drops, flips, sorts and merges dimensions. The arrays' strides follow the shape it gives.
+fn simplify(shape: &[usize], arrays: &mut [Cursor], any_order: bool) -> Shape {
     let mut axes: Shape = (0..shape.len()).filter(|&axis| shape[axis] > 1).collect();
     if any_order {
-        reorder(shape, &mut axes, operands);
+        reorder(shape, &mut axes, arrays);
     }
 
     let (mut merged, mut innermost) = (Shape::new(), Shape::new());
-    for axis in axes {
+    for &axis in &axes {
         let extent = shape[axis];
         let nests_in = |outer: usize| {
-            let whole = |operand: &Operand| operand.strides[axis].checked_mul(extent as isize);
-            operands.iter().all(|operand| whole(operand) == Some(operand.strides[outer]))
+            let whole = |array: &Cursor| array.strides[axis].checked_mul(extent as isize);
+            arrays.iter().all(|array| whole(array) == Some(array.strides[outer]))
         };
         match (merged.last_mut(), innermost.last_mut()) {
             (Some(total), Some(outer)) if nests_in(*outer) => {
@@ -141,17 +144,17 @@ fn simplify(shape: &[usize], operands: &mut [Operand], any_order: bool) -> Shape
             }
         }
     }
-    for operand in operands {
-        operand.strides = innermost.iter().map(|&axis| operand.strides[axis]).collect();
+    for array in arrays {
+        array.strides = innermost.iter().map(|&axis| array.strides[axis]).collect();
     }
     merged
 }
 
 /// Flips and sorts `axes` into the order of memory.
-fn reorder(shape: &[usize], axes: &mut [usize], operands: &mut [Operand]) {
+fn reorder(shape: &[usize], axes: &mut [usize], arrays: &mut [Cursor]) {
     for &axis in &*axes {
-        if operands.iter().map(|operand| operand.strides[axis].signum()).sum::<isize>() < 0 {
-            for Operand { first, strides, .. } in operands.iter_mut() {
+        if arrays.iter().map(|array| array.strides[axis].signum()).sum::<isize>() < 0 {
+            for Cursor { first, strides, .. } in arrays.iter_mut() {
                 *first = first.wrapping_offset(strides[axis] * (shape[axis] as isize - 1));
                 strides[axis] = -strides[axis];
             }
@@ -159,16 +162,8 @@ fn reorder(shape: &[usize], axes: &mut [usize], operands: &mut [Operand]) {
     }
     // The axis along which a step touches the fewest new cache lines goes innermost.
     axes.sort_by_key(|&axis| {
-        let steps = operands.iter().map(|operand| operand.strides[axis].unsigned_abs());
+        let steps = arrays.iter().map(|array| array.strides[axis].unsigned_abs());
         let lines: usize = steps.clone().map(|step| step.min(LINE)).sum();
         Reverse((lines, steps.fold(0, usize::saturating_add)))
     });
-}
-
-/// Sets `index` to the coordinates of a position in C order.
-#[inline]
-pub(super) fn locate(shape: &[usize], mut position: usize, index: &mut [usize]) {
-    for (coordinate, &extent) in index.iter_mut().zip(shape).rev() {
-        (*coordinate, position) = (position % extent, position / extent);
-    }
 }

@@ -54,7 +54,14 @@ pub(crate) struct Threads {
 }
 
 impl Threads {
-    pub(super) const ONE: Self = Self { limit: 1, grain: None };
+    pub(crate) const ALL: Self = Self { limit: 0, grain: None };
+    pub(crate) const ONE: Self = Self { limit: 1, grain: None };
+
+    /// How many threads so much work is worth, in units of [`Compiled::cost`](super::Compiled::cost).
+    pub(super) fn count_for(self, work: usize) -> usize {
+        let most = if self.limit == 0 { available_threads() } else { self.limit };
+        (work / WORK_PER_THREAD).clamp(1, most)
+    }
 
     /// The fewest elements that are worth a thread, at this cost each.
     #[inline]
@@ -74,7 +81,7 @@ impl Threads {
     }
 
     /// The same for items so costly that one alone may be worth a thread.
-    pub(super) fn split_items<E: Failure>(
+    pub(crate) fn split_items<E: Failure>(
         self,
         count: usize,
         cost: usize,

@@ -145,8 +145,18 @@ impl Band {
             _ => by_columns::<u64>,
         };
         // SAFETY: both sides hold the rectangle.
-        unsafe { copy(self.shape, from, to) }
+        unsafe { copy(self.shape, from, to, (self.at, self.strides)) }
     }
+}
+
+/// Asks for the cache line at any address, where Rust has a way to.
+#[inline(always)]
+pub(super) fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
+    };
 }
 
 /// The first element of a rectangle, and its strides down and across.
@@ -154,9 +164,19 @@ type Side = (*mut u8, [isize; 2]);
 
 /// # Safety
 ///
-/// Both sides hold a rectangle of this shape, apart from each other.
-unsafe fn by_columns<T: Copy>([rows, columns]: [usize; 2], from: Side, to: Side) {
+/// Both sides hold a rectangle of this shape, apart from each other. The third is one of them.
+unsafe fn by_columns<T: Copy>(
+    [rows, columns]: [usize; 2],
+    from: Side,
+    to: Side,
+    (array, [down, across]): Side,
+) {
+    /// The processor cannot foresee steps from page to page, so it is told this many columns ahead.
+    const AHEAD: isize = 12;
     for column in 0..columns as isize {
+        let later = array.wrapping_offset((column + AHEAD).wrapping_mul(across));
+        let last = down * (rows as isize - 1);
+        [0, last / 2, last].into_iter().for_each(|offset| prefetch(later.wrapping_offset(offset)));
         for row in 0..rows as isize {
             let element = |(first, [down, across]): Side| {
                 first.wrapping_offset(row * down + column * across).cast::<T>()

@@ -34,6 +34,56 @@ fn branches_give_values() {
 }
 
 #[test]
+fn compound_assignment_changes_a_variable_each_time_that_it_runs() {
+    macro_rules! every_operator {
+        ($n:ident, $other:expr) => {{
+            $n += $other;
+            $n *= 37;
+            $n -= 5;
+            $n <<= 3;
+            $n |= 5;
+            $n ^= $other;
+            $n /= 3;
+            $n &= 0xfff7;
+            $n >>= 1;
+            $n %= 1009;
+            $n += 1;
+        }};
+    }
+    check(
+        &counts()[1..],
+        |k, x| {
+            let mut n = k.var(x);
+            every_operator!(n, n.get());
+            k.for_range(0, x % 5, |i| {
+                k.if_(i.ne(2), || {
+                    let mut n = n;
+                    every_operator!(n, i);
+                });
+            });
+            n.get()
+        },
+        |x| {
+            let mut n = x;
+            every_operator!(n, std::convert::identity(n));
+            (0..x % 5).filter(|&i| i != 2).for_each(|i| every_operator!(n, i));
+            n
+        },
+    );
+    check(
+        &floats::<2>(),
+        |k, v| {
+            let mut sum = k.var(v);
+            sum *= v.x();
+            sum += [1.0, 2.0];
+            sum /= 3.0;
+            sum.get()
+        },
+        |[x, y]| [(x * x + 1.0) / 3.0, (y * x + 2.0) / 3.0],
+    );
+}
+
+#[test]
 fn a_while_loop_runs_its_condition_once_more_than_its_body() {
     check(
         &counts(),

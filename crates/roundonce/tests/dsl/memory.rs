@@ -88,6 +88,26 @@ fn each_invocation_sorts_its_own_chunk() {
     }
 }
 
+/// A GPU keeps arrays of this size in scratch memory.
+#[test]
+fn large_local_arrays_of_several_types_stay_apart() {
+    check(
+        &samples(|random| random.bits() as u32),
+        |k, word| {
+            let (bytes, words) = (k.array::<u8>("bytes", 301), k.array::<u64>("words", 200));
+            k.for_range(0_u32, 8, |i| {
+                bytes.set(300 - (word >> (4 * i) & 15), i.cast::<u8>() + 1);
+                words.set(word >> (4 * i) & 15, i.cast::<u64>() << 40);
+            });
+            words.get(3) + bytes.get(300).cast::<u64>() + words.get(199)
+        },
+        |word| {
+            let last = |digit| (0..8).rfind(|i| word >> (4 * i) & 15 == digit);
+            last(3).map_or(0_u64, |i| i << 40) + last(0).map_or(0, |i| i + 1)
+        },
+    );
+}
+
 #[test]
 fn a_local_array_is_zero_each_time_it_is_declared() {
     check(

@@ -2,6 +2,7 @@
 
 use roundonce::dsl::*;
 use roundonce::{DType, Error, ErrorKind, Options};
+use std::cell::Cell;
 
 fn compile(
     body: impl for<'k> Fn(Builder<'k>, Var<'k, u32>),
@@ -20,33 +21,33 @@ fn refused(kind: ErrorKind, text: &str, body: impl for<'k> Fn(Builder<'k>, Var<'
 fn nothing_outlives_its_block() {
     let place = format!("a value from the block at {}:{}:", file!(), line!() + 3);
     refused(ErrorKind::Value, &place, |k, x| {
-        let mut sum = x.get();
-        k.for_range(0, 4, |i| sum += i);
-        x.set(sum);
+        let sum = Cell::new(x.get());
+        k.for_range(0, 4, |i| sum.set(sum.get() + i));
+        x.set(sum.get());
     });
     refused(ErrorKind::Value, "a value from", |k, x| {
-        let other_arm = std::cell::Cell::new(x.get());
+        let other_arm = Cell::new(x.get());
         k.if_else(x.get().eq(0), || other_arm.set(x.get() + 1), || x.set(other_arm.get()));
     });
     refused(ErrorKind::Value, "a value from", |k, x| {
-        let mut parameter = x.get();
-        _ = k.function(|n: UInt, _| parameter = n);
-        k.if_(parameter.eq(0), || {});
+        let parameter = Cell::new(x.get());
+        _ = k.function(|n: UInt, _| parameter.set(n));
+        k.if_(parameter.get().eq(0), || {});
     });
     refused(ErrorKind::Value, "a variable from", |k, x| {
-        let mut inner = x;
-        k.if_(x.get().eq(0), || inner = k.var(1));
-        inner.set(2);
+        let inner = Cell::new(x);
+        k.if_(x.get().eq(0), || inner.set(k.var(1)));
+        inner.get().set(2);
     });
     refused(ErrorKind::Value, "an array from", |k, x| {
-        let mut array = None;
-        k.if_(x.get().eq(0), || array = Some(k.array::<u32>("inner", 2)));
-        array.unwrap().set(0, 1);
+        let array = Cell::new(None);
+        k.if_(x.get().eq(0), || array.set(Some(k.array::<u32>("inner", 2))));
+        array.get().unwrap().set(0, 1);
     });
     refused(ErrorKind::Value, "a function from", |k, x| {
-        let mut function = None;
-        k.for_range(0, 2, |i| function = Some(k.function(|(), _| i + 1)));
-        x.set(function.unwrap().call(()));
+        let function = Cell::new(None);
+        k.for_range(0, 2, |i| function.set(Some(k.function(|(), _| i + 1))));
+        x.set(function.get().unwrap().call(()));
     });
 }
 
@@ -67,9 +68,9 @@ fn a_jump_needs_somewhere_to_land() {
         k.function(|(), _| k.return_()).call(())
     });
     refused(ErrorKind::Value, "in another function", |k, _| {
-        let mut kept = None;
-        k.function(|(), exit| kept = Some(exit)).call(());
-        kept.unwrap().return_(());
+        let kept = Cell::new(None);
+        k.function(|(), exit| kept.set(Some(exit))).call(());
+        kept.get().unwrap().return_(());
     });
 }
 

@@ -1,7 +1,6 @@
 //! The ways to run a kernel, and samples.
 
 use roundonce::dsl::*;
-use roundonce::internal::with_grain;
 use roundonce::{Backend, Options};
 pub use roundonce_check::Random;
 use std::fmt::Debug;
@@ -13,8 +12,8 @@ pub fn everywhere() -> Vec<Options> {
         let options = Options::new().backend(backend);
         all.push(options.clone().threads(1));
         if backend != Backend::Cuda {
-            all.push(with_grain(options.clone().threads(2), 1));
-            all.push(with_grain(options.threads(5), 19));
+            all.push(options.clone().threads(2).grain(1));
+            all.push(options.threads(5).grain(19));
         }
     }
     all

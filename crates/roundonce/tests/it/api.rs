@@ -2,7 +2,6 @@
 
 #[cfg(target_os = "linux")]
 use crate::support::usable_backends;
-use roundonce::internal::{same_code, with_grain};
 use roundonce::{Arg, ArgType, Backend, DType, ErrorKind, Expr, Fusion, Kernel, Options};
 
 fn scale(options: &Options) -> Kernel {
@@ -31,7 +30,7 @@ fn equal_computations_compile_once() {
     let shared = |text, names, swapped, fusion| {
         (0..20).any(|_| {
             let first = compile("mul_add(a, t, 1)", ["a", "t"], false, Fusion::Auto);
-            same_code(&first, &compile(text, names, swapped, fusion))
+            first.shares_code_with(&compile(text, names, swapped, fusion))
         })
     };
     assert!(shared("mul_add( x,rate,1.0 )", ["x", "rate"], true, Fusion::Auto));
@@ -42,7 +41,7 @@ fn equal_computations_compile_once() {
 
 #[test]
 fn one_kernel_serves_many_threads_and_changing_scalars() {
-    let kernel = scale(&with_grain(Options::new().threads(3), 50));
+    let kernel = scale(&Options::new().threads(3).grain(50));
     std::thread::scope(|scope| {
         for thread in 0..8 {
             let kernel = &kernel;
@@ -72,7 +71,7 @@ fn holds_in_child(check: impl FnOnce() -> bool) -> bool {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_forked_child_compiles_and_uses_threads() {
-    let options = with_grain(Options::new().threads(2), 50);
+    let options = Options::new().threads(2).grain(50);
     let kernel = scale(&options);
     assert!(scales_right(&kernel, 2));
     assert!(holds_in_child(|| scales_right(&kernel, 3) && scales_right(&scale(&options), 4)));

@@ -1,7 +1,7 @@
 //! Arrays that stay on the GPU. These need a driver, real or fake.
 
 use crate::support::{Data, Placement, Random, bits, random_element};
-use roundonce::internal::{Allocation, Location, with_grain};
+use roundonce::foreign::{Allocation, Place, RawView};
 use roundonce::{Arg, Backend, DType, DeviceArray, ErrorKind, Expr, Kernel, Options, View};
 
 fn has_gpu() -> bool {
@@ -53,7 +53,7 @@ fn any_mix_of_places_and_shapes_gives_the_interpreters_bits() {
         };
         let args: Vec<_> = views.into_iter().zip(&uploaded).map(either).collect();
         let options = Options::new().backend(random.pick(&[Backend::Auto, Backend::Cuda]));
-        let kernel = compile(text, dtype, &with_grain(options, random.pick(&[1, 1 << 20])));
+        let kernel = compile(text, dtype, &options.grain(random.pick(&[1, 1 << 20])));
         let resident = kernel.eval_on_device(&args).unwrap();
         let downloaded = resident.iter().map(|result| result.download().unwrap()).collect();
         for results in [kernel.eval(&args).unwrap(), downloaded] {
@@ -163,9 +163,31 @@ fn reductions_of_arrays_on_the_gpu_give_the_interpreters_bits() {
 }
 
 /// Every other column of a 6 x 8 matrix from the last back, transposed.
-fn strided(array: &Allocation) -> Location {
-    let first = array.location().first().wrapping_add(7 * 4);
-    Location::new(first, Some(0), DType::I32, &[4, 6], Some(&[-8, 32])).unwrap()
+#[test]
+fn products_of_arrays_on_the_gpu_give_the_interpreters_bits() {
+    if !has_gpu() {
+        return;
+    }
+    let numbers = Vec::from_iter((0..24 * 24).map(|at| (at * at % 97) as f32 / 7.0 - 5.0));
+    let view = View::from(&numbers[..]).reshape(&[24, 24]).unwrap();
+    let text =
+        "matmul(a * 3, a.T, a[0]) - a, a @ a[:, 1], conv(a, reshape(a, (8, 24, 3)), padding=2)";
+    let expected = compile(text, DType::F32, &Options::new().backend(Backend::Reference))
+        .eval(&[view.clone().into()])
+        .unwrap();
+    let uploaded = DeviceArray::upload(view.clone()).unwrap();
+    for (backend, arg) in [(Backend::Auto, Arg::from(&uploaded)), (Backend::Cuda, view.into())] {
+        let found = compile(text, DType::F32, &Options::new().backend(backend))
+            .eval_on_device(&[arg])
+            .unwrap();
+        let found = Vec::from_iter(found.iter().map(|it| bits(&it.download().unwrap())));
+        assert_eq!(found, Vec::from_iter(expected.iter().map(bits)), "{backend}");
+    }
+}
+
+fn strided(array: &Allocation) -> RawView {
+    let first = array.raw().first().wrapping_add(7 * 4);
+    RawView::new(first, Place::FIRST_GPU, DType::I32, &[4, 6], Some(&[-8, 32])).unwrap()
 }
 
 #[test]
@@ -180,17 +202,17 @@ fn strided_arrays_of_another_library_are_read_and_written_where_they_lie() {
         let mut results = compile(text, DType::I32, &Options::new()).eval(&[view.into()]).unwrap();
         results.remove(0).into_vec().unwrap()
     };
-    let array = Allocation::new(Some(0), DType::I32, &[6, 8]).unwrap();
-    let (whole, part, ramp) = (array.location(), strided(&array), Vec::from_iter(0..48));
+    let array = Allocation::new(Place::FIRST_GPU, DType::I32, &[6, 8]).unwrap();
+    let (whole, part, ramp) = (array.raw(), strided(&array), Vec::from_iter(0..48));
     let transposed = Vec::from_iter((0..24).map(|at| 8 * (at % 6) + 7 - 2 * (at / 6)));
     // SAFETY: the array is ours, and is written before it is read.
     unsafe {
         run("x", View::from(&ramp).reshape(&[6, 8]).unwrap().into(), whole.view_mut().unwrap());
-        assert_eq!(read("x", part.view().unwrap()), transposed);
-        assert_eq!(values(&DeviceArray::upload(part.view().unwrap()).unwrap()), transposed);
-        assert_eq!(read("i32(sum(x, 1))", part.view().unwrap()), [162, 150, 138, 126]);
-        run("-x", part.view().unwrap().into(), part.view_mut().unwrap());
+        assert_eq!(read("x", part.view()), transposed);
+        assert_eq!(values(&DeviceArray::upload(part.view()).unwrap()), transposed);
+        assert_eq!(read("i32(sum(x, 1))", part.view()), [162, 150, 138, 126]);
+        run("-x", part.view().into(), part.view_mut().unwrap());
         let odd_negated = Vec::from_iter(ramp.iter().map(|&x| if x % 2 == 1 { -x } else { x }));
-        assert_eq!(read("x", whole.view().unwrap()), odd_negated);
+        assert_eq!(read("x", whole.view()), odd_negated);
     }
 }

@@ -4,7 +4,6 @@
 //! it, as a foreign caller would.
 
 use crate::support::{Data, bits, usable_backends};
-use roundonce::internal::with_grain;
 use roundonce::{DType, Expr, Options};
 
 /// Flush-to-zero with denormals-are-zero; up; down; all of that toward zero; no exception masked.
@@ -50,7 +49,7 @@ fn results_do_not_depend_on_the_callers_state() {
     for (round, state) in STATES.into_iter().enumerate() {
         for backend in usable_backends() {
             // More threads than any other test uses, so that the workers start in this state too.
-            let options = with_grain(Options::new().backend(backend).threads(6 + round), 8);
+            let options = Options::new().backend(backend).threads(6 + round).grain(8);
             for (text, expected) in cases {
                 // The unused statement makes each round miss the cache, and compile in its state.
                 let text = format!("unused = a + {round}; {text}");

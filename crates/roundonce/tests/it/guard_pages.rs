@@ -2,7 +2,6 @@
 
 use crate::support::{Data, Placement, Random, bits, random_element, usable_backends};
 use roundonce::DType::{self, *};
-use roundonce::internal::has_table;
 use roundonce::{Arg, Backend, Expr, Kernel, Options, View, ViewMut};
 use roundonce_check::Fenced;
 
@@ -153,7 +152,7 @@ fn tables_keep_within_their_arrays() {
                 [Bf16, dtype].map(|it| Guarded::new(packed(it, &[len]), guard));
             input.memory.bytes_mut()[..2 * len].copy_from_slice(&one.bytes.repeat(len));
             kernel.run(&[input.arg()], &mut [output.view_mut()]).unwrap();
-            assert!(has_table(&kernel), "{text}");
+            assert!(kernel.has_table(), "{text}");
             assert!(
                 output.memory.bytes().starts_with(&expected[..dtype.size()].repeat(len)),
                 "{text}"

@@ -1,8 +1,8 @@
 //! What expressions mean.
 
-use crate::support::{Data, bits, check, check_float, check_int, eval, eval_with};
+use crate::support::{Data, bits, check, check_float, check_int, error, eval, eval_with};
 use roundonce::DType::*;
-use roundonce::{Arg, Expr, Fusion, Number, Options, View};
+use roundonce::{Arg, Compute, Expr, Fusion, Number, Options, View};
 
 fn f32_bits(value: f32) -> u64 {
     value.to_bits().into()
@@ -39,6 +39,49 @@ fn operators_bind_as_in_python() {
 fn a_variable_wins_over_a_constant() {
     check("pi + e", &[("pi", 3.into()), ("e", (&[1u8]).into())], U8, 4);
     check_int("inf = 7; inf", 7);
+}
+
+#[test]
+fn a_forgotten_e_is_not_eulers_number() {
+    let args = ["a", "b", "c", "d"].map(|name| (name, 1.into()));
+    assert!(error("(a+b+c+d+e)/5", &args).to_string().contains("`exp(1)`"));
+    check_float("exp(1)", std::f64::consts::E);
+}
+
+#[test]
+fn names_are_compared_as_in_python() {
+    let (micro, mu) = ("\u{b5}", "\u{3bc}");
+    for (written, given) in
+        [(micro, mu), (mu, micro), ("e\u{301}", "\u{e9}"), ("\u{212b}1", "\u{c5}1")]
+    {
+        check(&format!("{written} + {given}"), &[(given, 2.into())], I64, 4);
+    }
+    check_int(&format!("{micro} = 3; {mu}"), 3);
+    assert!(error(mu, &[(micro, 1.into()), (mu, 2.into())]).message().contains("twice"));
+}
+
+#[test]
+fn integers_compare_by_value() {
+    let numbers = [i128::MIN, -(1 << 63) - 1, -129, -1, 0, 255, 256, 1 << 63, 1 << 64];
+    let columns: [(Arg, [i128; 2]); 4] = [
+        ((&[0u8, 255]).into(), [0, 255]),
+        ((&[i64::MIN, i64::MAX]).into(), [i64::MIN.into(), i64::MAX.into()]),
+        ((&[0, u64::MAX]).into(), [0, u64::MAX.into()]),
+        ((&[false, true]).into(), [0, 1]),
+    ];
+    for ((x, values), n) in columns.iter().flat_map(|column| numbers.map(|n| (column, n))) {
+        let args = [("x", x.clone()), ("n", Number::Int(n).into())];
+        let text = format!(
+            "u8(x < n) + 2*u8(n <= x) + 4*u8(x == n) + 8*u8(x != n) + 16*u8({} > x)",
+            n + 1
+        );
+        let expected = values.map(|x| {
+            [x < n, n <= x, x == n, x != n, n + 1 > x]
+                .iter()
+                .rfold(0, |sum, &bit| 2 * sum + u64::from(bit))
+        });
+        assert_eq!(bits(&eval(&text, &args)), expected, "{values:?} and {n}");
+    }
 }
 
 #[test]
@@ -115,7 +158,7 @@ fn minimum_of_the_zeros_is_negative_at_every_length_and_position() {
 
 #[test]
 fn a_weak_number_that_collapses_draws_a_warning() {
-    let warnings = |text: &str, dtype, t: f64, compute| -> Vec<String> {
+    let warnings = |text: &str, dtype, t: f64, compute: Compute| -> Vec<String> {
         let (a, options) = (Data::new(dtype, [0]), Options::new().compute(compute));
         let result = eval_with(text, &[("a", a.arg()), ("t", t.into())], &options);
         let line = |w: &roundonce::Warning| format!("{}: {w}", &text[w.span().unwrap()]);
@@ -123,24 +166,25 @@ fn a_weak_number_that_collapses_draws_a_warning() {
     };
     let advice = "set `compute` to f32 to keep it";
     assert_eq!(
-        warnings("a*0.999", Bf16, 0.0, None),
+        warnings("a*0.999", Bf16, 0.0, Compute::Storage),
         [format!("0.999: 0.999 became 1 in bf16; {advice}")]
     );
     assert_eq!(
-        warnings("a/524288", F16, 0.0, None),
+        warnings("a/524288", F16, 0.0, Compute::Storage),
         [format!("524288: 524288 became infinity in f16; {advice}")]
     );
     assert_eq!(
-        warnings("a*t + t", F16, -1e-8, None),
+        warnings("a*t + t", F16, -1e-8, Compute::Storage),
         [format!("t: `t`, which is -1e-8, became -0 in f16; {advice}")]
     );
     assert!(
-        warnings("a + 1e-60", Bf16, 0.0, Some(F32))[0].ends_with("`compute` to f64 to keep it")
+        warnings("a + 1e-60", Bf16, 0.0, Compute::Auto)[0].ends_with("`compute` to f64 to keep it")
     );
+    assert_eq!(warnings("a < t", F16, 1e-8, Compute::Auto).len(), 1);
     for text in ["a*1.0 + 0 + inf + nan", "a*0.3", "a*bf16(0.999)", "a*t"] {
-        assert_eq!(warnings(text, Bf16, 1.0, None), [""; 0], "{text}");
+        assert_eq!(warnings(text, Bf16, 1.0, Compute::Storage), [""; 0], "{text}");
     }
-    assert_eq!(warnings("a*0.999", Bf16, 0.0, Some(F32)), [""; 0]);
+    assert_eq!(warnings("a*0.999", Bf16, 0.0, Compute::Auto), [""; 0]);
 }
 
 #[test]
@@ -150,10 +194,18 @@ fn weak_numbers_combine_first_and_are_rounded_once() {
     check("a*(1 - t)", &[("a", one.arg()), ("t", 0.999.into())], Bf16, 0x3a83);
     check("a*(1 - 0.999)", &[("a", one.arg())], Bf16, 0x3a83);
     // Each is just above a tie, which a first rounding to f32 or f64 would make exact.
-    check("a*0x1.010000001p0", &[("a", one.arg())], Bf16, 0x3f81);
-    check("a*(2**60 + 2**52 + 1)", &[("a", one.arg())], Bf16, 0x5d81);
-    check("a*-(2**100 + 2**92 + 1)", &[("a", one.arg())], Bf16, 0xf181);
-    check("a*-(2**100 + 2**92)", &[("a", one.arg())], Bf16, 0xf180);
+    for (number, expected) in [
+        ("0x1.010000001p0", 0x3f81),
+        ("(2**60 + 2**52 + 1)", 0x5d81),
+        ("-(2**100 + 2**92 + 1)", 0xf181),
+        ("-(2**100 + 2**92)", 0xf180),
+    ] {
+        let storage = Options::new().compute(Compute::Storage);
+        assert_eq!(
+            bits(&eval_with(&format!("a*{number}"), &[("a", one.arg())], &storage)),
+            [expected]
+        );
+    }
     check("f16(2**100, rounding='rtz')", &[], F16, 0x7bff);
     check("f64(n)", &[("n", i128::MIN.into())], F64, (i128::MIN as f64).to_bits());
     check("u64(1) * (2**64 - n)", &[("n", 1.into())], U64, u64::MAX);
@@ -222,7 +274,7 @@ fn compute_widens_the_inputs_and_narrows_the_result() {
         (result.dtype(), bits(&result)[0])
     };
     // 256 + 1 is a tie in bf16.
-    assert_eq!(run("a + b - a", None), (Bf16, 0));
+    assert_eq!(run("a + b - a", None), (Bf16, 0x3f80));
     assert_eq!(run("a + b - a", Some(F32)), (Bf16, 0x3f80));
     assert_eq!(run("bf16(a + b) - a", Some(F32)), (Bf16, 0));
     assert_eq!(run("a + b > a", Some(F32)), (Bool, 1));

@@ -1,7 +1,6 @@
 //! Broadcasting, strides, overlap and threads, against plain loops.
 
 use crate::support::{Placement, Random, usable_backends};
-use roundonce::internal::with_grain;
 use roundonce::{Arg, Backend, DType, ErrorKind, Expr, Kernel, Options, View, ViewMut};
 
 fn compile(text: &str, names: &[&str], dtype: DType, options: &Options) -> Kernel {
@@ -54,7 +53,7 @@ fn any_layout_of_any_shape_gives_the_plain_loops_result() {
         });
         for backend in usable_backends() {
             let options = Options::new().backend(backend).threads(1 + random.below(3));
-            let kernel = compile("a ^ ~b", &["a", "b"], dtype, &with_grain(options, 100));
+            let kernel = compile("a ^ ~b", &["a", "b"], dtype, &options.grain(100));
             let mut bytes = vec![0xa5; out.buffer_len];
             let view =
                 ViewMut::from_strided_bytes(&mut bytes, out.offset, dtype, shape, &out.strides);
@@ -88,7 +87,7 @@ fn operands_that_lie_crosswise_give_the_plain_loops_result() {
             View::from_strided_bytes(bytes, 0, dtype, &SHAPE, strides).unwrap().into()
         };
         let xor = |text, names, threads| {
-            compile(text, names, dtype, &with_grain(Options::new().threads(threads), 7001))
+            compile(text, names, dtype, &Options::new().threads(threads).grain(7001))
         };
 
         let mut out = vec![0; len * size];

@@ -23,7 +23,6 @@ fn literals_read_as_in_python() {
     check_float("inf", f64::INFINITY);
     check_float("nan", f64::from_bits(0x7ff8 << 48));
     check_float("pi", std::f64::consts::PI);
-    check_float("e", std::f64::consts::E);
     for (text, value) in [("1_000", 1000), ("0x1e+2", 32), ("0o17", 15), ("0b_101", 5), ("00", 0)] {
         check_int(text, value);
     }

@@ -8,8 +8,11 @@ mod counting;
 mod allocation;
 mod api;
 #[cfg(feature = "cuda")]
+mod conformance;
+#[cfg(feature = "cuda")]
 mod device;
 mod errors;
+mod exact;
 #[cfg(target_arch = "x86_64")]
 mod float_state;
 #[cfg(unix)]
@@ -19,8 +22,12 @@ mod layouts;
 mod literals;
 mod math;
 mod numpy;
+mod products;
 mod property;
+mod python_functions;
 mod reductions;
+mod rounding;
 mod support;
 mod table;
 mod targets;
+mod views;

@@ -1,7 +1,7 @@
 //! Promotion and values against NumPy, whose answers `numpy_oracle.py` recorded.
 
-use crate::support::{Data, bits, eval};
-use roundonce::{ArgType, DType, ErrorKind, Expr, F16, Options};
+use crate::support::{Data, bits, eval_with};
+use roundonce::{ArgType, Compute, DType, ErrorKind, Expr, F16, Options};
 
 fn samples(dtype: DType) -> Data {
     let floats = [0.0, 1.0, 2.5, -7.0, 0.375, -1.5, 1000.0, f64::INFINITY, f64::NAN];
@@ -43,7 +43,9 @@ fn every_pair_of_types_gives_numpys_type_and_bits() {
                 Err(error) if error.kind() == ErrorKind::Type => "-".to_owned(),
                 Ok(dtype) if !expected.contains(':') => dtype.to_string(),
                 _ => {
-                    let result = eval(text, &[("a", column.into()), ("b", b.arg())]);
+                    // NumPy rounds a number to f16 before it multiplies by it.
+                    let options = Options::new().compute(Compute::Storage);
+                    let result = eval_with(text, &[("a", column.into()), ("b", b.arg())], &options);
                     // NumPy's NaNs vary, so the record has them all canonical.
                     let format = result.dtype().format();
                     let canonical = |x| format.filter(|f| f.is_nan(x)).map_or(x, |f| f.nan());

@@ -3,7 +3,7 @@
 //! `ROUNDONCE_CASES=100000` runs more of them.
 
 use crate::support::{Data, Placement, Random, random_element, usable_backends};
-use roundonce::internal::with_grain;
+use roundonce::Compute::{Auto, Storage};
 use roundonce::{Arg, ArgType, Backend, DType, Expr, Fusion, Options, View, ViewMut};
 
 const INFIX: &str = "+ + - - * * / / // % ** & | ^ << >> < <= > >= == !=";
@@ -32,7 +32,9 @@ fn operation(random: &mut Random, names: &[String]) -> String {
         5 if random.below(2) == 0 => format!("{}({x})", word(random, MATH)),
         5 | 6 => format!("{}({x})", word(random, UNARY)),
         7 => format!("{}({x}, {y})", word(random, BINARY)),
-        8 | 9 => format!("{}({x}, {y}, {z})", word(random, "fma mul_add where")),
+        8 | 9 => {
+            format!("{}({x}, {y}, {z})", word(random, "fma mul_add where fma mul_add where lerp"))
+        }
         10 => format!("{}({x}, {y}, {mode})", word(random, "add sub mul div")),
         11 if random.below(3) == 0 => format!("sqrt({x}, {mode})"),
         11 => format!("fma({x}, {y}, {z}, {mode})"),
@@ -82,7 +84,7 @@ fn run_case(seed: u64) -> bool {
         .backend(Backend::Reference)
         .threads(1)
         .fusion(random.pick(&[Fusion::Auto, Fusion::Always, Fusion::Never]))
-        .compute(random.pick(&[None, None, None, None, Some(DType::F32), Some(DType::F64)]));
+        .compute(random.pick(&[Auto, Auto, Auto, Storage, DType::F32.into(), DType::F64.into()]));
     let expr = expression(random, &types, &reference);
 
     let len = random.below(201);
@@ -123,8 +125,7 @@ fn run_case(seed: u64) -> bool {
     let args: Vec<_> = strided.chain(numbers).collect();
     for backend in usable_backends() {
         let options = reference.clone().backend(backend).threads(1 + random.below(4));
-        let kernel =
-            expr.compile(&types, &with_grain(options, random.pick(&[1, 17, 1000]))).unwrap();
+        let kernel = expr.compile(&types, &options.grain(random.pick(&[1, 17, 1000]))).unwrap();
         let place = |data: &Data| Placement::random(random, data.dtype, &shape, true);
         let places: Vec<_> = expected.iter().map(place).collect();
         let mut buffers: Vec<_> = places.iter().map(|at| vec![0xa5; at.buffer_len]).collect();

@@ -1,7 +1,6 @@
 //! A table of a 16-bit expression gives what the expression gives.
 
 use crate::support::{Data, bits};
-use roundonce::internal::{has_table, with_grain};
 use roundonce::{Arg, ArgType, Backend, DType, Expr, Kernel, Options, View};
 
 const PERIOD: u64 = 1031;
@@ -39,7 +38,7 @@ fn long_arrays_use_a_table_that_follows_the_scalars() {
             let expected = run(&reference, &short, t);
             for made in [false, true, true] {
                 let results = run(&kernel, &long, t);
-                assert_eq!(has_table(&kernel), made, "{text}");
+                assert_eq!(kernel.has_table(), made, "{text}");
                 assert!(
                     results.iter().eq(expected.iter().cycle().take(150_001)),
                     "{text}, t = {t}"
@@ -53,7 +52,7 @@ fn long_arrays_use_a_table_that_follows_the_scalars() {
 fn cheap_expressions_make_none() {
     let kernel = compile("x*t", DType::Bf16, Backend::Auto);
     run(&kernel, &patterns(DType::Bf16, 300_000), 2.0);
-    assert!(!has_table(&kernel));
+    assert!(!kernel.has_table());
 }
 
 #[test]
@@ -70,8 +69,7 @@ fn parts_that_depend_on_one_array_each_are_looked_up() {
         let args = [("x", dtype.into()), ("y", dtype.into()), ("t", ArgType::Float)];
         let [kernel, reference] = [Backend::Avx2, Backend::Reference].map(|backend| {
             // A short call would otherwise skip the tables.
-            let options =
-                with_grain(Options::new().backend(backend).compute(compute).threads(1), 64);
+            let options = Options::new().backend(backend).compute(compute).threads(1).grain(64);
             Expr::parse(text).unwrap().compile(&args, &options).unwrap()
         });
         let x = patterns(dtype, PERIOD);
@@ -83,7 +81,7 @@ fn parts_that_depend_on_one_array_each_are_looked_up() {
         let many = View::from_bytes(&many, dtype, &[1 << 20]).unwrap();
         for call in 1..=8 {
             kernel.eval(&[many.clone().into(), many.clone().into(), 1.0.into()]).unwrap();
-            assert_eq!(has_table(&kernel), call == 8, "{text}");
+            assert_eq!(kernel.has_table(), call == 8, "{text}");
         }
         for t in [0.5, -0.25] {
             assert_eq!(run(&kernel, t), run(&reference, t), "{text}, t = {t}");

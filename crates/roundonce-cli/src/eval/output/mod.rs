@@ -1,12 +1,20 @@
 //! Where `eval` puts its results.
 
+mod loss;
 mod record;
 mod size;
 
-use crate::common::report::{self, counted, printable};
+pub use record::KEY as RECORD_KEY;
+
+use crate::common::report::{self, counted, first_few, printable};
+use crate::common::stream::Workers;
 use crate::eval::binding::{Binding, in_home};
+use crate::eval::job::Job;
+use crate::eval::plan::{Kind, Plan};
+use crate::eval::ties;
 use anyhow::{Context, Result, bail, ensure};
-use roundonce_files::{Entry, Metadata, ModelFolder, SideFiles, Writer};
+use loss::{Replacement, resolved};
+use roundonce_files::{Checkpoint, Entry, Metadata, ModelFolder, SideFiles, Writer};
 use size::Size;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +25,8 @@ pub struct Args {
     /// the result is printed
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// The checkpoint whose config and tokenizer go into a model folder [default: the first]
+    /// The checkpoint whose config and tokenizer go into a model folder [default: the one that
+    /// is rewritten, or else the first]
     #[arg(long, value_name = "NAME", requires = "output")]
     like: Option<String>,
     /// The most in one shard of a model folder, as in 500MB or 2GiB [default: 5GB]
@@ -26,6 +35,10 @@ pub struct Args {
     /// Put the expression, its options and the SHA-256 of each input file into the metadata
     #[arg(long, requires = "output")]
     record: bool,
+    /// Write even if that destroys a model or part of an input, or a model gains NaN or infinite
+    /// weights
+    #[arg(long, requires = "output")]
+    force: bool,
 }
 
 /// What made the results.
@@ -38,7 +51,7 @@ pub struct Recipe<'a> {
 enum Format<'a> {
     Npy,
     Safetensors,
-    Folder { like: &'a str, side_files: SideFiles },
+    Folder { like: &'a str, model: &'a Checkpoint, side_files: SideFiles },
 }
 
 pub struct Output<'a> {
@@ -46,6 +59,7 @@ pub struct Output<'a> {
     path: PathBuf,
     format: Format<'a>,
     bindings: &'a [Binding],
+    rest: Option<&'a str>,
 }
 
 impl Args {
@@ -54,39 +68,53 @@ impl Args {
         self.like.as_deref()
     }
 
+    /// Where the output goes, if that is a model folder.
+    fn folder(&self) -> Option<PathBuf> {
+        let typed = self.output.as_deref()?;
+        let is_folder = |path: &PathBuf| {
+            typed.to_string_lossy().ends_with(std::path::is_separator) || path.is_dir()
+        };
+        Some(in_home(typed)).filter(is_folder)
+    }
+
+    /// If the output is a model folder, the checkpoint whose side files it gets, and its variable.
+    /// A model that is rewritten keeps its own, which would otherwise be lost.
+    pub fn template<'a>(
+        &self,
+        bindings: &'a [Binding],
+    ) -> Result<Option<(&'a str, &'a Checkpoint)>> {
+        let Some(folder) = self.folder() else { return Ok(None) };
+        let mut models =
+            bindings.iter().filter_map(|it| Some((it.name.as_str(), it.checkpoint()?)));
+        let is_rewritten = |(_, model): &(&str, &Checkpoint)| {
+            resolved(&model.files()[0].path().with_file_name(".")) == resolved(&folder)
+        };
+        let found = match self.like() {
+            Some(like) => models.find(|it| it.0 == like).with_context(|| {
+                format!("--like takes the NAME of a checkpoint among the inputs, and `{}` is not one", printable(like))
+            }),
+            None => models.clone().find(is_rewritten).or(models.next()).context(
+                "the output is a model folder, and no input is a checkpoint; write a .npy or .safetensors file",
+            ),
+        };
+        found.map(Some)
+    }
+
     /// The output for so many results of these inputs, or `None` if they are to be printed.
     pub fn resolve<'a>(
         &'a self,
         bindings: &'a [Binding],
+        rest: Option<&'a str>,
         results: usize,
     ) -> Result<Option<Output<'a>>> {
-        for binding in bindings {
-            let checked = binding.checkpoint().map_or(Ok(()), |it| it.refuse_adapter());
-            checked.with_context(|| format!("`{}`", binding.name))?;
-        }
-        let Some(typed) = self.output.as_deref() else { return Ok(None) };
-        let path = in_home(typed);
-        let format = if typed.to_string_lossy().ends_with(std::path::is_separator) || path.is_dir()
-        {
-            self.folder(bindings)?
-        } else {
-            self.file(&path, bindings, results)?
+        let Some(path) = self.output.as_deref().map(in_home) else { return Ok(None) };
+        let format = match self.template(bindings)? {
+            Some((like, model)) => {
+                Format::Folder { like, model, side_files: SideFiles::of(model)? }
+            }
+            None => self.file(&path, bindings, results)?,
         };
-        Ok(Some(Output { args: self, path, format, bindings }))
-    }
-
-    fn folder<'a>(&self, bindings: &'a [Binding]) -> Result<Format<'a>> {
-        let mut checkpoints =
-            bindings.iter().filter_map(|it| Some((it.name.as_str(), it.checkpoint()?)));
-        let (like, checkpoint) = match self.like() {
-            Some(like) => checkpoints.find(|it| it.0 == like).with_context(|| {
-                format!("--like takes the NAME of a checkpoint among the inputs, and `{}` is not one", printable(like))
-            }),
-            None => checkpoints.next().context(
-                "the output is a model folder, and no input is a checkpoint; write a .npy or .safetensors file",
-            ),
-        }?;
-        Ok(Format::Folder { like, side_files: SideFiles::of(checkpoint)? })
+        Ok(Some(Output { args: self, path, format, bindings, rest }))
     }
 
     fn file(&self, path: &Path, bindings: &[Binding], results: usize) -> Result<Format<'static>> {
@@ -129,12 +157,33 @@ impl Output<'_> {
         }
     }
 
+    /// Whether the user accepts losses and weights that are not finite.
+    pub fn is_forced(&self) -> bool {
+        self.args.force
+    }
+
+    /// Fails if the output would destroy a model, or a part of an input, and is not forced.
+    pub fn refuse_loss(&self, plan: &Plan<'_>) -> Result<()> {
+        let is_source = |it: &&Binding| it.is_used || self.rest == Some(&it.name);
+        let sources = self.bindings.iter().filter(is_source).collect();
+        let replacement = Replacement { path: &self.path, plan, sources };
+        match self.format {
+            _ if self.args.force => Ok(()),
+            Format::Folder { .. } => replacement.check_folder(),
+            _ => replacement.check_file(),
+        }
+    }
+
     /// Lines that say what [`create`](Self::create) would write. Nothing is changed.
-    pub fn describe(&self, entries: &[Entry]) -> Result<String> {
+    pub fn describe(&self, plan: &Plan<'_>) -> Result<String> {
         let verb = if self.path.exists() { "replace" } else { "write" };
         let mut text = format!("would {verb} {}\n", self.path.display());
-        let Format::Folder { like, side_files } = &self.format else { return Ok(text) };
-        let folder = self.plan(entries, like, side_files)?;
+        let entries = entries(plan);
+        let (Some(folder), Format::Folder { like, side_files, .. }) =
+            (self.prepare(plan, &entries)?, &self.format)
+        else {
+            return Ok(text);
+        };
         for (name, entries) in folder.shards() {
             let size = Size(entries.iter().map(Entry::bytes).sum());
             text += &format!("  {name}  {}, {size}\n", counted(entries.len() as u64, "tensor"));
@@ -152,51 +201,63 @@ impl Output<'_> {
         Ok(text)
     }
 
-    pub fn create(&self, entries: &[Entry], recipe: &Recipe<'_>) -> Result<Writer> {
-        Ok(match &self.format {
-            Format::Npy => Writer::npy(&self.path, &entries[0])?,
-            Format::Safetensors => {
-                Writer::safetensors(&self.path, entries, &self.metadata(recipe)?)?
-            }
-            Format::Folder { like, side_files } => {
-                Writer::folder(&self.plan(entries, like, side_files)?, &self.metadata(recipe)?)?
-            }
+    pub fn create(&self, plan: &Plan<'_>, metadata: &Metadata) -> Result<Writer> {
+        let entries = entries(plan);
+        Ok(match (self.prepare(plan, &entries)?, &self.format) {
+            (Some(folder), _) => Writer::folder(&folder, metadata)?,
+            (None, Format::Npy) => Writer::npy(&self.path, &entries[0])?,
+            (None, _) => Writer::safetensors(&self.path, &entries, metadata)?,
         })
     }
 
-    fn plan<'a>(
-        &self,
+    /// Checks that the output may be written, and if it is a model folder, lays that out.
+    fn prepare<'a>(
+        &'a self,
+        plan: &Plan<'_>,
         entries: &'a [Entry],
-        like: &str,
-        side_files: &'a SideFiles,
-    ) -> Result<ModelFolder<'a>> {
+    ) -> Result<Option<ModelFolder<'a>>> {
+        let Format::Folder { like, model, side_files } = &self.format else {
+            return self.refuse_loss(plan).map(|()| None);
+        };
+        ensure!(
+            plan.kind != Kind::Summary,
+            "the result is a summary of the tensors, not a model, so it is not written as the model \
+             folder {}; write a .safetensors file",
+            self.path.display()
+        );
         let Size(limit) = self.args.max_shard_size.unwrap_or(Size(5_000_000_000));
-        let folder = ModelFolder::plan(&self.path, entries, limit, side_files)?;
+        let mut folder = ModelFolder::plan(&self.path, entries, limit, side_files)?;
+        self.refuse_loss(plan)?;
         if !side_files.has_config() {
             report::note(&format!(
                 "no config.json goes with `{like}`, so the output has none; --like can name a model folder"
             ));
+        } else if plan.unties || ties::part(&plan.jobs, self.bindings, model) {
+            folder.untie_embeddings();
+            report::note(
+                "the output has a head of its own, so its config sets tie_word_embeddings to false",
+            );
         }
-        Ok(folder)
+        Ok(Some(folder))
     }
 
     /// That of all the checkpoints; on a key that they disagree on, the first wins.
-    fn metadata(&self, recipe: &Recipe<'_>) -> Result<Metadata> {
+    pub fn metadata(&self, recipe: &Recipe<'_>, workers: Workers) -> Result<Metadata> {
         let checkpoints = self.bindings.iter().rev().filter_map(Binding::checkpoint);
         let mut metadata: Metadata = checkpoints.flat_map(|it| it.metadata().clone()).collect();
         // An input's record tells how that was made, not this.
         metadata.remove(record::KEY);
         if self.args.record {
-            metadata.insert(record::KEY.into(), record::of(recipe, self.bindings)?);
+            metadata.insert(record::KEY.into(), record::of(recipe, self.bindings, workers)?);
         }
         Ok(metadata)
     }
 }
 
+fn entries(plan: &Plan<'_>) -> Vec<Entry> {
+    plan.jobs.iter().map(Job::entry).collect()
+}
+
 fn listed<'a>(names: impl ExactSizeIterator<Item = &'a Path>) -> String {
-    const SHOWN: usize = 20;
-    let more = names.len().saturating_sub(SHOWN);
-    let shown =
-        Vec::from_iter(names.take(SHOWN).map(|it| printable(&it.to_string_lossy()))).join(", ");
-    if more == 0 { shown } else { format!("{shown} and {more} more") }
+    first_few(names.map(Path::to_string_lossy), 20)
 }

@@ -1,6 +1,7 @@
 //! `--record`: how an output was made, as JSON in its metadata.
 
 use super::Recipe;
+use crate::common::stream::Workers;
 use crate::eval::binding::{Binding, Value};
 use anyhow::Result;
 use roundonce_files::InputFile;
@@ -15,12 +16,12 @@ const VERSION: u32 = 1;
 /// Enough to hash as fast as a disk reads.
 const MAX_THREADS: usize = 8;
 
-pub fn of(recipe: &Recipe<'_>, bindings: &[Binding]) -> Result<String> {
+pub fn of(recipe: &Recipe<'_>, bindings: &[Binding], workers: Workers) -> Result<String> {
     // An input with no say in the output has become a number by now.
     let has_a_say = |it: &&Binding| it.is_used || it.checkpoint().is_some();
     let bindings = Vec::from_iter(bindings.iter().filter(has_a_say));
     let files: Vec<_> = bindings.iter().map(|it| files_of(&it.value)).collect();
-    let hashes = hashes(files.iter().flatten())?;
+    let hashes = hashes(files.iter().flatten(), workers)?;
     let describe = |file: &InputFile| {
         let name = file.path().file_name().unwrap_or_default().to_string_lossy();
         json!({ "name": name, "sha256": hashes[file.path()] })
@@ -53,14 +54,17 @@ fn files_of(value: &Value) -> Vec<InputFile> {
 }
 
 /// Each file is read once, however many inputs it serves.
-fn hashes<'a>(files: impl Iterator<Item = &'a InputFile>) -> Result<BTreeMap<&'a Path, String>> {
+fn hashes<'a>(
+    files: impl Iterator<Item = &'a InputFile>,
+    workers: Workers,
+) -> Result<BTreeMap<&'a Path, String>> {
     let files = Vec::from_iter(BTreeMap::from_iter(files.map(|it| (it.path(), it))).into_values());
     let next = AtomicUsize::new(0);
     let work = || {
         let own = std::iter::from_fn(|| files.get(next.fetch_add(1, Ordering::Relaxed)).copied());
         own.map(|file| Ok((file.path(), file.sha256()?))).collect::<Result<BTreeMap<_, _>>>()
     };
-    let threads = roundonce::default_threads().min(MAX_THREADS).min(files.len());
+    let threads = workers.count().min(MAX_THREADS).min(files.len());
     thread::scope(|scope| {
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
         let others: Vec<_> = (1..threads).map_while(spawn).collect();

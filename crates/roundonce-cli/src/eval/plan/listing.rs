@@ -2,7 +2,7 @@
 
 use super::Plan;
 use crate::common::report::{counted, printable};
-use crate::eval::job::{Job, Tiled, Work};
+use crate::eval::job::{Job, Work};
 
 impl Plan<'_> {
     /// A line for each tensor.
@@ -10,7 +10,7 @@ impl Plan<'_> {
         let job = |job: &Job<'_>| {
             let name = printable(&job.name);
             match &job.work {
-                Work::Tiled(Tiled::Copy { array, from, reason }) => {
+                Work::Copy { array, from, reason } => {
                     let (element, shape) = (array.element(), array.shape());
                     format!("copy     {name}  {element} {shape:?}  from `{from}`: {reason}\n")
                 }

@@ -2,13 +2,13 @@
 
 use super::quantised::Quantised;
 use crate::common::compare::{comparable, differ};
-use crate::common::report::printable;
+use crate::common::report::refuse;
 use crate::common::selection::Selection;
 use crate::common::stream::Workers;
-use anyhow::{Result, bail};
+use anyhow::Result;
 use roundonce::DType;
 use roundonce_files::{Array, Checkpoint};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 
 /// A checkpoint, and the variable that stands for its tensors.
@@ -21,6 +21,8 @@ pub enum Reason {
     Unmatched,
     Quantised,
     NotFloat,
+    /// No adapter has factors for it.
+    Unadapted,
 }
 
 impl fmt::Display for Reason {
@@ -30,6 +32,7 @@ impl fmt::Display for Reason {
             Self::Unmatched => "missing from a checkpoint, or of another shape there",
             Self::Quantised => "quantised, or of a type without arithmetic",
             Self::NotFloat => "not a float",
+            Self::Unadapted => "the adapter has no factors for it",
         })
     }
 }
@@ -166,24 +169,4 @@ impl<'a> Matching<'a> {
 
 pub fn is_float(array: &Array) -> bool {
     array.element().dtype().is_some_and(DType::is_float)
-}
-
-/// If any tensors are at fault, an error that lists a few, with each kind of fault in turn.
-fn refuse(headline: &str, faults: Vec<(&str, String)>, help: &str) -> Result<()> {
-    const SHOWN: usize = 5;
-    let mut alike = HashMap::new();
-    let turn = |(index, (_, fault)): (usize, &(_, String))| {
-        (*alike.entry(fault.clone()).and_modify(|count| *count += 1).or_insert(0_usize), index)
-    };
-    let mut shown = Vec::from_iter(faults.iter().enumerate().map(turn));
-    shown.sort_unstable();
-    shown.truncate(SHOWN);
-    shown.sort_unstable_by_key(|&(_, index)| index);
-    let line = |(name, fault): &(&str, String)| format!("\n  {}: {fault}", printable(name));
-    let lines: String = shown.iter().map(|&(_, index)| line(&faults[index])).collect();
-    match faults.len() {
-        0 => Ok(()),
-        1..=SHOWN => bail!("{headline}:{lines}\n  help: {help}"),
-        all => bail!("{headline}:{lines}\n  and {} more\n  help: {help}", all - SHOWN),
-    }
 }

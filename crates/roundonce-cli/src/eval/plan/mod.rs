@@ -1,19 +1,21 @@
 //! From an expression and its bindings to the arrays of the output, before anything is written.
 
+mod folding;
 mod listing;
 mod matching;
 mod quantised;
 
+pub use folding::{FORMULA, folding};
 pub use matching::Reason;
 
 use crate::common::report::{self, counted};
 use crate::common::selection::Selection;
 use crate::common::stream::Workers;
 use crate::eval::binding::{Binding, Value};
-use crate::eval::job::{Job, Operand, Work};
+use crate::eval::job::Job;
 use anyhow::{Context, Result, ensure};
 use matching::{Matching, is_float};
-use roundonce::{ArgType, Expr, Kernel, Number, Options};
+use roundonce::{Arg, ArgType, Expr, Kernel, Options};
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
@@ -21,8 +23,21 @@ pub struct Plan<'a> {
     pub jobs: Vec<Job<'a>>,
     /// The inputs' tensors that the output does not have.
     omitted: Vec<(&'a str, Reason)>,
-    /// Whether the jobs are a checkpoint's tensors, rather than the results of one evaluation.
-    pub is_mapped: bool,
+    pub kind: Kind,
+    /// Whether the head and the embedding are known to have been changed apart.
+    pub unties: bool,
+}
+
+/// What the jobs of a plan make together.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Kind {
+    /// The results of one evaluation over arrays and numbers.
+    #[default]
+    Results,
+    /// A checkpoint with the names and shapes of its inputs.
+    Model,
+    /// A result for each tensor, in a shape of its own.
+    Summary,
 }
 
 pub struct Planner<'a> {
@@ -73,17 +88,14 @@ impl<'a> Planner<'a> {
     fn results(&mut self) -> Result<Vec<Job<'a>>> {
         let operands = self.operands("")?;
         let kernel = self.kernel(&operands)?;
-        let shapes = result_shapes(&kernel, &operands)?;
-        let several = shapes.len() > 1;
-        let job = |(result, shape)| {
-            let name = if several { format!("result.{result}") } else { "result".into() };
-            Job::compute(name.into(), &kernel, &operands, result, shape)
-        };
-        Ok(shapes.into_iter().enumerate().map(job).collect())
+        let several = self.expr.result_count() > 1;
+        let name =
+            |result| if several { format!("result.{result}").into() } else { "result".into() };
+        Job::compute(name, &kernel, &operands)
     }
 
     fn model(&mut self, matching: &Matching<'a>) -> Result<Plan<'a>> {
-        let mut plan = Plan { is_mapped: true, ..Plan::default() };
+        let mut plan = Plan { kind: Kind::Model, ..Plan::default() };
         plan.jobs.reserve_exact(matching.tensors.len());
         for &(name, reason) in &matching.tensors {
             match (reason, reason.and_then(|_| matching.source(name))) {
@@ -108,7 +120,7 @@ impl<'a> Planner<'a> {
                 .those(Reason::Quantised)
                 .filter_map(|name| Some((name, matching.source(name)?.1)))
         };
-        if let Some((name, array)) = quantised().find(|it| !is_float(it.1)) {
+        if let Some((name, array)) = quantised().min_by_key(|it| is_float(it.1)) {
             let (count, element) = (counted(quantised().count() as u64, "tensor"), array.element());
             report::warning(&format!(
                 "copying {count} unchanged, as quantised or of a type without arithmetic: {name:?} is {element}"
@@ -129,7 +141,7 @@ impl<'a> Planner<'a> {
             let (job, shape) = (self.tensor(name)?, shape_of(matching, name));
             let size =
                 |shape: &[usize]| shape.iter().fold(1, |n: usize, &m| n.saturating_mul(m.max(1)));
-            if !matches!(job.work, Work::Whole { .. }) {
+            if !job.reduces() {
                 return Ok(false);
             } else if job.shape != shape {
                 // A result that grows is a mistake in broadcasting, which has its own error.
@@ -138,7 +150,7 @@ impl<'a> Planner<'a> {
             keeps_shapes |= size(shape) > 1 && !shape.contains(&0);
         }
         // An elementwise expression need not compile for the tensors that it would only copy.
-        let kernel = |&(name, _): &(&str, _)| self.compile(&self.operands(name).ok()?, 1).ok();
+        let kernel = |&(name, _): &(&str, _)| self.compile(&self.operands(name).ok()?).ok();
         Ok(!keeps_shapes && matching.tensors.iter().find_map(kernel).is_some_and(|it| it.reduces()))
     }
 
@@ -148,7 +160,7 @@ impl<'a> Planner<'a> {
             matching.rest.is_none(),
             "--rest has no place in a summary, whose results change shape; --skip GLOB leaves tensors out"
         );
-        let (mut plan, mut opaque) = (Plan { is_mapped: true, ..Plan::default() }, Vec::new());
+        let (mut plan, mut opaque) = (Plan { kind: Kind::Summary, ..Plan::default() }, Vec::new());
         for &(name, reason) in &matching.tensors {
             let arrays = || matching.holders(name).map(|holder| holder.1);
             if reason == Some(Reason::Unselected) {
@@ -179,19 +191,18 @@ impl<'a> Planner<'a> {
         let mut job = || {
             let operands = self.operands(name)?;
             let kernel = self.kernel(&operands)?;
-            let shape = result_shapes(&kernel, &operands)?.swap_remove(0);
-            anyhow::Ok(Job::compute(name.into(), &kernel, &operands, 0, shape))
+            anyhow::Ok(Job::compute(|_| name.into(), &kernel, &operands)?.swap_remove(0))
         };
         job().with_context(|| format!("for the tensor {name:?}"))
     }
 
     /// Each binding's value, where that of a checkpoint is its `tensor`.
-    fn operands(&self, tensor: &str) -> Result<Vec<Operand<'a>>> {
+    fn operands(&self, tensor: &str) -> Result<Vec<Arg<'a>>> {
         let operand = |Binding { name, value, is_used }: &'a Binding| {
             let array = match value {
                 // Its name may be the one that was misspelt.
-                _ if !is_used => return Ok(Operand::Number(&Number::Int(0))),
-                Value::Number(number) => return Ok(Operand::Number(number)),
+                _ if !is_used => return Ok(Arg::from(0)),
+                Value::Number(number) => return Ok(Arg::from(*number)),
                 Value::Array(array) => array,
                 Value::Checkpoint(model) => {
                     model.get(tensor).with_context(|| format!("`{name}` lacks it"))?
@@ -202,24 +213,18 @@ impl<'a> Planner<'a> {
                 element.dtype().is_some(),
                 "`{name}` is {element}, in which there is no arithmetic"
             );
-            Ok(Operand::Stored(array))
+            Ok(Arg::Source(array))
         };
         self.bindings.iter().map(operand).collect()
     }
 
-    fn kernel(&mut self, operands: &[Operand<'_>]) -> Result<Kernel> {
-        let types: Vec<_> = operands.iter().map(|operand| operand.arg_type()).collect();
+    fn kernel(&mut self, operands: &[Arg<'_>]) -> Result<Kernel> {
+        let types: Vec<_> = operands.iter().flat_map(Arg::arg_type).collect();
         if let Some(kernel) = self.kernels.get(&types) {
             return Ok(kernel.clone());
         }
-        // Each worker reads, computes and writes tiles of its own, so a kernel keeps to one thread.
-        // A reduction has no tiles, and takes them all.
-        let mut kernel = self.compile(operands, 1)?;
-        if kernel.reduces() {
-            kernel = self.compile(operands, self.workers.count())?;
-        }
-        let stand_ins = operands.iter().map(|it| it.stand_in()).collect::<Result<Vec<_>, _>>()?;
-        for warning in kernel.warnings(&stand_ins)? {
+        let kernel = self.compile(operands)?;
+        for warning in kernel.warnings(operands)? {
             if self.remarks.insert(warning.to_string()) {
                 report::warning_in(self.expr.text(), &warning);
             }
@@ -231,24 +236,16 @@ impl<'a> Planner<'a> {
         Ok(kernel)
     }
 
-    fn compile(&self, operands: &[Operand<'_>], threads: usize) -> roundonce::Result<Kernel> {
+    fn compile(&self, operands: &[Arg<'_>]) -> roundonce::Result<Kernel> {
         let names = self.bindings.iter().map(|binding| binding.name.as_str());
-        let types: Vec<_> = names.zip(operands.iter().map(|it| it.arg_type())).collect();
-        self.expr.compile(&types, &self.options.clone().threads(threads))
+        let types: Vec<_> = names.zip(operands.iter().flat_map(Arg::arg_type)).collect();
+        self.expr.compile(&types, &self.options.clone().threads(self.workers.count()))
     }
 }
 
 /// The shape of a tensor that the models agree on.
 fn shape_of<'a>(matching: &Matching<'a>, name: &str) -> &'a [usize] {
     matching.holders(name).next().map_or(&[], |holder| holder.1.shape())
-}
-
-fn result_shapes(kernel: &Kernel, operands: &[Operand<'_>]) -> Result<Vec<Vec<usize>>> {
-    let shapes = operands.iter().map(|operand| match operand {
-        Operand::Stored(array) => array.shape(),
-        _ => &[],
-    });
-    Ok(kernel.result_shapes(&Vec::from_iter(shapes))?)
 }
 
 fn is_type_error(error: &anyhow::Error) -> bool {

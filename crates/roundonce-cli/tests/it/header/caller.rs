@@ -169,7 +169,7 @@ fn evaluate(row: &EntryPoint, text: &str, columns: &[Vec<u8>]) -> Vec<u8> {
             )
         })
         .collect();
-    let options = Options::new().backend(Backend::Reference);
+    let options = Options::new().backend(Backend::Reference).compute(roundonce::Compute::Storage);
     Expr::parse(text).unwrap().eval(&args, &options).unwrap()[0].as_bytes().to_vec()
 }
 

@@ -3,7 +3,7 @@
 use super::super::opcodes::*;
 use super::float::{GREATER_OR_EQUAL, ORDERED};
 use super::{Code, X86};
-use crate::machine::{Class, VReg};
+use crate::machine::{Class, Inst, VReg};
 use roundonce_ir::DType::{self, *};
 use roundonce_ir::Op;
 
@@ -24,16 +24,26 @@ impl Code<'_, '_> {
         }
     }
 
+    /// Whether a register was defined a moment ago, with nothing since that could have written to memory.
+    fn is_unchanged_since(&self, register: VReg) -> bool {
+        const MOMENT: usize = 32;
+        let since = self.position(register).map_or(&[][..], |at| &self.insts[at as usize..]);
+        since.len() <= MOMENT
+            && since.iter().all(|inst| matches!(inst, Inst::Op { result: Some(_), .. }))
+    }
+
     pub(super) fn widen(&mut self, from: DType, to: DType, slice: VReg, upper: bool) -> VReg {
         // From memory, the conversion needs no shuffle across the halves of a register.
-        if let (F32, Some((X86::LoadAt { opcode: VMOVUPS, mut elements, at_cursor }, offset))) =
-            (from, self.definition(slice))
-            && to == F64
+        if let Some((mut load, offset)) =
+            self.definition(slice).filter(|_| (from, to) == (F32, F64))
+            && (matches!(load, X86::LoadAt { .. }) || self.is_unchanged_since(slice))
+            && let X86::Load(opcode, elements) | X86::LoadAt { opcode, elements, .. } = &mut load
+            && *opcode == VMOVUPS
         {
+            *opcode = VCVTPS2PD;
             elements.offset += u16::from(upper) * self.width.bytes() as u16 / 2;
             let offset = offset.first().copied();
-            return self
-                .emit(X86::LoadAt { opcode: VCVTPS2PD, elements, at_cursor }, offset.as_slice());
+            return self.emit(load, offset.as_slice());
         }
         let half = self.half(slice, upper);
         match from {

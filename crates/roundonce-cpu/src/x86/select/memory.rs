@@ -1,8 +1,10 @@
 //! Selection for loads, stores and tables: between packed elements and lanes.
 
+use super::super::emit::PREFETCH_BYTES;
 use super::super::opcodes::*;
 use super::super::{Elements, X86};
 use super::Code;
+use crate::isa::{Cursor, Start};
 use crate::lanes::table_bytes;
 use crate::machine::{Parts, VReg};
 use roundonce_ir::{DType, ParamId, Table};
@@ -45,21 +47,36 @@ pub(super) fn load_unless(
     })
 }
 
-/// Without an offset, the cursor is one.
 pub(super) fn load_at(
     code: &mut Code,
     buffer: ParamId,
     ty: DType,
-    offset: Option<VReg>,
+    start: Start,
     slices: usize,
 ) -> Parts {
-    let (at_cursor, offset) = (offset.is_none(), offset.as_slice());
+    /// A loop that strides is told of the elements for so many rounds later.
+    const ROUNDS_AHEAD: usize = 8;
+    let (cursor, offset, step) = match &start {
+        Start::Offset(offset) => (None, std::slice::from_ref(offset), None),
+        Start::Cursor(cursor) => (Some(cursor.number), &[][..], cursor.step),
+    };
+    let strides =
+        step.map(|step| ROUNDS_AHEAD * step as usize).filter(|it| it * ty.size() < 1 << 15);
+    let ahead = strides.unwrap_or(0).max(usize::from(PREFETCH_BYTES) / ty.size());
     for first in (0..slices * per_register(code, DType::U32)).step_by(64 / ty.size()) {
-        code.effect(X86::PrefetchAt { elements: elements(buffer, ty, first), at_cursor }, offset);
+        code.effect(
+            X86::PrefetchAt { elements: elements(buffer, ty, ahead + first), cursor },
+            offset,
+        );
     }
     let load =
-        |opcode, first| X86::LoadAt { opcode, elements: elements(buffer, ty, first), at_cursor };
+        |opcode, first| X86::LoadAt { opcode, elements: elements(buffer, ty, first), cursor };
     unpack(code, ty, slices, offset, load)
+}
+
+pub(super) fn read_at_cursor(code: &mut Code, buffer: ParamId, ty: DType, at: Cursor) -> VReg {
+    let elements = elements(buffer, ty, at.past.into());
+    code.emit(X86::LoadAt { opcode: broadcast(ty), elements, cursor: Some(at.number) }, &[])
 }
 
 /// A group's elements in their lanes. `load` reads by an opcode, from some element on.

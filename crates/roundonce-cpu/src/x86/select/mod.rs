@@ -8,7 +8,7 @@ mod memory;
 
 use super::opcodes::*;
 use super::{Width, X86};
-use crate::isa::{Access, Base, Isa};
+use crate::isa::{Access, Advance, Base, Cursor, Isa, Start};
 use crate::lanes::{into_lanes, lane_pattern, with_lane_numbers};
 use crate::machine::{Class, Listing, Parts, VReg};
 use roundonce_ir::{DType, Op, ParamId, Rounding, Table};
@@ -245,19 +245,27 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
         code: &mut Listing<X86>,
         buffer: ParamId,
         ty: DType,
-        offset: VReg,
-        at_cursor: bool,
+        start: Start,
         slices: usize,
     ) -> Parts {
-        memory::load_at(&mut Self::code(code), buffer, ty, (!at_cursor).then_some(offset), slices)
+        memory::load_at(&mut Self::code(code), buffer, ty, start, slices)
     }
 
-    fn set_cursor(code: &mut Listing<X86>, offset: VReg) {
-        code.effect(X86::SetCursor, &[offset]);
+    fn read_at_cursor(code: &mut Listing<X86>, buffer: ParamId, ty: DType, at: Cursor) -> VReg {
+        let repeated = memory::read_at_cursor(&mut Self::code(code), buffer, ty, at);
+        into_lanes::<Self>(code, ty, repeated)
     }
 
-    fn advance_cursor(code: &mut Listing<X86>, pitch: ParamId) {
-        code.effect(X86::AdvanceCursor(pitch), &[]);
+    fn set_cursor(code: &mut Listing<X86>, number: u8, start: VReg, follows_group: bool) {
+        code.effect(X86::SetCursor { number, follows_group }, &[start]);
+    }
+
+    fn advance_cursor(code: &mut Listing<X86>, number: u8, advance: Advance) {
+        code.effect(X86::AdvanceCursor(number, advance), &[]);
+    }
+
+    fn test_cursors(code: &mut Listing<X86>, numbers: [u8; 2]) {
+        code.effect(X86::TestCursors(numbers), &[]);
     }
 
     fn gather(code: &mut Listing<X86>, base: Base, ty: DType, mask: VReg, index: VReg) -> Parts {

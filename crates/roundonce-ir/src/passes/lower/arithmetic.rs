@@ -18,38 +18,28 @@ pub(super) fn arithmetic<'b>(op: Op, mode: Rounding, args: &[Val<'b>], has_fma: 
         }
         (DType::Bf16, Op::Fma(_)) => to_odd(DType::F64, op, mode, args),
         (_, Op::Fma(_)) => to_odd(DType::F32, op, mode, args),
-        _ => apply_in(DType::F32, to_nearest(op), args),
+        // With more than twice the precision, a sum, product, quotient or root that was rounded to
+        // nearest is a tie of the narrow format only if it is exact.
+        _ => apply_in(DType::F32, op.with_rounding(Rounding::NearestEven), args),
     };
     wide.unary(Op::Cast(ty, mode))
 }
 
-/// With more than twice the precision, a sum, product, quotient or root that was rounded to
-/// nearest is a tie of the narrow format only if it is exact.
-fn to_nearest(op: Op) -> Op {
-    match op {
-        Op::Add(_) => Op::ADD,
-        Op::Sub(_) => Op::SUB,
-        Op::Mul(_) => Op::MUL,
-        Op::Div(_) => Op::DIV,
-        _ => Op::SQRT,
-    }
-}
-
 /// A result in `wide`, which holds every product of the operands, that narrows rightly in `mode`.
-fn to_odd<'b>(wide: DType, op: Op, mode: Rounding, args: &[Val<'b>]) -> Val<'b> {
+pub(crate) fn to_odd<'b>(wide: DType, op: Op, mode: Rounding, args: &[Val<'b>]) -> Val<'b> {
     let arg = |position: usize| args[position].cast(wide);
     let (a, b) = match op {
         Op::Add(_) => (arg(0), arg(1)),
         Op::Sub(_) => (arg(0), -arg(1)),
         Op::Fma(_) => (arg(0) * arg(1), arg(2)),
         // An inexact quotient or root is not a value of the narrow format either.
-        _ => return apply_in(wide, to_nearest(op), args),
+        _ => return apply_in(wide, op.with_rounding(Rounding::NearestEven), args),
     };
     // Only when rounding down do opposite terms cancel to -0.
     if mode == Rounding::Down { -odd_sum(-a, -b) } else { odd_sum(a, b) }
 }
 
-pub(super) fn odd_sum<'b>(a: Val<'b>, b: Val<'b>) -> Val<'b> {
+pub(crate) fn odd_sum<'b>(a: Val<'b>, b: Val<'b>) -> Val<'b> {
     match a.ty() {
         DType::F32 => odd::sum(a.builder, a.typed::<f32>(), b.typed()).val(),
         _ => odd::sum(a.builder, a.typed::<f64>(), b.typed()).val(),

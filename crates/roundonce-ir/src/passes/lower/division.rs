@@ -1,7 +1,7 @@
 //! Quotients and remainders, of integers and of floats.
 
 use super::{TWO_TO_52, soft};
-use crate::{DType, Likelihood, Op, Rounding, Val, Values};
+use crate::{DType, Op, Rounding, Val};
 
 pub(super) fn integer<'b>(op: Op, a: Val<'b>, b: Val<'b>) -> Val<'b> {
     let signed = a.ty().is_signed();
@@ -50,9 +50,7 @@ pub(super) fn float_remainder<'b>(a: Val<'b>, b: Val<'b>) -> Val<'b> {
     let usual = magnitude.copysign(a).unary(Op::Canonicalize);
 
     let huge = quotient.ge((1_u64 << a.format().fraction_bits()) as f64) & y.ne(0.0);
-    let one = |val: Val| Values::from_slice(&[val.value]);
-    let exact = || one(soft::call(Op::Rem, &[a, b]));
-    a.builder.val(a.builder.branch(Likelihood::Cold, huge.value, exact, || one(usual))[0])
+    usual.patch(huge, || soft::call(Op::Rem, &[a, b]))
 }
 
 /// NumPy's floor division and modulo, in f32 or f64.

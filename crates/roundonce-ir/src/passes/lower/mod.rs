@@ -9,6 +9,8 @@ mod float;
 mod integer;
 mod soft;
 
+pub(crate) use arithmetic::{odd_sum, to_odd};
+
 use super::Native;
 use crate::{Builder, DType, Op, Val, Value};
 

@@ -1,19 +1,18 @@
-//! The exact sum of a long row on a CPU, in [fixed point](super::fixed) at a scale that it guesses.
+//! The exact sum of a long row on a CPU, in [fixed point](crate::loops::fixed) at a scale that it guesses.
 //!
 //! The row is cut into a few streams, and each launch takes a tile from every one. A launch whose guess was wrong
 //! runs again at the scale that it has measured. Where there is none, the general loops take its tiles.
 
-use super::Job;
-use super::fixed::{Extent, Fixed, RUN, RUNS};
-use super::kernel::Loop;
-use super::launch;
+use super::folding::Folding;
 use super::partial::Partial;
-use super::tile::{Block, Lanes, Tile};
+use super::tile::{Elements, Lanes, Tile};
 use super::worker::Worker;
 use crate::Result;
+use crate::array::layout::Few;
+use crate::device::{Place, Program};
+use crate::loops::Loop;
+use crate::loops::fixed::{Extent, Fixed, RUN, RUNS};
 use crate::plan::Fold;
-use crate::runtime::Few;
-use roundonce_ir::Executable;
 use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -59,14 +58,19 @@ impl Guess {
     }
 }
 
-impl Job<'_> {
+impl Folding<'_> {
+    /// Whether the latest terms of this code spanned too many binary orders for fixed point.
+    pub(super) fn was_wide(&self) -> bool {
+        Guess::from_bits(self.code.hints.guess.load(Relaxed)).wariness > PATIENCE
+    }
+
     /// The narrow loop, if this is an exact sum of long rows on a CPU.
     pub(super) fn fixed(&self) -> Option<Fixed> {
         let (map, products) = (self.code.map(), self.fold == Fold::Dot);
         let count = self.domain.reduced.len();
         let is_even = count.is_multiple_of(Fixed::streams(map) * Fixed::stride(map) * MOST_LANES);
         let applies = Loop::only(self.fold).is_none()
-            && !self.on_gpu
+            && self.place == Place::Host
             && self.lanes == Lanes::Terms
             && count >= if is_even { SHORTEST } else { SHORTEST_UNEVEN }
             && map.results.len() == 1 + usize::from(products);
@@ -80,7 +84,7 @@ impl Worker<'_> {
     ///
     /// # Safety
     ///
-    /// As for [`fold`](Self::fold), and `narrow` is [the job's](Job::fixed).
+    /// As for [`fold`](Self::fold), and `narrow` is [the folding's](Folding::fixed).
     pub unsafe fn add_row(
         &mut self,
         narrow: Fixed,
@@ -88,7 +92,7 @@ impl Worker<'_> {
         partial: &mut Partial,
         mut positions: Range<usize>,
     ) -> Result<()> {
-        let Job { code, domain, .. } = self.job;
+        let Folding { code, domain, .. } = self.folding;
         let (streams, earlier) = (Fixed::streams(code.map()), code.hints.guess.load(Relaxed));
         let (mut guess, grain) =
             (Guess::from_bits(earlier), Fixed::stride(code.map()) * MOST_LANES);
@@ -128,18 +132,20 @@ impl Worker<'_> {
         first: Range<usize>,
         gap: usize,
     ) -> Result<usize> {
-        let (streams, wide) = (Fixed::streams(self.job.code.map()), Fixed { wide: true, ..narrow });
+        let (streams, wide) =
+            (Fixed::streams(self.folding.code.map()), Fixed { wide: true, ..narrow });
         let tile = |lanes: usize| {
             let steps = (first.len() / lanes).min(RUNS * RUN / streams);
             Tile { kind: Lanes::Terms, lanes, steps, result, position: first.start }
         };
-        let Partial::Exact(sum) = partial else { unreachable!("only an exact sum is fixed") };
+        let sum = partial.sum();
         let mut count = tile(MOST_LANES / 2).terms();
         // The first try measures the terms, so the second is right unless another thread changes them.
         for _ in 0..if guess.wariness > PATIENCE { 0 } else { 2 } {
             let fixed = if guess.wariness > 0 { wide } else { narrow };
-            let code = self.job.code.fold(Loop::Fixed(fixed))?;
-            let tile = tile(1 << code.lanes().clamp(4, MOST_LANES).ilog2());
+            let code = self.folding.code.fold(Place::Host, Loop::Fixed(fixed))?;
+            let lanes = code.executable().map_or(0, |code| code.lanes());
+            let tile = tile(1 << lanes.clamp(4, MOST_LANES).ilog2());
             let scales = fixed.scales();
             let scale = i32::from(guess.scale).clamp(*scales.start(), *scales.end());
             // SAFETY: the caller vouches for the tiles.
@@ -184,30 +190,29 @@ impl Worker<'_> {
     unsafe fn launch(
         &mut self,
         fixed: Fixed,
-        code: &dyn Executable,
+        code: &Program,
         scale: i32,
         tile: Tile,
         gap: usize,
     ) -> Result<Extent> {
-        let (job, map) = (self.job, self.job.code.map());
+        let (folding, map) = (self.folding, self.folding.code.map());
         let (streams, inputs) = (Fixed::streams(map), map.input_types.len());
         self.staging.resize_with(streams * inputs, Vec::new);
-        let block = |(at, room)| {
+        let elements = |(at, room)| {
             let tile = Tile { position: tile.position + at / inputs * gap, ..tile };
             // SAFETY: the caller vouches for the tile.
-            unsafe { job.domain.block(at % inputs, tile, room) }
+            unsafe { folding.domain.elements(at % inputs, tile, room) }
         };
-        let mut blocks: Few<_> = self.staging.iter_mut().enumerate().map(block).collect();
-        for at in 0..(Fixed::stride(map) - 1) * blocks.len() {
-            let bytes = blocks[at].pitches[0] * map.input_types[at % inputs].size();
-            blocks.push(Block { first: blocks[at].first.wrapping_add(bytes), ..blocks[at] });
+        let mut tiles: Few<_> = self.staging.iter_mut().enumerate().map(elements).collect();
+        for at in 0..(Fixed::stride(map) - 1) * tiles.len() {
+            let bytes = tiles[at].pitches[0] * map.input_types[at % inputs].size();
+            tiles.push(Elements { first: tiles[at].first.wrapping_add(bytes), ..tiles[at] });
         }
-        let moves = (0..inputs).map(|input| !job.domain.is_constant(input));
-        let mut scalars = launch::Scalars::from_slice(job.scalars);
-        scalars.extend(fixed.scalars(scale, map, [tile.lanes, tile.steps], moves));
+        let moves = (0..inputs).map(|input| !folding.domain.is_constant(input));
+        let own = fixed.scalars(scale, map, [tile.lanes, tile.steps], moves);
         self.state.resize(fixed.outputs() * tile.lanes, 0);
-        // SAFETY: these are the kernel's parameters. A block of terms that is not constant has no gaps.
-        unsafe { launch::on_cpu(code, tile.lanes, &blocks, &mut scalars, &mut self.state)? };
+        // SAFETY: these are the kernel's parameters. Terms that are not constant have no gaps.
+        unsafe { folding.launch(code, tile, &tiles, own, &mut self.state)? };
         let (greatest, least) = self.state[fixed.words() * tile.lanes..].split_at(tile.lanes);
         Ok(Extent {
             greatest: greatest.iter().copied().fold(0, u64::max),

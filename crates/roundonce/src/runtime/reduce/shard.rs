@@ -2,22 +2,21 @@
 //!
 //! Version 1 is, with numbers little-endian, `ROSH`, the version, the rank, and 8 bytes for each extent
 //! of the block. Unless the block is empty, a [record](Partial::write) of each result follows, in C order.
-//! A block need not know where it lies, as merging tells.
+//! Only a block of a product need know where it lies. For the others, merging tells.
 
 use super::partial::Partial;
-use super::{Terms, store, tile, with_job};
-use crate::array::RawView;
+use super::results::{Terms, each_partial, store};
 use crate::array::layout::{self, Layout, Shape};
-use crate::plan::{Extents, Fold, Reduction};
+use crate::plan::{Extents, Reduction};
 use crate::{Array, DType, Error, ErrorKind, Result};
 use std::sync::{Mutex, PoisonError};
 
 const MAGIC: &[u8] = b"ROSH";
 const VERSION: u8 = 1;
 
-/// The shards of one reduction, which is not a product of floats.
-pub(crate) struct Shards<'a> {
-    pub(crate) reduction: &'a Reduction,
+/// The shards of one reduction.
+pub(crate) struct Shards {
+    pub(crate) reduction: Reduction,
     /// The type of its terms.
     pub(crate) ty: DType,
 }
@@ -27,49 +26,47 @@ struct Shard<'a> {
     records: &'a [u8],
 }
 
-impl Shards<'_> {
+impl Shards {
     /// Those of a block, which may be empty where the whole may not.
     pub(crate) fn extents(&self, domain: Shape) -> Result<Extents> {
-        Layout::c_order(DType::U8, &domain)?;
-        Reduction { fold: Fold::Sum, ..self.reduction.clone() }.extents(domain)
+        Reduction { needs_a_term: false, ..self.reduction.clone() }.over_axes(domain)
     }
 
     /// # Safety
     ///
     /// As for [`reduce`](super::reduce).
     pub(crate) unsafe fn fold(&self, terms: Terms<'_>) -> Result<Vec<u8>> {
-        let mut bytes = header(&terms.extents.domain);
-        if terms.extents.domain.contains(&0) {
+        // SAFETY: the caller's promises are passed on.
+        self.collect(terms.extents, |write| unsafe { each_partial(terms, write) })
+    }
+
+    /// The shard of a block, whose partials `each` hands over with their indices, in any order.
+    pub(in crate::runtime) fn collect(
+        &self,
+        extents: &Extents,
+        each: impl FnOnce(&(dyn Fn(usize, &mut Partial) + Sync)) -> Result<()>,
+    ) -> Result<Vec<u8>> {
+        let mut bytes = header(&extents.domain);
+        if extents.domain.contains(&0) {
             return Ok(bytes);
         }
-        // The address of each of these bytes is a result's index in C order.
-        let layout = Layout::c_order(DType::U8, &terms.extents.kept)?;
-        let written = Mutex::new((Vec::new(), vec![0..0; layout.len]));
-        let indices = RawView { first: std::ptr::null_mut(), layout, on_device: false };
-        let (ty, last) = (self.ty, terms.inputs.len());
-        // SAFETY: the caller's promises are passed on, and nothing is stored.
-        unsafe {
-            with_job(self.reduction.fold, terms, &indices, |job| {
-                let kept = &job.domain.kept;
-                job.run(|result, partial| {
-                    let index = kept.operands[last].at(&tile::index(kept, result)).addr();
-                    let (records, places) =
-                        &mut *written.lock().unwrap_or_else(PoisonError::into_inner);
-                    let start = records.len();
-                    partial.write(ty, records);
-                    places[index] = start..records.len();
-                })
-            })?;
-        }
+        let written = Mutex::new((Vec::new(), vec![0..0; layout::size(&extents.kept)]));
+        each(&|index, partial| {
+            let (records, places) = &mut *written.lock().unwrap_or_else(PoisonError::into_inner);
+            let start = records.len();
+            partial.write(self.ty, records);
+            places[index] = start..records.len();
+        })?;
         let (records, places) = written.into_inner().unwrap_or_else(PoisonError::into_inner);
         bytes.reserve_exact(records.len());
         places.into_iter().for_each(|place| bytes.extend_from_slice(&records[place]));
         Ok(bytes)
     }
 
-    /// The shard of the blocks joined, in this order, along a reduced axis.
-    pub(crate) fn merge(&self, shards: &[&[u8]], axis: usize) -> Result<Vec<u8>> {
+    /// The shard of the blocks joined, in this order, along a reduced axis or else the last.
+    pub(crate) fn merge(&self, shards: &[&[u8]], axis: Option<usize>) -> Result<Vec<u8>> {
         let mut shards = shards.iter().map(|it| Shard::read(it)).collect::<Result<Vec<_>>>()?;
+        let axis = axis.or_else(|| shards.first()?.domain.len().checked_sub(1)).unwrap_or(0);
         let Extents { domain, kept, .. } = self.extents(joined(&shards, axis)?)?;
         if kept[axis] != 1 {
             return Err(Error::new(ErrorKind::Shape, format!("axis {axis} is not reduced")));
@@ -93,13 +90,27 @@ impl Shards<'_> {
         shards.iter().all(|shard| shard.records.is_empty()).then_some(bytes).ok_or_else(damaged)
     }
 
-    /// The results, with an extent of 1 for each reduced axis.
-    pub(crate) fn round(&self, shard: &[u8]) -> Result<Array> {
-        let Reduction { fold, result: dtype, .. } = *self.reduction;
+    /// What reads the partials of a shard, one after another. An empty block leaves each as it is.
+    pub(in crate::runtime) fn reader(
+        &self,
+        shard: &[u8],
+    ) -> Result<impl FnMut(&mut Partial) -> Result<()>> {
+        let Shard { domain, mut records } = Shard::read(shard)?;
+        Ok(move |partial: &mut Partial| match domain.contains(&0) {
+            true => Ok(()),
+            false => partial.read(self.ty, &mut records, Some).ok_or_else(damaged),
+        })
+    }
+
+    /// The results, with an extent of 1 for each reduced axis unless it `drops_axes`.
+    pub(crate) fn round(&self, shard: &[u8], drops_axes: bool) -> Result<Array> {
+        let Reduction { fold, result: dtype, .. } = self.reduction;
         let Shard { domain, mut records } = Shard::read(shard)?;
         let terms = Layout::c_order(DType::U8, &domain)?.len;
+        let Extents { result, .. } =
+            Reduction { keepdims: !drops_axes, ..self.reduction.clone() }.over_axes(domain)?;
         // SAFETY: every element is stored below, or the array is dropped unread.
-        let array = unsafe { Array::uninitialized(dtype, &self.reduction.extents(domain)?.kept)? };
+        let array = unsafe { Array::uninitialized(dtype, &result)? };
         let (mut partial, results) = (Partial::new(fold), array.raw().layout.len);
         for index in 0..results {
             if terms > 0 {
@@ -107,7 +118,7 @@ impl Shards<'_> {
             }
             let bits = partial.finish(fold, dtype, terms / results);
             // SAFETY: this is an element of the new array.
-            unsafe { store(array.raw().first.add(index * dtype.size()), dtype, bits) };
+            unsafe { store(array.raw(), index, bits) };
         }
         records.is_empty().then_some(array).ok_or_else(damaged)
     }

@@ -1,10 +1,10 @@
 //! Tiles of lanes and steps, and where each input's elements of one are found.
 
 use crate::array::RawView;
-use crate::array::layout::Shape;
+use crate::array::layout::{Few, Shape, locate};
+use crate::device::Place;
 use crate::plan::{Extents, Fold};
-use crate::runtime::Few;
-use crate::runtime::pass::{LINE, Operand, Pass, locate};
+use crate::runtime::pass::{Cursor, LINE, Pass};
 use crate::runtime::transfer::Walk;
 use std::ops::Range;
 
@@ -52,45 +52,61 @@ impl Tile {
 
 /// One input's elements of a tile.
 #[derive(Clone, Copy)]
-pub(super) struct Block {
+pub(super) struct Elements {
     pub first: *mut u8,
-    pub on_device: bool,
+    pub place: Place,
     /// In elements, from step to step and from lane to lane.
     pub pitches: [usize; 2],
 }
 
+impl Elements {
+    /// The elements from its first to its last, with any gaps.
+    pub fn reach(self, tile: Tile) -> usize {
+        (tile.steps - 1) * self.pitches[0] + (tile.lanes - 1) * self.pitches[1] + 1
+    }
+}
+
 /// The axes that a reduction keeps and those that it reduces, each as a pass of its own.
 pub(super) struct Domain {
-    /// Its last operand is the output.
+    /// Its last array is the output.
     pub kept: Pass,
     pub reduced: Pass,
     origins: Few<usize>,
-    on_gpu: bool,
+    is_on_device: bool,
 }
 
 impl Domain {
     /// `output` has the kept shape. Neither that nor the domain is empty.
     pub fn new(
         fold: Fold,
-        Extents { domain, kept, .. }: &Extents,
+        extents: &Extents,
         inputs: &[&RawView],
         output: &RawView,
-        on_gpu: bool,
+        place: Place,
     ) -> Self {
-        let reduced = |(&all, &kept)| if all == kept { 1 } else { all };
-        let reduced: Shape = domain.iter().zip(kept).map(reduced).collect();
         Self {
-            kept: Pass::over(kept, inputs, Some(output), true),
-            reduced: Pass::over(&reduced, inputs, None, !fold.depends_on_order()),
+            kept: Pass::over(&extents.kept, inputs, Some(output), true),
+            reduced: Pass::over(&extents.reduced(), inputs, None, !fold.depends_on_order()),
             origins: inputs.iter().map(|input| input.first.addr()).collect(),
-            on_gpu,
+            is_on_device: place != Place::Host,
         }
+    }
+
+    /// The index in C order of the result at a position of the kept pass.
+    pub fn output_index(&self, result: usize) -> usize {
+        self.kept.arrays[self.origins.len()].at(&index(&self.kept, result)).addr()
+    }
+
+    /// An input's element for the result and the term of these indices.
+    pub fn address(&self, input: usize, result: &[usize], term: &[usize]) -> *mut u8 {
+        let offset = self.reduced.arrays[input].at(term).addr().wrapping_sub(self.origins[input]);
+        self.kept.arrays[input].at(result).wrapping_add(offset)
     }
 
     /// Whether neighbouring results lie closer in memory than neighbouring terms.
     pub fn results_are_closer(&self) -> bool {
         let distance = |pass: &Pass| -> usize {
-            let inputs = pass.operands.iter().take(self.origins.len());
+            let inputs = pass.arrays.iter().take(self.origins.len());
             inputs.map(|it| inner_stride(it).unsigned_abs().min(LINE)).sum()
         };
         distance(&self.kept) < distance(&self.reduced)
@@ -98,13 +114,13 @@ impl Domain {
 
     /// Whether an input is the same for all the terms of a result.
     pub fn is_constant(&self, input: usize) -> bool {
-        self.reduced.operands[input].strides.iter().all(|&stride| stride == 0)
+        self.reduced.arrays[input].strides.iter().all(|&stride| stride == 0)
     }
 
     /// How much of `range` of a pass one tile may cover.
     pub fn reach(&self, pass: &Pass, range: &Range<usize>) -> usize {
         match pass.shape.last() {
-            Some(&run) if run >= LONG_RUN || self.on_gpu => {
+            Some(&run) if run >= LONG_RUN || self.is_on_device => {
                 range.len().min(run - range.start % run)
             }
             _ => range.len(),
@@ -117,14 +133,12 @@ impl Domain {
     ///
     /// The tile is within the domain, and the input is readable. If it is on the device, the tile is
     /// within the [reach](Self::reach) of both passes.
-    pub unsafe fn block(&self, input: usize, tile: Tile, staging: &mut Vec<u64>) -> Block {
-        let (kept, reduced) = (&self.kept.operands[input], &self.reduced.operands[input]);
+    pub unsafe fn elements(&self, input: usize, tile: Tile, staging: &mut Vec<u64>) -> Elements {
+        let (kept, reduced) = (&self.kept.arrays[input], &self.reduced.arrays[input]);
         let (result, mut term) =
             (index(&self.kept, tile.result), index(&self.reduced, tile.position));
-        let at = |term: &[usize]| {
-            kept.at(&result).wrapping_add(reduced.at(term).addr().wrapping_sub(self.origins[input]))
-        };
-        let (size, on_device) = (kept.size, kept.on_device);
+        let at = |term: &[usize]| self.address(input, &result, term);
+        let (size, place) = (kept.size, kept.place);
         let constant = self.is_constant(input);
 
         let [down, across] = tile.strides().map(|it| it as isize * inner_stride(reduced));
@@ -141,12 +155,12 @@ impl Domain {
                 && pitches[1] == 1
                 && pitches[0].saturating_mul(tile.steps) < MAX_INDEX / 2
                 // The host's elements are uploaded whole, gaps included.
-                && (!self.on_gpu || pitches[0] <= tile.lanes);
-            if on_device || readable {
-                return Block { first, on_device, pitches };
+                && (!self.is_on_device || pitches[0] <= tile.lanes);
+            if place != Place::Host || readable {
+                return Elements { first, place, pitches };
             }
         }
-        assert!(!on_device, "an array on the device is packed");
+        assert!(place == Place::Host, "an array on the device is packed");
 
         let steps = if constant { 1 } else { tile.steps };
         staging.clear();
@@ -155,7 +169,7 @@ impl Domain {
         let gather = |pass: &Pass, start: &[usize], count, at, block| {
             let walk = Walk { shape: &pass.shape, start, count };
             // SAFETY: the walk is within the tile, for which the staging memory has room.
-            unsafe { walk.gather(at, &pass.operands[input].strides, size, block) }
+            unsafe { walk.gather(at, &pass.arrays[input].strides, size, block) }
         };
         match tile.kind {
             Lanes::Results => {
@@ -179,12 +193,12 @@ impl Domain {
                 }
             }
         }
-        Block { first, on_device: false, pitches: [if constant { 0 } else { tile.lanes }, 1] }
+        Elements { first, place, pitches: [if constant { 0 } else { tile.lanes }, 1] }
     }
 }
 
-fn inner_stride(operand: &Operand) -> isize {
-    operand.strides.last().copied().unwrap_or(0)
+fn inner_stride(array: &Cursor) -> isize {
+    array.strides.last().copied().unwrap_or(0)
 }
 
 pub(super) fn index(pass: &Pass, position: usize) -> Shape {

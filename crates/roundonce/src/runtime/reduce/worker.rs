@@ -1,13 +1,15 @@
 //! One thread's share of a reduction: it folds tile after tile into partial results.
 
-use super::kernel::{Exact, Loop, MAX_WORDS};
+use super::folding::{DEVICE_LANES, Folding};
 use super::partial::Partial;
-use super::tile::{Block, Lanes, Tile};
-use super::{Job, launch};
+use super::tile::{Elements, Lanes, Tile};
 use crate::array::RawView;
-use crate::array::layout::Layout;
+use crate::array::layout::{Few, Layout};
+use crate::device::Place;
+use crate::loops::{Exact, Loop, MAX_WORDS};
 use crate::plan::Fold;
-use crate::runtime::{Few, Threads, execute};
+use crate::runtime::elementwise::execute;
+use crate::runtime::pool::Threads;
 use crate::{Accumulator, Array, Result};
 use roundonce_core::Format;
 use roundonce_ir::Op;
@@ -23,27 +25,30 @@ const AMPLE_SPAN: i32 = 32;
 const ORDINARY_SPAN: i32 = 20;
 /// After a tile needed more words, so many tiles go by before fewer are tried again.
 const PATIENCE: usize = 16;
+/// So many terms fit the second-level cache.
+const CACHED_TERMS: usize = 1 << 15;
 
 pub(super) struct Worker<'a> {
-    pub job: &'a Job<'a>,
+    pub folding: &'a Folding<'a>,
     pub staging: Few<Vec<u64>>,
     /// Each word of the state, for all lanes.
     pub state: Vec<u64>,
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(job: &'a Job<'a>) -> Self {
-        let staging = job.code.map().input_types.iter().map(|_| Vec::new()).collect();
-        Self { job, staging, state: Vec::new() }
+    pub fn new(folding: &'a Folding<'a>) -> Self {
+        let staging = folding.code.map().input_types.iter().map(|_| Vec::new()).collect();
+        Self { folding, staging, state: Vec::new() }
     }
 
     /// The loop to try next. `None` once no count of words is enough.
     ///
     /// `pressure` is [`PATIENCE`] times the words beyond the fewest, less the tiles since they were needed.
     fn next_loop(&self, pressure: usize) -> Option<Loop> {
-        Loop::only(self.job.fold).or_else(|| {
-            let products = self.job.fold == Fold::Dot;
-            let enough = |exact: &Exact| exact.span(self.job.code.map(), STEPS) >= ORDINARY_SPAN;
+        Loop::only(self.folding.fold).or_else(|| {
+            let products = self.folding.fold == Fold::Dot;
+            let enough =
+                |exact: &Exact| exact.span(self.folding.code.map(), STEPS) >= ORDINARY_SPAN;
             let choices = (1..=MAX_WORDS).map(|words| Exact { words, products }).filter(enough);
             choices.take(3).nth(pressure.div_ceil(PATIENCE)).map(Loop::Exact)
         })
@@ -52,7 +57,7 @@ impl<'a> Worker<'a> {
     fn most_steps(&self, kind: Option<Loop>) -> usize {
         match kind {
             Some(Loop::Exact(exact))
-                if exact.span(self.job.code.map(), LONG_STEPS) < AMPLE_SPAN =>
+                if exact.span(self.folding.code.map(), LONG_STEPS) < AMPLE_SPAN =>
             {
                 STEPS
             }
@@ -73,11 +78,56 @@ impl<'a> Worker<'a> {
     ) -> Result<()> {
         // SAFETY: the caller's promises are passed on.
         unsafe {
-            match self.job.fixed() {
+            if let Fold::Moments(_) = self.folding.fold {
+                return self.fold_parts(result, partials, positions);
+            }
+            match self.folding.fixed() {
                 Some(narrow) => self.add_row(narrow, result, &mut partials[0], positions),
                 None => self.fold_tiles(result, partials, positions),
             }
         }
+    }
+
+    /// The same for each part of the fold in turn, on as many terms at a time as stay in the cache.
+    ///
+    /// # Safety
+    ///
+    /// As for [`fold`](Self::fold).
+    unsafe fn fold_parts(
+        &mut self,
+        result: usize,
+        partials: &mut [Partial],
+        positions: Range<usize>,
+    ) -> Result<()> {
+        let whole = self.folding;
+        let stride = if whole.place == Place::Host {
+            (CACHED_TERMS / partials.len()).max(STEPS)
+        } else {
+            positions.len().max(1)
+        };
+        let mut own = Vec::from_iter(partials.iter().map(|_| Partial::Runs(Vec::new())));
+        let exchange = |own: &mut [Partial], partials: &mut [Partial], part: usize| {
+            for (own, partial) in own.iter_mut().zip(partials) {
+                let Partial::Moments(parts) = partial else { unreachable!("the fold made it") };
+                std::mem::swap(own, &mut parts[part]);
+            }
+        };
+        for start in positions.clone().step_by(stride) {
+            for (part, (fold, terms)) in whole.fold.parts(0).into_iter().flatten().enumerate() {
+                let folding = Folding { code: whole.code.part(terms)?, fold, ..*whole };
+                exchange(&mut own, partials, part);
+                // SAFETY: the part has the same inputs, and the caller vouches for the rest.
+                unsafe {
+                    Worker::new(&folding).fold(
+                        result,
+                        &mut own,
+                        start..positions.end.min(start + stride),
+                    )?
+                };
+                exchange(&mut own, partials, part);
+            }
+        }
+        Ok(())
     }
 
     /// The same in the general loops.
@@ -91,28 +141,31 @@ impl<'a> Worker<'a> {
         partials: &mut [Partial],
         mut positions: Range<usize>,
     ) -> Result<()> {
-        let earlier = self.job.code.hints.pressure.load(Relaxed);
+        let earlier = self.folding.code.hints.pressure.load(Relaxed);
         let mut pressure = earlier;
         while !positions.is_empty() {
             let kind = self.next_loop(pressure);
-            let code = kind.map(|kind| launch::Code::of(self.job, kind)).transpose()?;
-            let width = code.as_ref().map_or(16, launch::Code::lanes);
+            let code = kind.map(|it| self.folding.code.fold(self.folding.place, it)).transpose()?;
+            let width = code.map_or(16, |code| {
+                code.executable().map_or(DEVICE_LANES, |code| code.lanes().max(4))
+            });
             let tile =
                 self.next_tile(result, partials.len(), &positions, [width, self.most_steps(kind)]);
-            let blocks =
-                self.staging[..self.job.code.map().input_types.len()].iter_mut().enumerate();
+            let inputs =
+                self.staging[..self.folding.code.map().input_types.len()].iter_mut().enumerate();
             // SAFETY: the tile is within what the caller vouches for.
-            let blocks: Few<_> =
-                blocks.map(|(i, room)| unsafe { self.job.domain.block(i, tile, room) }).collect();
-            // SAFETY: the blocks hold the tile.
+            let inputs: Few<_> = inputs
+                .map(|(i, room)| unsafe { self.folding.domain.elements(i, tile, room) })
+                .collect();
+            // SAFETY: the inputs hold the tile.
             let done = unsafe {
                 match kind.zip(code) {
                     Some((kind, code)) => {
                         self.state.resize(kind.words() * tile.lanes, 0);
-                        code.run(self.job, kind, tile, &blocks, &mut self.state)?;
+                        self.folding.run_loop((kind, code), tile, &inputs, &mut self.state)?;
                         self.absorb(kind, tile, partials)
                     }
-                    None => self.add_one_by_one(tile, &blocks, partials).map(|()| true)?,
+                    None => self.add_one_by_one(tile, &inputs, partials).map(|()| true)?,
                 }
             };
             if done {
@@ -124,7 +177,7 @@ impl<'a> Worker<'a> {
         }
         // Ordinary data leaves it at zero, and threads then need not fight over its cache line.
         if pressure != earlier {
-            self.job.code.hints.pressure.store(pressure, Relaxed);
+            self.folding.code.hints.pressure.store(pressure, Relaxed);
         }
         Ok(())
     }
@@ -136,10 +189,15 @@ impl<'a> Worker<'a> {
         positions: &Range<usize>,
         [width, most_steps]: [usize; 2],
     ) -> Tile {
-        let (domain, is_product) = (&self.job.domain, self.job.fold == Fold::Product);
+        let (domain, is_product) = (&self.folding.domain, self.folding.fold == Fold::Product);
         let left =
             if is_product { positions.len() } else { domain.reach(&domain.reduced, positions) };
-        let (kind, lanes, steps) = match self.job.lanes {
+        // The terms of a run that began earlier are taken one by one, to be multiplied in later.
+        let head = (self.folding.first + positions.start).wrapping_neg() % Fold::RUN;
+        let head = if is_product { head.min(left) } else { 0 };
+        let (kind, lanes, steps) = match self.folding.lanes {
+            Lanes::Results if head > 0 => (Lanes::Results, results, 1),
+            _ if head > 0 => (Lanes::Runs, head.min(width), 1),
             Lanes::Results => (Lanes::Results, results, left.min(STEPS)),
             _ if is_product => (Lanes::Runs, (left / STEPS).clamp(1, width), left.min(STEPS)),
             _ => {
@@ -164,7 +222,7 @@ impl<'a> Worker<'a> {
                 return true;
             }
         }
-        let (ty, [down, across]) = (self.job.code.map().result_types[0], tile.strides());
+        let (ty, [down, across]) = (self.folding.code.map().result_types[0], tile.strides());
         if let (Loop::Combine(op @ (Op::Min | Op::Max)), Some(format), [only]) =
             (kind, ty.format(), &mut *partials)
         {
@@ -178,7 +236,7 @@ impl<'a> Worker<'a> {
                 *word = self.state[place * tile.lanes + lane];
             }
             let partial = &mut partials[if tile.kind == Lanes::Results { lane } else { 0 }];
-            partial.absorb(ty, words, tile.position + lane * across, down);
+            partial.absorb(ty, words, self.folding.first + tile.position + lane * across, down);
         }
         true
     }
@@ -187,30 +245,32 @@ impl<'a> Worker<'a> {
     ///
     /// # Safety
     ///
-    /// The blocks hold the tile.
+    /// The inputs hold the tile.
     unsafe fn add_one_by_one(
         &self,
         tile: Tile,
-        blocks: &[Block],
+        inputs: &[Elements],
         partials: &mut [Partial],
     ) -> Result<()> {
-        let (map, shape) = (self.job.code.map(), [tile.steps, tile.lanes]);
-        let view = |(&Block { first, on_device, pitches }, &dtype): (_, &crate::DType)| {
+        let (map, shape) = (self.folding.code.map(), [tile.steps, tile.lanes]);
+        let view = |(&Elements { first, place, pitches }, &dtype): (_, &crate::DType)| {
             let strides = pitches.map(|pitch| (pitch * dtype.size()) as isize);
-            Ok(RawView { first, on_device, layout: Layout::strided(dtype, &shape, &strides)? })
+            Ok(RawView { first, place, layout: Layout::strided(dtype, &shape, &strides)? })
         };
-        let inputs = blocks.iter().zip(&map.input_types).map(view).collect::<Result<Few<_>>>()?;
+        let inputs = inputs.iter().zip(&map.input_types).map(view).collect::<Result<Few<_>>>()?;
         // SAFETY: `execute` writes every element, or the arrays are dropped unread.
         let allocate = |&dtype| unsafe { Array::uninitialized(dtype, &shape) };
         let terms = map.result_types.iter().map(allocate).collect::<Result<Few<_>>>()?;
         let (inputs, outputs) =
             (Few::from_iter(&inputs), Few::from_iter(terms.iter().map(Array::raw)));
-        // SAFETY: the inputs are the blocks, and the outputs are new.
-        unsafe { execute(self.job.code, Threads::ONE, &inputs, &outputs, self.job.scalars)? };
+        // SAFETY: the inputs hold the tile, and the outputs are new.
+        unsafe {
+            execute(self.folding.code, Threads::ONE, &inputs, &outputs, self.folding.scalars)?
+        };
 
-        let (products, every) = (self.job.fold == Fold::Dot, partials.len());
+        let (products, every) = (self.folding.fold == Fold::Dot, partials.len());
         for (first, partial) in partials.iter_mut().enumerate() {
-            let Partial::Exact(sum) = partial else { unreachable!("only an exact sum can fail") };
+            let sum = partial.sum();
             match map.result_types[0].format() {
                 Some(Format::F64) => add::<8>(sum, Format::F64, products, &terms, first, every),
                 Some(Format::F32) => add::<4>(sum, Format::F32, products, &terms, first, every),

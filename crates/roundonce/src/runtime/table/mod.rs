@@ -3,9 +3,9 @@
 mod parts;
 mod whole;
 
-use super::{Compiled, Few};
+use crate::array::layout::Few;
 use crate::plan::{Map, NodeId};
-use roundonce_ir::{DType, Executable};
+use roundonce_ir::{DType, Executable, Module};
 use std::sync::{Arc, Mutex};
 
 const ENTRIES: usize = 1 << 16;
@@ -48,14 +48,15 @@ impl Collapse {
         self.state.lock().is_ok_and(|state| state.code.is_some())
     }
 
-    /// What stands in for `code` on `count` more elements, if it pays by now.
+    /// What stands in for a map's `code` on `count` more elements, if it pays by now.
     ///
     /// # Safety
     ///
     /// Each of `scalars` points to a `u64`, and they are the scalar parameters of `code`.
     pub(super) unsafe fn get(
         &self,
-        code: &Compiled,
+        (map, code): (&Map, &dyn Executable),
+        load: impl Fn(Module) -> Option<Box<dyn Executable>>,
         scalars: &[*mut u8],
         count: usize,
     ) -> Option<Arc<dyn Executable>> {
@@ -79,7 +80,7 @@ impl Collapse {
                 // SAFETY: as above.
                 Kind::Whole(result) => unsafe { whole::Table::new(code, scalars, *result) }
                     .map(|table| Arc::new(table) as _),
-                Kind::Parts(nodes) => parts::compile(code, nodes).map(Arc::from),
+                Kind::Parts(nodes) => parts::compile(map, load, nodes).map(Arc::from),
             };
         }
         state.code.clone()

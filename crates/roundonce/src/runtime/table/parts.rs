@@ -3,8 +3,7 @@
 
 use super::ENTRIES;
 use crate::plan::{Map, Node, NodeId};
-use crate::runtime::Compiled;
-use roundonce_ir::{Builder, DType, Executable, Op, Table};
+use roundonce_ir::{Builder, DType, Executable, Module, Table};
 
 /// More would crowd each other out of the cache.
 const MAX_TABLES: usize = 4;
@@ -13,7 +12,7 @@ const MAX_TABLES: usize = 4;
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
     Constants,
-    Only { input: usize, has_math: bool },
+    Only { input: usize, is_costly: bool },
     Several,
 }
 
@@ -22,21 +21,21 @@ fn sources(map: &Map) -> Vec<Source> {
     for node in &map.nodes {
         let join = |a, b| match (a, b) {
             (Source::Constants, other) | (other, Source::Constants) => other,
-            (Source::Only { input, has_math }, Source::Only { input: other, has_math: too })
+            (Source::Only { input, is_costly }, Source::Only { input: other, is_costly: too })
                 if input == other =>
             {
-                Source::Only { input, has_math: has_math || too }
+                Source::Only { input, is_costly: is_costly || too }
             }
             _ => Source::Several,
         };
         let operands = node.operands().iter().map(|&operand| sources[operand as usize]);
         sources.push(match (node, operands.fold(Source::Constants, join)) {
             (&Node::Input(input), _) if map.input_types[input].size() == 2 => {
-                Source::Only { input, has_math: false }
+                Source::Only { input, is_costly: false }
             }
             (Node::Input(_) | Node::Scalar(_), _) => Source::Several,
-            (Node::Op(Op::Math(_), _), Source::Only { input, .. }) => {
-                Source::Only { input, has_math: true }
+            (_, Source::Only { input, .. }) if node.is_costly() => {
+                Source::Only { input, is_costly: true }
             }
             (_, source) => source,
         });
@@ -44,13 +43,13 @@ fn sources(map: &Map) -> Vec<Source> {
     sources
 }
 
-/// The largest parts that call a math function and give a float of at most 32 bits, if there are any.
+/// The largest parts that are costly and give a float of at most 32 bits, if there are any.
 pub(super) fn find(map: &Map) -> Option<Vec<NodeId>> {
     let (sources, types) = (sources(map), map.types(|_| unreachable!("a stage has no reduction")));
     let (mut needed, mut parts) = (vec![false; map.nodes.len()], Vec::new());
     map.results.iter().for_each(|&result| needed[result as usize] = true);
     for (id, node) in map.nodes.iter().enumerate().rev() {
-        let suits = matches!(sources[id], Source::Only { has_math: true, .. })
+        let suits = matches!(sources[id], Source::Only { is_costly: true, .. })
             && matches!(types[id], DType::F32 | DType::F16 | DType::Bf16);
         if needed[id] && suits && parts.len() < MAX_TABLES {
             parts.push(id as NodeId);
@@ -62,9 +61,11 @@ pub(super) fn find(map: &Map) -> Option<Vec<NodeId>> {
 }
 
 /// The same code, but that it looks up these `parts`.
-pub(super) fn compile(code: &Compiled, parts: &[NodeId]) -> Option<Box<dyn Executable>> {
-    let (map, load) =
-        (code.map(), |module| code.backend().load(&module, code.mul_add_fuses()).ok());
+pub(super) fn compile(
+    map: &Map,
+    load: impl Fn(Module) -> Option<Box<dyn Executable>>,
+    parts: &[NodeId],
+) -> Option<Box<dyn Executable>> {
     let (sources, types) = (sources(map), map.types(|_| unreachable!("a stage has no reduction")));
 
     // One run on every bit pattern, which stands for each 16-bit input, fills all the tables.
@@ -86,7 +87,7 @@ pub(super) fn compile(code: &Compiled, parts: &[NodeId]) -> Option<Box<dyn Execu
     let mut args = vec![patterns.as_mut_ptr().cast()];
     args.extend(tables.iter_mut().map(|table| table.as_mut_ptr().cast::<u8>()));
     // SAFETY: these are the module's parameters, and each has that many elements.
-    unsafe { load(builder.finish())?.executable.run(&args, ENTRIES, false) }.ok()?;
+    unsafe { load(builder.finish())?.run(&args, ENTRIES, false) }.ok()?;
 
     let module = map.module_with(&[], |builder, id, inputs| {
         let table = &tables[parts.iter().position(|&part| part == id)?];
@@ -97,5 +98,5 @@ pub(super) fn compile(code: &Compiled, parts: &[NodeId]) -> Option<Box<dyn Execu
         let (bits, dtype) = (builder.val(builder.lookup(table, index.value)), types[id as usize]);
         Some(bits.cast(dtype.unsigned()).bitcast(dtype).value)
     });
-    Some(load(module)?.executable)
+    load(module)
 }

@@ -1,7 +1,6 @@
 //! A table of all the results of an expression of one 16-bit array.
 
 use super::ENTRIES;
-use crate::runtime::Compiled;
 use roundonce_ir::{DType, Executable, Fault};
 use std::sync::atomic::{Ordering, compiler_fence};
 
@@ -15,13 +14,17 @@ impl Table {
     /// # Safety
     ///
     /// `code` takes a 16-bit input, an output of type `result` and then `scalars`.
-    pub(super) unsafe fn new(code: &Compiled, scalars: &[*mut u8], result: DType) -> Option<Self> {
+    pub(super) unsafe fn new(
+        code: &dyn Executable,
+        scalars: &[*mut u8],
+        result: DType,
+    ) -> Option<Self> {
         let mut inputs: Vec<u16> = (0..=u16::MAX).collect();
         let mut results = vec![0_u8; ENTRIES * result.size()];
         let mut args = vec![inputs.as_mut_ptr().cast(), results.as_mut_ptr()];
         args.extend_from_slice(scalars);
         // SAFETY: both arrays have that many elements.
-        unsafe { code.executable().run(&args, ENTRIES, false) }.ok()?;
+        unsafe { code.run(&args, ENTRIES, false) }.ok()?;
         Some(Self { results })
     }
 

@@ -1,7 +1,7 @@
 //! `Accumulator`: shards, merges and bytes.
 
 use super::data::{FLOATS, buried, of_any_style, ordinary, spread};
-use super::exact::{Total, Value, product};
+use crate::exact::{Total, Value, product};
 use crate::support::{Data, Random};
 use roundonce::{Accumulator, Bf16, DType, ErrorKind, F16, View};
 

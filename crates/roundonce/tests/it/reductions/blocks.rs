@@ -1,6 +1,6 @@
 //! Stages run on blocks, as a scheduler would run them.
 
-use roundonce::internal::Stage;
+use roundonce::blocks::Stage;
 use roundonce::{Arg, DType, ErrorKind, Expr, Options, View};
 
 /// The first stage of an expression of `x`, an array of f64.
@@ -10,7 +10,7 @@ fn stage(text: &str) -> Stage {
 }
 
 fn fold(stage: &Stage, block: &[f64], shape: &[usize]) -> Vec<u8> {
-    stage.fold(&[View::from(block).reshape(shape).unwrap()]).unwrap()
+    stage.fold(&[View::from(block).reshape(shape).unwrap()], 0).unwrap()
 }
 
 #[test]
@@ -67,7 +67,20 @@ fn blocks_must_fit() {
             ErrorKind::Shape
         );
     }
-    assert_eq!(sum.fold(&[View::from(&[1.0_f32])]).unwrap_err().kind(), ErrorKind::Type);
-    assert_eq!(sum.fold(&[]).unwrap_err().kind(), ErrorKind::Type);
-    assert_eq!(stage("prod(x)").fold(&[View::from(&[1.0])]).unwrap_err().kind(), ErrorKind::Value);
+    assert_eq!(sum.fold(&[View::from(&[1.0_f32])], 0).unwrap_err().kind(), ErrorKind::Type);
+    assert_eq!(sum.fold(&[], 0).unwrap_err().kind(), ErrorKind::Type);
+}
+
+#[test]
+fn blocks_of_a_product_merge_wherever_they_are_cut() {
+    let terms = Vec::from_iter((0..1000).map(|at| 1.0 + f64::from(at * 37 % 101 - 50) / 999.0));
+    let expected: f64 = terms.chunks(256).map(|run| run.iter().product::<f64>()).product();
+    let prod = stage("prod(x)");
+    for length in [1, 7, 255, 256, 300] {
+        let blocks = terms.chunks(length).zip((0..).step_by(length));
+        let shards =
+            Vec::from_iter(blocks.map(|(it, first)| prod.fold(&[it.into()], first).unwrap()));
+        let whole = prod.merge(&Vec::from_iter(shards.iter().map(Vec::as_slice)), 0).unwrap();
+        assert_eq!(prod.round(&whole).unwrap().as_bytes(), expected.to_ne_bytes(), "{length}");
+    }
 }

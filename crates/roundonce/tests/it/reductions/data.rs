@@ -1,6 +1,6 @@
 //! Elements that make a reduction hard.
 
-use super::exact::Value;
+use crate::exact::Value;
 use crate::support::{Random, random_element};
 use roundonce::DType;
 

@@ -47,8 +47,10 @@ fn integers_widen_and_wrap_as_in_numpy() {
     check("sum(u > 5)", &args, DType::I64, 2);
     check("sum(i8(u))", &args, DType::I64, 47);
     check("sum(u, dtype=u8)", &args, DType::U8, 47);
-    check("dot(u, u)", &args, DType::U8, 50_009 % 256);
-    check("dot(u, i8(u))", &args, DType::I16, 65_536 - 1191);
+    check("dot(u, u)", &args, DType::U64, 50_009);
+    check("dot(u, u, dtype=u8)", &args, DType::U8, 50_009 % 256);
+    check("dot(u > 5, u > 5)", &args, DType::I64, 2);
+    check("dot(u, i8(u))", &args, DType::I64, -1191i64 as u64);
     check("sum(n)", &args, DType::I64, 0);
     check("mean(n)", &args, DType::F64, (2f64.powi(64) / 3.0).to_bits());
     check("sum(x, dtype='int32')", &shaped(&[1.9, 2.9, -0.9], &[3]), DType::I32, 3);
@@ -77,10 +79,23 @@ fn a_sum_takes_rounded_values_and_a_dot_does_not() {
 #[test]
 fn weak_numbers_take_part() {
     let args = [("x", (&[1.0f32, 2.0]).into()), ("t", 0.5.into())];
-    check("dot(x, t)", &args, DType::F32, 1.5f32.to_bits().into());
+    check("dot(x, t, 0)", &args, DType::F32, 1.5f32.to_bits().into());
     check("sum(x*t) + t", &args, DType::F32, 2f32.to_bits().into());
     check("f64(sum(t))", &args, DType::F64, 0.5f64.to_bits());
     check("sum = sum(x); max = max(x); sum - max", &args, DType::F32, 1f32.to_bits().into());
+}
+
+#[test]
+fn a_dot_of_different_ranks_needs_an_axis() {
+    let [matrix] = shaped(&[1.0, 2.0, 3.0, 4.0], &[2, 2]);
+    let args = [matrix, ("v", (&[10.0f32, 100.0]).into())];
+    for text in ["dot(x, v)", "dot(i8(v), i8(x))", "dot(v + 1, 2)", "dot(x, sum(x, 0))"] {
+        assert!(error(text, &args).message().contains("needs an `axis`"), "{text}");
+    }
+    assert_eq!(eval("dot(x, v, -1)", &args).as_slice::<f32>().unwrap(), [210.0, 430.0]);
+    for text in ["dot(x, v, axis=None)", "dot(x, v + 0*x)", "dot(sum(x, 0), v)"] {
+        check(text, &args, DType::F32, 640f32.to_bits().into());
+    }
 }
 
 #[test]

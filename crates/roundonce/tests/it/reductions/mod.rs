@@ -3,11 +3,11 @@
 mod accumulator;
 mod blocks;
 mod data;
-mod exact;
 mod language;
 #[cfg(target_arch = "x86_64")]
 mod mxcsr;
 mod nested;
 mod property;
 mod scales;
+mod statistics;
 mod sums;

@@ -2,7 +2,6 @@
 
 use crate::float_state::{STATES, under};
 use crate::support::{Data, bits, usable_backends};
-use roundonce::internal::with_grain;
 use roundonce::{Accumulator, DType, Expr, Options};
 
 #[test]
@@ -23,7 +22,7 @@ fn reductions_do_not_depend_on_the_callers_state() {
     let b = [0.0f32, 0.0, 1.0].repeat(50);
     for state in STATES {
         for (backend, threads) in usable_backends().flat_map(|it| [(it, 1), (it, 3)]) {
-            let options = with_grain(Options::new().backend(backend).threads(threads), 8);
+            let options = Options::new().backend(backend).threads(threads).grain(8);
             for (text, expected) in cases {
                 let (args, mut results) = ([("a", a.arg()), ("b", (&b).into())], None);
                 let left = under(state, &mut || {

@@ -3,8 +3,7 @@
 use super::data::{FLOATS, ordinary};
 use crate::counting::peak_bytes;
 use crate::support::{Data, Random, bits, eval_with, usable_backends};
-use roundonce::internal::with_grain;
-use roundonce::{Arg, Array, Backend, DType, Expr, Options, View, ViewMut};
+use roundonce::{Arg, Array, Backend, Compute, DType, Expr, Options, View, ViewMut};
 
 /// Each statement is one reduction of names, or has none. `w` is one row.
 const SOFTMAX: &str =
@@ -25,8 +24,13 @@ const OTHERS: [&str; 10] = [
     "c = sum(x, 0); y = x * c; p = prod(y, 0); p + w",
 ];
 
+/// Separate calls round each step to its own type, so one call must too.
+fn as_stored() -> Options {
+    Options::new().compute(Compute::Storage)
+}
+
 fn stepwise(text: &str, args: &[(&str, Arg<'_>)]) -> Array {
-    let options = Options::new().threads(1);
+    let options = as_stored().threads(1);
     let mut known: Vec<(&str, Array)> = Vec::new();
     for statement in text.split("; ") {
         let (name, step) = statement.split_once(" = ").unwrap_or(("", statement));
@@ -44,7 +48,7 @@ fn check_against_steps(random: &mut Random, text: &str, dtype: DType, shape: [us
     let matrix = x.view().reshape(&shape).unwrap();
     let args = [("x", matrix.into()), ("w", w.arg()), ("t", 0.001.into())];
     let expected = stepwise(text, &args);
-    let options = with_grain(Options::new().threads(1 + random.below(3)), random.pick(&[1, 500]));
+    let options = as_stored().threads(1 + random.below(3)).grain(random.pick(&[1, 500]));
     let case = format!("{text} of {dtype} {shape:?} with {options:?}");
     let found = eval_with(text, &args, &options);
     assert_eq!((found.dtype(), found.shape()), (expected.dtype(), expected.shape()), "{case}");

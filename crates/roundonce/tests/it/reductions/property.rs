@@ -3,9 +3,8 @@
 //! `ROUNDONCE_CASES=100000` runs more of them.
 
 use super::data::{FLOATS, of_any_style};
-use super::exact::{Total, Value, integer, product};
+use crate::exact::{Total, Value, integer, product};
 use crate::support::{Data, Placement, Random, bits, usable_backends};
-use roundonce::internal::with_grain;
 use roundonce::{Arg, ArgType, DType, ErrorKind, Expr, Options, View, ViewMut};
 
 const NAMES: [&str; 13] = [
@@ -44,7 +43,7 @@ impl Reduction {
             "argmin" | "argmax" => DType::I64,
             "dot" if a != b && self.types.contains(&DType::F64) => DType::F64,
             "dot" if a != b => DType::F32,
-            "dot" | "min" | "max" => a,
+            "min" | "max" => a,
             _ if a.is_float() => a,
             "mean" => DType::F64,
             _ if a.is_unsigned() && a != DType::Bool => DType::U64,
@@ -70,7 +69,11 @@ impl Reduction {
             ("dot", true) => {
                 Total::of(pairs.iter().map(|&[x, y]| product([(a, x), (b, y)]))).sum(to)
             }
-            ("prod", true) => float_product(values.map(|it| it.rounded(to)).collect(), to),
+            ("prod", true) => {
+                let working = if to.size() == 2 { DType::F32 } else { to };
+                let factors = values.map(|it| Value::new(to, it.rounded(to)).rounded(working));
+                Value::new(working, float_product(factors.collect(), working)).rounded(to)
+            }
             ("sum", _) => wrapped(integers.map(|[x, _]| x).sum()),
             ("dot", _) => wrapped(integers.fold(0, |n, [x, y]| x.wrapping_mul(y).wrapping_add(n))),
             ("prod", _) => wrapped(integers.fold(1, |n, [x, _]| x.wrapping_mul(n))),
@@ -207,7 +210,7 @@ fn run_case(seed: u64) -> usize {
         format!("{name}({}{axes}{keepdims}{dtype})", if name == "dot" { "a, b" } else { "a" });
 
     let mut shapes = [shape.clone(), shape.clone()];
-    if name == "dot" && random.below(2) == 0 {
+    if name == "dot" && !axes.is_empty() && random.below(2) == 0 {
         for axis in 0..shape.len() {
             if let Some(own) = shapes.get_mut(random.below(4)) {
                 own[axis] = 1;
@@ -235,7 +238,7 @@ fn run_case(seed: u64) -> usize {
         let case = format!(
             "seed {seed}, {text} of {types:?} {shapes:?} on {backend}, {threads} threads by {grain}"
         );
-        let options = with_grain(Options::new().backend(backend).threads(threads), grain);
+        let options = Options::new().backend(backend).threads(threads).grain(grain);
         let kernel = expr.compile(&signature, &options).expect(&case);
         assert_eq!((kernel.result_types(), kernel.reduces()), (&[to][..], true), "{case}");
         let found = kernel.result_shapes(&[&shapes[0], &shapes[1]]).map_err(|error| error.kind());

@@ -1,7 +1,7 @@
 //! Long rows are added in fixed point, at a guessed scale. These sit on either side of each of its checks.
 
 use super::data::{FLOATS, float, negated, ordinary, spread};
-use super::exact::{Total, product};
+use crate::exact::{Total, product};
 use crate::support::{Data, Random, bits, eval_with, usable_backends};
 use roundonce::{Backend, DType, Expr, Options, View};
 

@@ -1,9 +1,8 @@
 //! Sums, means and dot products that any inexact method gets wrong.
 
 use super::data::{FLOATS, buried, float, floats, negated, ordinary, spread, whole_range};
-use super::exact::{Total, Value, product};
+use crate::exact::{Total, Value, product};
 use crate::support::{Data, Random, bits, check, eval_with, random_element, usable_backends};
-use roundonce::internal::with_grain;
 use roundonce::{DType, Expr, Options, View};
 
 #[track_caller]
@@ -274,7 +273,7 @@ fn no_order_or_thread_count_shows() {
         for (threads, grain) in [(1, 1), (2, 1), (3, 17), (4, 1000), (5, 8192)] {
             random.shuffle(&mut elements);
             let x = Data::new(dtype, elements.clone());
-            let options = with_grain(Options::new().threads(threads), grain);
+            let options = Options::new().threads(threads).grain(grain);
             assert_eq!(bits(&eval_with("sum(x)", &[("x", x.arg())], &options)), [expected]);
         }
     }
@@ -291,7 +290,7 @@ fn a_product_of_three_levels_keeps_its_order() {
     }
     assert!(level[0].is_normal() && level[0] != factors.iter().product::<f32>());
     for (threads, grain) in [(1, 1), (3, 100), (4, 70_000)] {
-        let options = with_grain(Options::new().threads(threads), grain);
+        let options = Options::new().threads(threads).grain(grain);
         let found = eval_with("prod(x)", &[("x", (&factors).into())], &options);
         assert_eq!(bits(&found), [level[0].to_bits().into()]);
     }

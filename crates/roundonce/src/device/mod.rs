@@ -1,0 +1,16 @@
+//! What computes: the host, and devices with a memory of their own.
+//!
+//! A device allocates, copies, compiles and launches. It knows nothing of operations or of arrays.
+
+mod backend;
+#[cfg(feature = "cuda")]
+mod cuda;
+#[cfg(not(feature = "cuda"))]
+#[path = "no_cuda.rs"]
+mod cuda;
+mod on_host;
+mod program;
+
+pub(crate) use backend::Loaded;
+pub use backend::{Backend, Place};
+pub(crate) use program::{Argument, Memory, Program};

@@ -1,0 +1,68 @@
+//! Arrays that are not stored in the type that is computed with.
+
+use super::{NodeId, Planner};
+use crate::DType;
+use roundonce_ir::Op;
+
+/// How a kernel's arrays differ from its types. The conversions are fused into its loop.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Storage {
+    /// The positions of the arguments that are in the other byte order, ascending.
+    pub swapped: Vec<usize>,
+    /// If there are any, the type that each result is cast to, and whether its bytes are then swapped.
+    pub results: Vec<(DType, bool)>,
+}
+
+impl Storage {
+    /// The type of a view of elements in the other byte order.
+    pub fn swapped_type(dtype: DType) -> DType {
+        match dtype.size() {
+            1 => dtype,
+            2 => DType::U16,
+            4 => DType::U32,
+            _ => DType::U64,
+        }
+    }
+}
+
+impl Planner<'_> {
+    /// The next input, which is an array of `dtype` at this position among the arguments.
+    pub(super) fn load(&mut self, position: usize, dtype: DType) -> NodeId {
+        if self.context.rules.storage.swapped.binary_search(&position).is_err() {
+            return self.map.input(dtype);
+        }
+        let word = Storage::swapped_type(dtype);
+        let input = self.map.input(word);
+        let bits = self.swap_bytes(input, word);
+        self.reinterpret(bits, word, dtype)
+    }
+
+    /// Adds a result.
+    pub(super) fn store(&mut self, mut node: NodeId, mut dtype: DType, swapped: bool) {
+        if swapped {
+            let word = Storage::swapped_type(dtype);
+            let bits = self.reinterpret(node, dtype, word);
+            (node, dtype) = (self.swap_bytes(bits, word), word);
+        }
+        self.map.results.push(node);
+        self.map.result_types.push(dtype);
+    }
+
+    fn reinterpret(&mut self, node: NodeId, from: DType, to: DType) -> NodeId {
+        if from == to { node } else { self.map.op(Op::Bitcast(to), &[node]) }
+    }
+
+    /// Exchanges neighbouring bytes, then pairs of them, and so on.
+    fn swap_bytes(&mut self, mut node: NodeId, word: DType) -> NodeId {
+        let (map, bits) = (&mut self.map, 8 * word.size() as u64);
+        for width in [8, 16, 32].into_iter().filter(|&width| width < bits) {
+            let lower =
+                map.constant(word, (u64::MAX / ((1 << width) + 1)) & u64::MAX >> (64 - bits));
+            let count = map.constant(word, width);
+            let (low, high) = (map.op(Op::And, &[node, lower]), map.op(Op::Shr, &[node, count]));
+            let halves = [map.op(Op::Shl, &[low, count]), map.op(Op::And, &[high, lower])];
+            node = map.op(Op::Or, &halves);
+        }
+        node
+    }
+}
