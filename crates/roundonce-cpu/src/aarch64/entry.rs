@@ -45,11 +45,18 @@ fn write(program: &Program<Arm>, params: &[Param], frame: &Frame, far: bool) -> 
     let mut asm = Assembler::new(far);
     let [body, copy, find_pool, pool] = [(); 4].map(|()| asm.label());
     let functions: Vec<Label> = program.functions.iter().map(|_| asm.label()).collect();
-    let arrays =
-        array_registers(params, &ARRAY_REGISTERS[..ARRAY_REGISTERS.len() - program.cursors]);
+    let (free, cursors) = ARRAY_REGISTERS.split_at(ARRAY_REGISTERS.len() - program.cursors);
+    let arrays = array_registers(params, free);
 
-    let mut entry =
-        Entry { asm: &mut asm, params, arrays: &arrays, frame, lanes: program.lanes, copy };
+    let mut entry = Entry {
+        asm: &mut asm,
+        params,
+        arrays: &arrays,
+        cursors,
+        frame,
+        lanes: program.lanes,
+        copy,
+    };
     entry.write(body, find_pool);
     entry.write_copy();
 
@@ -72,6 +79,7 @@ struct Entry<'a> {
     asm: &'a mut Assembler,
     params: &'a [Param],
     arrays: &'a [Option<u8>],
+    cursors: &'a [u8],
     frame: &'a Frame,
     lanes: usize,
     copy: Label,
@@ -109,8 +117,9 @@ impl Entry<'_> {
     }
 
     fn callee_saved(&mut self, direction: Direction) {
-        let arrays = self.arrays.iter().flatten().copied().filter(|&register| register > POOL);
-        let generals = [FRAME, POOL].into_iter().chain(arrays).map(|register| general(register, 8));
+        let used =
+            self.arrays.iter().flatten().chain(self.cursors).copied().filter(|&it| it > POOL);
+        let generals = [FRAME, POOL].into_iter().chain(used).map(|register| general(register, 8));
         let vectors = (8..16).map(|register| vector(register, 8));
         for (position, data) in vectors.chain(generals).enumerate() {
             self.asm.transfer(direction, data, STACK, 8 * position);
