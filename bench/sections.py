@@ -131,6 +131,7 @@ SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "reductions": partial(pinned, "reductions.py"),
     "programs": programs,
     "products": partial(pinned, "products.py"),
+    "models": partial(pinned, "models.py"),
     "python": partial(pinned, "calls.py"),
     "compile": compile_time,
     "merge": merge,

@@ -119,7 +119,13 @@ pub fn fill_tensors<'py>(
         None => outputs(py, &code, &operands, None, Order::C, Some(&tensors)),
     }?;
     let views = outs.iter().map(|out| Ok(output::view(out, Some(&tensors))?.1));
-    compute(py, kernel, &code, &operands.args, &mut views.collect::<PyResult<Few<_>>>()?)?;
+    let mut views = views.collect::<PyResult<Few<_>>>()?;
+    let mut run = || compute(py, kernel, &code, &operands.args, &mut views);
+    match tensors.team() {
+        Some(team) => team.lend(run),
+        None => run(),
+    }?;
+    drop(views);
     PyTuple::new(py, outs)
 }
 

@@ -13,7 +13,7 @@ use pyo3::exceptions::{PyIndexError, PyOverflowError, PyTypeError, PyValueError}
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCapsule, PyDict, PyTuple};
 use pyo3::{ffi, intern, prelude::*};
-use roundonce::foreign::RawView;
+use roundonce::foreign::{Parallel, RawView, Team};
 use roundonce::{Arg, DType, View, ViewMut};
 use std::mem::MaybeUninit;
 
@@ -42,6 +42,7 @@ struct Torch {
     empty_like: Py<PyAny>,
     empty_strided: Py<PyAny>,
     count_write: Py<PyAny>,
+    team: PyOnceLock<Option<Team>>,
 }
 
 impl Torch {
@@ -74,6 +75,7 @@ impl Torch {
             empty_like: keep("empty_like")?,
             empty_strided: keep("_C._dynamo.guards._empty_strided_cpu")?,
             count_write: keep("_C._increment_version")?,
+            team: PyOnceLock::new(),
         }))
     }
 
@@ -87,6 +89,17 @@ impl Torch {
         let module = MODULES.import(py, "sys", "modules")?.get_item(intern!(py, "torch"))?;
         let Some(module) = module.and_then(|it| it.cast_into().ok()) else { return Ok(None) };
         Ok(TORCH.get_or_init(py, || Self::of(&module).ok().flatten()).as_ref())
+    }
+
+    /// The threads of the OpenMP runtime that the library is linked with, if it has one.
+    fn find_team(&self, py: Python<'_>) -> PyResult<Team> {
+        let (ctypes, file) =
+            (py.import("ctypes")?, self.module.bind(py).getattr("_C")?.getattr("__file__")?);
+        let function = ctypes.call_method1("CDLL", (file,))?.getattr("GOMP_parallel")?;
+        let pointer = ctypes.call_method1("cast", (function, ctypes.getattr("c_void_p")?))?;
+        let address = pointer.getattr("value")?.extract::<usize>()?;
+        // SAFETY: every runtime's function of that name is that of GCC's, and PyTorch is never unloaded.
+        Ok(unsafe { Team::new(std::mem::transmute::<usize, Parallel>(address)) })
     }
 
     fn is_tensor(&self, value: &Bound<'_, PyAny>) -> bool {
@@ -166,6 +179,10 @@ impl<'a, 'py> Tensors<'a, 'py> {
         let torch = Torch::imported(py)?
             .ok_or_else(|| PyTypeError::new_err("this version of PyTorch is not supported"))?;
         Ok(Self { py, torch, values })
+    }
+
+    pub fn team(&self) -> Option<Team> {
+        *self.torch.team.get_or_init(self.py, || self.torch.find_team(self.py).ok())
     }
 
     /// Whether each of them, and any `out`, has plain memory on the CPU and a type of ours.

@@ -62,6 +62,7 @@ pub mod foreign {
     pub use crate::array::{Allocation, Order, RawView};
     pub use crate::device::Place;
     pub use crate::plan::{Storage, promote};
+    pub use crate::runtime::{Parallel, Team};
 }
 
 #[cfg(doctest)]

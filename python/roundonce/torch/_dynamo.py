@@ -18,6 +18,7 @@ from .. import _apply, _compare, _core, _dispatch, _dtypes
 from .._compile import compile
 from .._types import OPTIONS
 from . import _operator
+from ._settings import ACTIVE
 from ._variables import is_assigned, of_caller
 
 #: What `_operator.describe` gives, the names of the arguments, and the number of results.
@@ -192,3 +193,25 @@ def leave_uncompiled(functions: Sequence[Callable[..., Any]]) -> None:
     strategy = eval_frame._FrameExecStrategy(skip, skip)
     for function in functions:
         eval_frame.set_code_exec_strategy(function.__code__, strategy)
+
+
+@functools.cache
+def _compile_only_with_our_backend() -> None:
+    """Any other back end writes code of its own, so in the mode its functions run uncompiled."""
+    frames = torch._dynamo.eval_frame
+    usual = frames._callback_from_stance
+
+    def callback_for(callback: Any) -> Any:
+        if callback and ACTIVE:
+            wrapper = frames.innermost_fn(callback, "_torchdynamo_orig_backend")
+            if not hasattr(getattr(wrapper, "compiler_fn", wrapper), "keeps_the_bits"):
+                return None
+        return usual(callback)
+
+    frames._callback_from_stance = callback_for
+
+
+def keep_to_the_mode(kernel: Callable[..., Any]) -> None:
+    """`kernel` has the code that all of the mode's kernels start in."""
+    _compile_only_with_our_backend()
+    leave_uncompiled([kernel])

@@ -41,6 +41,11 @@ impl Selection {
         Ok(())
     }
 
+    /// What `apply` makes of a name.
+    pub fn renamed(&self, name: String) -> String {
+        self.rename.iter().fold(name, |name, rule| rule.apply(&name).unwrap_or(name))
+    }
+
     pub fn selects(&self, name: &str) -> bool {
         let matches = |patterns: &[Glob]| patterns.iter().any(|it| it.matches(name));
         (self.only.is_empty() || matches(&self.only)) && !matches(&self.skip)

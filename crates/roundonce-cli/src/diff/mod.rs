@@ -19,6 +19,7 @@ use anyhow::{Result, bail, ensure};
 use histogram::Histogram;
 use measure::{Figures, measurable, measure};
 use roundonce_files::{Array, Checkpoint, Contents};
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use tally::Tolerance;
@@ -73,6 +74,8 @@ struct Comparison<'a> {
     paths: [&'a Path; 2],
     tolerance: Option<Tolerance>,
     rows: Vec<Row<'a>>,
+    /// Whether the rows are the outputs of a model's modules, in the order of execution.
+    is_run: bool,
     histogram: Histogram,
 }
 
@@ -148,6 +151,7 @@ pub fn run(args: &Args) -> Result<Status> {
     checkpoints.iter().for_each(|it| report::passed_over(it));
     args.selection.apply(&mut checkpoints)?;
     let mut rows = matched(&sides, paths, &args.selection)?;
+    let is_run = follow_execution(&mut rows, &sides, paths, &args.selection)?;
 
     let pairs: Vec<_> = rows.iter().filter_map(Row::both).filter(|&it| measurable(it)).collect();
     let (tolerance, workers) = (args.tolerance(), Workers::new(args.threads.map(Into::into)));
@@ -156,7 +160,7 @@ pub fn run(args: &Args) -> Result<Status> {
         row.figures = Some(figures);
     }
 
-    let comparison = Comparison { paths, tolerance, rows, histogram };
+    let comparison = Comparison { paths, tolerance, rows, is_run, histogram };
     if args.json {
         print(json::lines(&comparison))?;
     } else {
@@ -216,6 +220,23 @@ fn matched<'a>(
     );
     rows.sort_unstable_by(|left, right| order::natural(left.name, right.name));
     Ok(rows)
+}
+
+/// Puts the rows in the order that the reference ran in, or else the other side, if either says.
+fn follow_execution(
+    rows: &mut [Row],
+    sides: &[Side; 2],
+    paths: [&Path; 2],
+    wanted: &Selection,
+) -> Result<bool> {
+    let mut ranks = HashMap::new();
+    for (side, path) in sides.iter().zip(paths) {
+        let Side::Named(checkpoint) = side else { continue };
+        let names = order::of_execution(checkpoint, path)?.unwrap_or_default();
+        ranks.extend(names.into_iter().map(|name| wanted.renamed(name)).zip(0..));
+    }
+    rows.sort_by_cached_key(|row| ranks.get(row.name).copied().unwrap_or(usize::MAX));
+    Ok(!ranks.is_empty())
 }
 
 fn only<'a>(side: &'a Side, path: &Path, wanted: &Selection) -> Result<&'a Array> {

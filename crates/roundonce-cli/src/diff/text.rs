@@ -10,13 +10,24 @@ use roundonce_files::Array;
 
 /// A longer name pushes its own line out, and no other.
 const WIDEST_NAME: usize = 72;
+/// In a run, one fault spreads to all that follows it, so only this many lines show it.
+const FROM_A_FAULT: usize = 3;
 
 /// The table, the histogram and the summary.
 pub fn lines<'a>(all: &'a Comparison) -> impl Iterator<Item = String> + 'a {
     let has_nans = |row: &Row| row.figures.is_some_and(|it| it.counts.nans != [0; 2]);
     // Equal NaNs are no difference, but nobody wants to miss them.
+    let notable = move |row: &&Row| all.verdict(row) != Verdict::Equal || has_nans(row);
+    let (earlier, rest) = match all.rows.iter().position(|it| all.verdict(it) == Verdict::Different)
+    {
+        Some(fault) if all.is_run => all.rows.split_at(fault),
+        _ => (&all.rows[..], &[][..]),
+    };
     let listed =
-        all.rows.iter().filter(move |row| all.verdict(row) != Verdict::Equal || has_nans(row));
+        earlier.iter().filter(notable).chain(rest.iter().filter(notable).take(FROM_A_FAULT));
+    let omitted = rest.iter().filter(notable).skip(FROM_A_FAULT).count() as u64;
+    let omission = (omitted > 0)
+        .then(|| format!("and {}, which --json lists\n", counted(omitted, "later output")));
     let titles = ["tensor", "differ", "of", "beyond", "max abs", "max ulp", "rel L2", "NaN A/B"];
 
     let mut widths = titles.map(str::len);
@@ -38,7 +49,7 @@ pub fn lines<'a>(all: &'a Comparison) -> impl Iterator<Item = String> + 'a {
     };
     let head = any_figures.then(|| line(&titles.map(String::from), "first"));
     let table = listed.map(move |row| line(&cells(row), &remark(all, row)));
-    head.into_iter().chain(table).chain([summary(all)])
+    head.into_iter().chain(table).chain(omission).chain([summary(all)])
 }
 
 /// The name, and the figures if there are any.
@@ -131,7 +142,7 @@ fn summary(all: &Comparison) -> String {
     {
         text += &format!("first: {} {place}\n", printable(row.name));
     }
-    if let Some((row, Figures { counts, relative_l2, .. })) = all.worst() {
+    if let Some((row, Figures { counts, relative_l2, .. })) = all.worst().filter(|_| !all.is_run) {
         let why = match counts.broken {
             0 => format!("relative L2 error {}", short(*relative_l2)),
             broken => format!("{} with an unmatched NaN or infinity", counted(broken, "element")),

@@ -195,3 +195,29 @@ fn a_new_nan_is_worst_and_a_shared_one_is_shown() {
     assert_eq!(report(&folder, "a b").1["summary"]["worst"], "q\n");
     assert!(folder.run(&["diff", "a", "a"]).ok().ends_with("1/1\nequal bits in 3 tensors\n"));
 }
+
+#[test]
+fn the_outputs_of_a_run_are_in_the_order_of_execution() {
+    let folder = Folder::new();
+    let names = ["embed", "layer.1", "layer.0", "norm", "a", "head"];
+    let put = |file: &str, version: u32, first_wrong: usize| {
+        let data = Vec::from_iter((0..6).map(|at| f32s([f32::from(u8::from(at >= first_wrong))])));
+        let view = |data| safetensors::tensor::TensorView::new(Dtype::F32, vec![1], data).unwrap();
+        let order = json!({"version": version, "names": names}).to_string();
+        let tensors = names.into_iter().zip(data.iter().map(|it| view(it)));
+        let metadata = Some([("roundonce.order".into(), order)].into());
+        folder.put(file, safetensors::serialize(tensors, metadata).unwrap());
+    };
+    put("a.safetensors", 1, 1);
+    put("b.safetensors", 1, 6);
+    put("later.safetensors", 2, 6);
+    let text = folder.run(&["diff", "a.safetensors", "b.safetensors"]).stdout;
+    let starts = Vec::from_iter(text.lines().take(5).map(|it| it.split("  ").next().unwrap()));
+    assert_eq!(
+        starts[1..],
+        ["layer.1", "layer.0", "norm", "and 2 later outputs, which --json lists"]
+    );
+    let renamed = report(&folder, "a.safetensors b.safetensors --rename layer=z").1;
+    assert_eq!(renamed["summary"]["first"], "z.1");
+    folder.run(&["diff", "a.safetensors", "later.safetensors"]).refused(&["later", "version"]);
+}

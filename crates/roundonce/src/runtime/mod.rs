@@ -13,6 +13,7 @@ mod reduce;
 mod schedule;
 mod sweep;
 mod table;
+mod team;
 mod transfer;
 mod variants;
 
@@ -25,4 +26,5 @@ pub(crate) use reduce::{Shards, Terms, accumulate, reduce};
 pub use schedule::Scratch;
 pub(crate) use schedule::{Schedule, Value, Worker};
 pub(crate) use sweep::Sweeping;
+pub use team::{Parallel, Team};
 pub(crate) use variants::Variants;

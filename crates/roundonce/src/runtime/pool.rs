@@ -2,6 +2,7 @@
 
 use super::interrupt::Failure;
 use super::per_process::PerProcess;
+use super::team::Team;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,6 +13,12 @@ pub(crate) const MAX_THREADS: usize = 1024;
 /// The least work for one thread, in units of [`Compiled::cost`](super::Compiled::cost): some tens
 /// of microseconds, which is what waking it takes.
 const WORK_PER_THREAD: usize = 1 << 21;
+
+/// The threads of a team are spinning already, so much less work is worth one.
+#[inline]
+fn work_per_thread() -> usize {
+    if Team::current().is_some() { WORK_PER_THREAD / 8 } else { WORK_PER_THREAD }
+}
 
 /// The most work between two chances to stop: some milliseconds.
 const WORK_PER_PART: usize = WORK_PER_THREAD << 8;
@@ -60,13 +67,13 @@ impl Threads {
     /// How many threads so much work is worth, in units of [`Compiled::cost`](super::Compiled::cost).
     pub(super) fn count_for(self, work: usize) -> usize {
         let most = if self.limit == 0 { available_threads() } else { self.limit };
-        (work / WORK_PER_THREAD).clamp(1, most)
+        (work / work_per_thread()).clamp(1, most)
     }
 
     /// The fewest elements that are worth a thread, at this cost each.
     #[inline]
     pub(super) fn grain(self, cost: usize) -> usize {
-        self.grain.unwrap_or_else(|| (WORK_PER_THREAD >> cost.ilog2()).max(64))
+        self.grain.unwrap_or_else(|| (work_per_thread() >> cost.ilog2()).max(64))
     }
 
     /// Calls `work` on disjoint ranges that cover `all`. The calling thread takes its share.
@@ -87,7 +94,7 @@ impl Threads {
         cost: usize,
         work: impl Fn(Range<usize>) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
-        let grain = if self.grain.is_some() { 1 } else { WORK_PER_THREAD.div_ceil(cost.max(1)) };
+        let grain = if self.grain.is_some() { 1 } else { work_per_thread().div_ceil(cost.max(1)) };
         Self { grain: Some(grain), ..self }.split(0..count, cost, work)
     }
 
@@ -109,8 +116,13 @@ impl Threads {
             useful if self.limit == 0 => useful.min(available_threads()),
             useful => useful.min(self.limit),
         };
-        let pool = (threads > 1).then(|| pool(threads - 1)).flatten();
-        let share = if pool.is_some() { all.len().div_ceil(threads * parts) } else { all.len() };
+        let team = Team::current().filter(|_| threads > 1);
+        let pool = (threads > 1 && team.is_none()).then(|| pool(threads - 1)).flatten();
+        let share = if pool.is_some() || team.is_some() {
+            all.len().div_ceil(threads * parts)
+        } else {
+            all.len()
+        };
         // Parts of whole cache lines keep threads from writing to the same one.
         let part = share.min(WORK_PER_PART.div_ceil(cost.max(1))).next_multiple_of(grain.min(64));
         let next = AtomicUsize::new(all.start);
@@ -126,12 +138,13 @@ impl Threads {
                 }
             }
         };
-        match pool {
-            Some(pool) => pool.in_place_scope(|scope| {
+        match (team, pool) {
+            (Some(team), _) => team.run(threads, &take_parts),
+            (_, Some(pool)) => pool.in_place_scope(|scope| {
                 (1..threads).for_each(|_| scope.spawn(|_| take_parts()));
                 take_parts();
             }),
-            None => take_parts(),
+            _ => take_parts(),
         }
         failure.into_inner().map_or(Ok(()), Err)
     }

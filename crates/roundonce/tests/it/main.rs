@@ -25,6 +25,7 @@ mod numpy;
 mod products;
 mod property;
 mod python_functions;
+mod random;
 mod reductions;
 mod rounding;
 mod support;

@@ -2,6 +2,7 @@
 
 mod axes;
 mod language;
+mod transformer;
 mod values;
 
 use crate::exact::{Total, Value, integer, product};
