@@ -4,13 +4,13 @@ import contextlib
 import importlib
 import json
 import os
-import resource
 import subprocess
 import sys
 import timeit
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from roundonce.torch import reproducible
@@ -145,7 +145,8 @@ if __name__ == "__main__":
             call = JOBS[sys.argv[1]](torch.float32)(is_ours and sys.argv[1].endswith("compiled"))
             call()
             call()
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+        # The peak that `getrusage` gives starts from that of the parent.
+        print(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
     else:
         options, threads = Namespace(**json.loads(sys.argv[1])), int(sys.argv[2])
         report(options, threads)

@@ -244,15 +244,15 @@ def test_masked_keys_do_not_count_whatever_they_hold(mode):
     assert right[0, :, 0].isposinf().all() and not attend(q, k, v, mask & False).any()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak memory in Linux's unit")
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak memory from /proc")
 def test_attention_needs_no_square_of_memory():
     script = """if True:
-        import resource, torch, roundonce.torch
+        import torch, roundonce.torch
         roundonce.torch.enable()
         for length in 512, 8192:
             x = torch.randn(1, 1, length, 8, requires_grad=True)
             torch.nn.functional.scaled_dot_product_attention(x, x, x).sum().backward()
-            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+            print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
     """
     short, long = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
     assert 1024 * (long - short) < 8192**2
