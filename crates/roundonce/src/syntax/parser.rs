@@ -248,6 +248,17 @@ impl<'a> Parser<'a> {
         self.groups.last_mut().expect("the statement's group is open")
     }
 
+    /// Whether the next argument of a call stands where `dtype` does.
+    fn expects_type(&mut self) -> bool {
+        let given = self.operands.len() - self.group().first_operand;
+        self.group().call.is_some_and(|((function, _), _)| {
+            let place = given.checked_sub(function.operands().count());
+            place
+                .and_then(|it| function.positional_keywords().get(it))
+                .is_some_and(|it| it.name() == "dtype")
+        })
+    }
+
     fn bracket(&self, group: &Group<'_>) -> &'a str {
         let end = group.opening.range().end;
         &self.text[end - 1..end]
@@ -303,6 +314,14 @@ impl<'a> Parser<'a> {
                 }
                 Token::Name(name) if keyword == Some("dtype") => {
                     dtype_named(name).map_or_else(|| Argument::Text(name.into()), Argument::DType)
+                }
+                Token::Name(name)
+                    if starts_item
+                        && keyword.is_none()
+                        && self.expects_type()
+                        && dtype_named(name).is_some() =>
+                {
+                    Argument::DType(dtype_named(name).expect("it names one"))
                 }
                 Token::Name(name) => {
                     let span = self.advance()?;

@@ -53,7 +53,7 @@ const MISTAKES: &[(&str, ErrorKind, &str, &str)] = &[
     ("sqrt(a, rounding='up')", Value, "'up'", "did you mean `rup`?"),
     ("sqrt(a, rounding=rtz)", Syntax, "rtz", "rounding=\"rtz\""),
     ("sqrt(a, 'rtz')", Syntax, "'rtz'", "rounding=\"rtz\""),
-    ("bitcast(a, u32)", Type, "u32", "dtype=\"u16\""),
+    ("bitcast(a, 32)", Type, "32", "dtype=\"u16\""),
     ("bitcast(a, 'u16')", Type, "bitcast(a, 'u16')", "u16 (16 bits) from f32 (32 bits)"),
     ("~a", Type, "~", "does not take f32"),
     ("1.5 << 1", Type, "<<", "does not take float and int"),
