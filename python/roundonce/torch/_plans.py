@@ -58,13 +58,6 @@ class Operand(Tracer):
     dtype: Any = property(lambda self: self.example.dtype)
 
 
-class Statistic:
-    """A result that keeps the type which it was computed in, for the gradient's sake."""
-
-    def __init__(self, value: Tracer) -> None:
-        self.value = value
-
-
 class LeftToPyTorch(Exception):
     """A call is on integers alone, or only copies."""
 
@@ -124,11 +117,7 @@ def _promoted(value: Any, dtype: torch.dtype) -> Any:
     return Operand(cast(value, dtype), torch.empty_like(value.example, dtype=dtype))
 
 
-def _rounded(value: Any, example: Tensor | None) -> Operand | None:
-    if example is None or value is None:
-        return None
-    if isinstance(value, Statistic):
-        value, example = value.value, torch.empty_like(example, dtype=working(example.dtype))
+def _rounded(value: Any, example: Tensor) -> Operand:
     return Operand(cast(value, example.dtype), example)
 
 
@@ -154,10 +143,8 @@ class Plan:
         results = function(*operands)
         self.is_single = not isinstance(results, tuple)
         results = (results,) if self.is_single else results
-        self.results = [
-            None if it is None else (it.shape, it.example.stride(), it.dtype) for it in results
-        ]
-        wanted = [it for it in results if it is not None and math.prod(it.shape)]
+        self.results = [(it.shape, it.example.stride(), it.dtype) for it in results]
+        wanted = [it for it in results if math.prod(it.shape)]
         backend, threads = current()
         self.kernel = wanted and traced(
             lambda *_: wanted, names, builder=builder, backend=backend, threads=threads
@@ -166,13 +153,9 @@ class Plan:
     def run(self, operands: Sequence[Any]) -> Any:
         if self.is_single and self.kernel:
             return self.kernel._fill_tensors(operands, self.results)[0]
-        made = [
-            it and torch.empty_strided(*it[:2], dtype=it[2], device="cpu") for it in self.results
-        ]
+        made = [torch.empty_strided(*it[:2], dtype=it[2], device="cpu") for it in self.results]
         if self.kernel:
-            self.kernel._fill_tensors(
-                operands, [it for it in made if it is not None and it.numel()]
-            )
+            self.kernel._fill_tensors(operands, [it for it in made if it.numel()])
         return made[0] if self.is_single else tuple(made)
 
 

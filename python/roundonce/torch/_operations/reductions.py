@@ -91,7 +91,8 @@ def _norm(x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False, dtype: 
     if x.dtype not in FLOATS:
         raise RefusedOperation(f"the reproducible mode has no norm of {x.dtype}")
     if not x.numel() and (order < 0 or order == math.inf):
-        # PyTorch's own rule says which of these have no value.
+        # PyTorch's own rule says which of these have no value. It mistakes a negative axis.
+        dim = dim and [it % x.ndim for it in dim]
         return torch.empty_like(
             torch.linalg.vector_norm(x.to("meta"), p, dim, keepdim), device="cpu"
         )
