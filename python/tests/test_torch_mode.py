@@ -95,12 +95,20 @@ def test_what_is_not_defined_is_refused_by_name(mode):
             call()
 
 
-def test_a_librarys_own_operation_is_refused(mode):
-    library = torch.library.Library("elsewhere", "FRAGMENT")
-    library.define("twice(Tensor x) -> Tensor")
-    library.impl("twice", lambda x: torch.from_numpy(2 * x.numpy()), "CPU")
-    with pytest.raises(RefusedOperation, match=r"elsewhere\.twice"):
-        torch.ops.elsewhere.twice(CANCELLING)
+def test_a_librarys_own_operation_is_refused_while_it_lasts():
+    with reproducible():
+        library = torch.library.Library("elsewhere", "FRAGMENT")
+        library.define("twice(Tensor x) -> Tensor")
+        twice = torch.ops.elsewhere.twice
+        library.impl("twice", lambda x: torch.from_numpy(2 * x.numpy()), "CPU")
+        with pytest.raises(RefusedOperation, match=r"elsewhere\.twice"):
+            twice(CANCELLING)
+    assert twice(CANCELLING)[1] == 2
+    with reproducible():
+        with pytest.raises(RefusedOperation, match=r"elsewhere\.twice"):
+            twice(CANCELLING)
+        library._destroy()
+    assert reproducible()(is_exact)() and not is_exact()
 
 
 def test_another_compiler_is_not_let_in(mode):

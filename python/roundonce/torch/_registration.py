@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import threading
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -103,20 +104,27 @@ def _new_entries() -> list[Entry]:
     return [entry for qualified in new for entry in _entries[qualified]]
 
 
+def _forget(is_stale: Callable[[str], bool]) -> None:
+    for qualified in list(filter(is_stale, _entries)):
+        del _entries[qualified]
+
+
 def install() -> None:
+    # Other libraries' operations come and go.
+    _forget(lambda qualified: not qualified.startswith("aten::"))
     _new_entries()
     _register([entry for entries in _entries.values() for entry in entries])
 
 
-def cover_new_operations() -> None:
-    """Refuses the operations of a library that was loaded inside the mode."""
+def cover_new_operations(changed: str | None = None) -> None:
+    """Refuses the operations that were defined inside the mode, and again those of a namespace."""
+    _forget(lambda qualified: qualified.startswith(f"{changed}::"))
     _register(_new_entries())
 
 
 def remove() -> None:
     if threading.active_count() > 1:
-        _in_flight[:] = [
-            _computed_kernel(*it[:2]) for entries in _entries.values() for it in entries
-        ]
+        lasting = (entries for name, entries in _entries.items() if name.startswith("aten::"))
+        _in_flight[:] = [_computed_kernel(*it[:2]) for entries in lasting for it in entries]
     while _libraries:
         _libraries.pop().reset()

@@ -61,6 +61,7 @@ def take_over(undo: ExitStack) -> None:
     undo.callback(_registration.remove)
     _registration.install()
     replace(torch._ops, "_get_packet", _watching(torch._ops._get_packet))
+    replace(torch.library.Library, "impl", _covering(torch.library.Library.impl))
     _torch_hook.when_imported("keep_to_the_mode", _kernels.on_first_call("", ""))
 
 
@@ -73,3 +74,14 @@ def _watching(look_up: Callable[[str, str], Any]) -> Callable[[str, str], Any]:
         return look_up(qualified, module)
 
     return watched
+
+
+def _covering(implement: Callable[..., None]) -> Callable[..., None]:
+    """A kernel that a library registers inside the mode would otherwise hide our refusal."""
+
+    def covered(library: Any, *args: Any, **keywords: Any) -> None:
+        implement(library, *args, **keywords)
+        if library.ns not in ("aten", "prims", "roundonce"):
+            _registration.cover_new_operations(library.ns)
+
+    return covered
