@@ -249,9 +249,10 @@ impl<'a> Parser<'a> {
     }
 
     /// Whether the next argument of a call stands where `dtype` does.
-    fn expects_type(&mut self) -> bool {
-        let given = self.operands.len() - self.group().first_operand;
-        self.group().call.is_some_and(|((function, _), _)| {
+    fn expects_type(&self) -> bool {
+        let group = self.groups.last().expect("the statement's group is open");
+        let given = self.operands.len() - group.first_operand;
+        group.call.is_some_and(|((function, _), _)| {
             let place = given.checked_sub(function.operands().count());
             place
                 .and_then(|it| function.positional_keywords().get(it))
