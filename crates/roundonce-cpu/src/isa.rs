@@ -57,6 +57,8 @@ pub(crate) trait Isa {
     /// The most that a group is widened to need at once, constants apart. A few spills usually
     /// cost less than the idle time of a narrower group.
     const LIVE_REGISTERS: usize = Self::REGISTERS + Self::REGISTERS / 4;
+    /// The same for code without loops, where no spill is in a chain from one round to the next.
+    const STRAIGHT_REGISTERS: usize = Self::LIVE_REGISTERS;
     /// Whether the registers are so few that long code gains from waiting in memory between stages.
     const RUNS_IN_STAGES: bool = Self::REGISTERS <= 16;
     /// The number of mask registers, which the allocator numbers after the vector ones.

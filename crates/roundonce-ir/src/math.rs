@@ -1,14 +1,16 @@
 //! Elementary functions, which are defined by their generic source.
 
 use crate::on_words::OnWords;
-use crate::{DType, Math, Op, Val};
+use crate::{DType, Likelihood, Math, Op, Val, Value};
 use roundonce_core::lanes::Lanes;
 use roundonce_math::whole_power;
+use smallvec::smallvec;
 
 /// Records the function's source in place of the operation.
 pub(crate) fn expand<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
     let Some(n) = whole_exponent(function, args) else {
-        return in_format(function, args[0].ty(), args);
+        return with_first_try(function, args)
+            .unwrap_or_else(|| in_format(function, args[0].ty(), args));
     };
     let (builder, x) = (args[0].builder, args[0]);
     // Products settle nearly every result, and are never sure of a NaN.
@@ -20,6 +22,36 @@ pub(crate) fn expand<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
         let (value, doubtful) = whole_power::of_f32(builder, x.typed(), n);
         builder.patch(value, doubtful, || rare().typed()).val()
     }
+}
+
+/// The function's cheaper estimate, if it has one, and a call of the usual code where that leaves doubt.
+fn with_first_try<'b>(function: Math, args: &[Val<'b>]) -> Option<Val<'b>> {
+    let &[x] = args else { return None };
+    let (builder, ty) = (x.builder, x.ty());
+    let single = match ty {
+        DType::F64 => return None,
+        DType::F32 => x,
+        _ => x.cast(DType::F32),
+    };
+    let (value, doubtful) = function.first_try(builder, x.format(), single.typed())?;
+    // A NaN is in doubt, and so is a tie. So these bits need neither be canonical nor round to even.
+    let value = match ty {
+        DType::F32 => value.val().peek().bitcast(ty),
+        DType::Bf16 => (value.val().peek() + 0x8000_u64).unary(Op::HighHalf),
+        _ => value.val().cast(ty),
+    };
+    let usual = || {
+        let body =
+            |params: &[Value]| smallvec![in_format(function, ty, &[builder.val(params[0])]).value];
+        let name = format!("math.{ty}.{}", function.name());
+        builder.call(builder.function(&name, &[ty], body), &[x.value])
+    };
+    Some(value.patch(doubtful.val(), || {
+        // A mask in a softmax gives many of these, which are spared the call.
+        let Some(limit) = function.vanishes_below() else { return builder.val(usual()[0]) };
+        let (vanishes, zero) = (single.lt(f64::from(limit)), || smallvec![builder.constant(ty, 0)]);
+        builder.val(builder.branch(Likelihood::Usual, vanishes.value, zero, usual)[0])
+    }))
 }
 
 fn whole_exponent(function: Math, args: &[Val<'_>]) -> Option<i32> {
@@ -43,12 +75,7 @@ pub(crate) fn in_format<'b>(function: Math, ty: DType, args: &[Val<'b>]) -> Val<
         |arg: &Val<'b>| if arg.ty() == DType::F32 { *arg } else { arg.cast(DType::F32) }.typed();
     let singles: Vec<_> = args.iter().map(single).collect();
     let result = function.apply(builder, ty.format().expect("a float"), &singles).val();
-    match (ty, function) {
-        // It never passes its argument on, and makes a NaN only on its cold path.
-        (DType::F32, Math::Exp) => result,
-        (DType::F32, _) => result.unary(Op::Canonicalize),
-        _ => result.cast(ty),
-    }
+    if ty == DType::F32 { result.unary(Op::Canonicalize) } else { result.cast(ty) }
 }
 
 /// Interprets that record, so that the result does not depend on the floating-point state.

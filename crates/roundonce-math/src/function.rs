@@ -1,7 +1,7 @@
 //! The one list of the functions.
 
 use crate::single::Target;
-use crate::{accurate, double, single};
+use crate::{accurate, double, quick, rough, single};
 use roundonce_core::Format;
 use roundonce_core::lanes::Lanes;
 
@@ -120,6 +120,15 @@ macro_rules! define {
                 }
             }
 
+            /// A cheaper estimate than that of [`apply`](Self::apply), if the function has one in this
+            /// format and these lanes: the same result, and where it is in doubt.
+            pub fn first_try<L: Lanes>(self, cx: L, format: Format, x: L::F32) -> Option<(L::F32, L::Mask)> {
+                match format {
+                    Format::F32 => quick::estimate(self, cx, x),
+                    _ => rough::estimate(self, cx, format, x),
+                }
+            }
+
             /// The function in f64.
             ///
             /// # Panics
@@ -170,6 +179,16 @@ macro_rules! define {
 functions!(define);
 
 impl Function {
+    /// An argument below which the result is +0 in f32 and the narrower formats, if there is one.
+    pub fn vanishes_below(self) -> Option<f32> {
+        match self {
+            Self::Exp | Self::Sigmoid => Some(-104.0),
+            Self::Exp2 => Some(-150.0),
+            Self::Exp10 => Some(-46.0),
+            _ => None,
+        }
+    }
+
     /// The function with this [name](Self::name).
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|function| function.name() == name)

@@ -9,6 +9,9 @@ use roundonce_core::lanes::{Lanes, Real};
 /// Adding this to an f64 below 2^51 rounds it to an integer, which is then in the lowest bits.
 pub const ROUNDER: f64 = (3_u64 << 51) as f64;
 
+/// The same for an f32 below 2^22.
+pub const SINGLE_ROUNDER: f32 = (3 << 22) as f32;
+
 pub const fn floats<const N: usize>(bits: [u64; N]) -> [f64; N] {
     let (mut values, mut i) = ([0.0; N], 0);
     while i < N {
@@ -16,6 +19,20 @@ pub const fn floats<const N: usize>(bits: [u64; N]) -> [f64; N] {
         i += 1;
     }
     values
+}
+
+pub const fn singles<const N: usize>(bits: [u32; N]) -> [f32; N] {
+    let (mut values, mut i) = ([0.0; N], 0);
+    while i < N {
+        values[i] = f32::from_bits(bits[i]);
+        i += 1;
+    }
+    values
+}
+
+/// A constant as the nearest f32, and what that lacks.
+pub const fn two_singles(value: f64) -> [f32; 2] {
+    [value as f32, (value - value as f32 as f64) as f32]
 }
 
 /// A polynomial. A long one runs as its even and its odd half, which overlap.

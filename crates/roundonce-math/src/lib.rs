@@ -23,6 +23,7 @@ mod coefficients;
 mod double;
 #[doc(hidden)]
 pub mod entry_points;
+mod estimate;
 mod exact;
 #[doc(hidden)]
 pub mod function;
@@ -33,8 +34,13 @@ pub mod large_power;
 pub mod lerp;
 #[doc(hidden)]
 pub mod likelihood;
+mod pair;
+#[rustfmt::skip]
+mod pieces;
 #[doc(hidden)]
 pub mod probe;
+mod quick;
+mod rough;
 mod scalar;
 mod single;
 mod special;

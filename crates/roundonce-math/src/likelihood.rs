@@ -9,13 +9,14 @@
 //! function is ever a tie, since each is transcendental wherever it is not an edge case.
 
 use crate::accurate::{self, DOUBLE_BITS, Quad, Scaled, Wide};
-use crate::double::Estimate;
 use crate::double::edges::Edge;
 use crate::double::exp::{self, Exponential};
 use crate::double::log::{self, Logarithm, logarithm_1p};
 use crate::double::settle::{round, round_quad, settle};
-use crate::double::steps::{Pair, nudge, outside, scale};
+use crate::double::steps::{Pair, outside};
+use crate::estimate::Estimate;
 use crate::kit::{at_least, two_to};
+use crate::pair::{nudge, scale};
 use roundonce_core::lanes::exact::{fast_two_sum, two_sum};
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
 
@@ -35,7 +36,7 @@ pub fn xlogy<L: Lanes>(cx: L, x: L::F64, y: L::F64) -> L::F64 {
     let value = fast_two_sum(logarithm.hi, logarithm.lo).mul_word(x);
     let unusual =
         log::is_unusual::<L>(y) | outside::<L>(value.hi.abs(), two_to(-900), two_to(1000));
-    let (result, is_doubtful) = Estimate::<L>::relative(value, log::ERROR).unless(unusual).round();
+    let (result, is_doubtful) = Estimate::relative(value, log::ERROR).unless(unusual).round();
     let is_zero = x.eq(0.0_f64) & y.eq(y);
     cx.patch(is_zero.select(cx.f64(0.0), result), is_doubtful & !is_zero, || {
         // In each edge case, this has the sign and the kind of the logarithm.
@@ -72,7 +73,7 @@ pub fn logaddexp<L: Lanes>(cx: L, a: L::F64, b: L::F64) -> L::F64 {
     let rest = logarithm_1p(cx, share.hi, Some(share.lo));
     let value = nudge(two_sum(larger, rest.hi), rest.lo);
     let error = rest.hi.fma(exp::ERROR, value.hi.abs().fma(two_to(-100), UNSEEN));
-    let (result, is_doubtful) = Estimate::<L>::absolute(value, error).round();
+    let (result, is_doubtful) = Estimate::absolute(value, error).round();
     cx.patch(result, is_doubtful, || {
         let edge = smaller.eq(smaller).select(larger + 0.0_f64, smaller);
         cx.branch(

@@ -2,15 +2,6 @@
 
 use crate::kit::padded;
 
-/// 2^(i/8) is the first of these f32 times the exponential of the second.
-pub static EXP2_EIGHTHS: [[u64; 8]; 2] = [padded([
-    0x3ff0000000000000, 0x3ff172b840000000, 0x3ff306fe00000000, 0x3ff4bfdae0000000,
-    0x3ff6a09e60000000, 0x3ff8ace540000000, 0x3ffae89fa0000000, 0x3ffd5818e0000000,
-]), padded([
-    0x0000000000000000, 0xbe49c0c220000000, 0x3e61250020000000, 0xbe60a35520000000,
-    0x3e526055c0000000, 0x3e367a1ca0000000, 0xbe4f9c3060000000, 0xbe3a5217c0000000,
-])];
-
 /// 1/π less the bits that give whole turns with an f32 whose exponent field is 8i or more.
 pub static FRAC_1_PI: [[u64; 32]; 2] = [padded([
     0x3fd45f306dc9c882, 0x3fd45f306dc9c882, 0x3fd45f306dc9c882, 0x3fd45f306dc9c882,

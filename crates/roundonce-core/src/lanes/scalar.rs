@@ -90,6 +90,11 @@ impl<H: Host> Lanes for H {
     }
 
     #[inline(always)]
+    fn small_table(self) -> usize {
+        1
+    }
+
+    #[inline(always)]
     fn extend(self, word: Number<u32, H>) -> Number<u64, H> {
         Number(word.0.into(), self)
     }

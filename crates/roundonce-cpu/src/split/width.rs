@@ -40,9 +40,10 @@ pub(super) fn group<I: Isa>(module: &Module, shapes: &Shapes) -> Group {
     let mut loops = Vec::new();
     innermost_loops(&function.body, &mut loops);
     let tile = loops.iter().map(|body| tile_registers(body, shapes)).max().unwrap_or(0);
+    let live = if is_straight(&function.body) { I::STRAIGHT_REGISTERS } else { I::LIVE_REGISTERS };
     let fits = |slices: usize, [vectors, masks]: PerClass| {
         slices * tile + TILE_OPERANDS <= I::REGISTERS
-            && slices * vectors <= I::LIVE_REGISTERS
+            && slices * vectors <= live
             && slices * masks <= 2 * I::MASK_REGISTERS
             && slices * size <= LARGEST_BODY
     };

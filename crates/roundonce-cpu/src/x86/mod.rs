@@ -49,7 +49,10 @@ impl Width {
 
     /// The module with native operations only.
     pub fn lower(self, module: &Module, fused: bool) -> Module {
-        passes::prepare(module, fused, move |op, ty| native::is_native(self, op, ty))
+        // AVX-512 permutes two registers at once.
+        let small_table = if self == Self::Zmm { 32 } else { 8 };
+        let native = move |op, ty| native::is_native(self, op, ty);
+        passes::prepare_for_tables(module, fused, small_table, native)
     }
 
     /// The code for a module that has been [lowered](Self::lower).

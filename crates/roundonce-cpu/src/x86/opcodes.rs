@@ -289,6 +289,7 @@ pub const VCVTPD2UQQ: Opcode = op(P66, M0F, 0x79, Unary).quad();
 pub const VPMOVDB: Opcode = op(PF3, M38, 0x31, Extract);
 pub const VPERMI2D: Opcode = op(P66, M38, 0x76, Tied);
 pub const VPERMT2D: Opcode = op(P66, M38, 0x7e, Tied);
+pub const VPERMT2W: Opcode = op(P66, M38, 0x7d, Tied).w(true).whole();
 pub const VINSERTF64X4: Opcode = op(P66, M3A, 0x1a, Binary).quad().whole();
 pub const VEXTRACTF64X4: Opcode = op(P66, M3A, 0x1b, Extract).quad();
 pub const VPSCATTERDD: Opcode = op(P66, M38, 0xa0, Extract).element(4);

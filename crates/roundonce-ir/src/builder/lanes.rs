@@ -96,6 +96,10 @@ impl<'b> Lanes for &'b Builder {
         lookup(DType::U64, table.to_vec(), index)
     }
 
+    fn small_table(self) -> usize {
+        self.small_table
+    }
+
     fn extend(self, word: Self::U32) -> Self::U64 {
         word.0.cast(DType::U64).typed()
     }

@@ -26,6 +26,8 @@ pub struct Builder {
     draft: RefCell<Draft>,
     rule: Option<Box<Rule>>,
     shares_values: bool,
+    /// What the lane trait says of the target's [tables](roundonce_core::lanes::Lanes::small_table).
+    pub(crate) small_table: usize,
 }
 
 impl Default for Builder {
@@ -35,6 +37,9 @@ impl Default for Builder {
 }
 
 impl Builder {
+    /// Every target reads a table of this many 32-bit entries cheaply.
+    pub const USUAL_SMALL_TABLE: usize = 8;
+
     /// A builder that records exactly what it is given.
     pub fn new() -> Self {
         Self::with_rule(None, false)
@@ -43,7 +48,8 @@ impl Builder {
     /// A builder that applies `rule` to each operation, those that the rule builds included, and
     /// that may build a repeated instruction only once.
     pub(crate) fn with_rule(rule: Option<Box<Rule>>, shares_values: bool) -> Self {
-        Self { module: RefCell::default(), draft: RefCell::new(Draft::new()), rule, shares_values }
+        let (module, draft) = (RefCell::default(), RefCell::new(Draft::new()));
+        Self { module, draft, rule, shares_values, small_table: Self::USUAL_SMALL_TABLE }
     }
 
     /// The finished module.

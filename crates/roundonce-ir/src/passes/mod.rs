@@ -36,13 +36,25 @@ impl<F: Fn(Op, DType) -> bool + 'static> Native for F {}
 /// Runs every pass. The result has only native operations, and is right even where they compute
 /// other NaNs than the canonical one.
 pub fn prepare(module: &Module, fused: bool, native: impl Native) -> Module {
+    prepare_for_tables(module, fused, Builder::USUAL_SMALL_TABLE, native)
+}
+
+/// The same for a target that reads a table of `small_table` 32-bit entries from its registers.
+pub fn prepare_for_tables(
+    module: &Module,
+    fused: bool,
+    small_table: usize,
+    native: impl Native,
+) -> Module {
     let lowering = Lowering::new(native);
     let rule = move |builder: &Builder, op, args: &[Value]| {
         fusion::resolve(fused, builder, op, args)
             .or_else(|| fold::fold(builder, op, args))
             .or_else(|| lowering.lower(builder, op, args))
     };
-    let mut module = rebuild(module, Builder::with_rule(Some(Box::new(rule)), true));
+    let mut builder = Builder::with_rule(Some(Box::new(rule)), true);
+    builder.small_table = small_table;
+    let mut module = rebuild(module, builder);
     remove_dead_code(&mut module);
     defer_nans(&mut module);
     module

@@ -6,13 +6,14 @@
 //! | `gelu` | x·erfc(-x/√2)/2 | That of [`erfc`](super::erf), and a rounding of its lower word |
 //! | `softplus` | max(x, 0) + log1p(exp -\|x\|) | 2^-69.7, and 2^-70.5 from the logarithm: 2^-69 |
 
-use super::Estimate;
 use super::erf::{self, complement};
 use super::exp::{self, Exponential};
 use super::log::logarithm_1p;
-use super::steps::{Pair, is_minute, nudge, quotient, scale};
+use super::steps::{Pair, is_minute};
 use crate::coefficients::FRAC_1_SQRT_2;
+use crate::estimate::Estimate;
 use crate::kit::{at_least, at_most};
+use crate::pair::{nudge, quotient, scale};
 use roundonce_core::lanes::exact::{fast_two_sum, two_product, two_sum};
 use roundonce_core::lanes::{Lanes, Ordered, Real};
 
@@ -23,24 +24,24 @@ const LEAST: f64 = -660.0;
 
 /// above/(1 + exp -x).
 #[inline(always)]
-fn logistic<L: Lanes>(cx: L, above: L::F64, x: L::F64) -> Estimate<L> {
+fn logistic<L: Lanes>(cx: L, above: L::F64, x: L::F64) -> Estimate<L::F64> {
     let e = Exponential::of(cx, -at_most(x, SATURATED));
     let e = scale(e.significand(), e.power);
     Estimate::relative(quotient(above, None, nudge(two_sum(cx.f64(1.0), e.hi), e.lo)), exp::ERROR)
 }
 
 #[inline(always)]
-pub fn sigmoid<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn sigmoid<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     logistic(cx, cx.f64(1.0), x).unless(x.lt(LEAST))
 }
 
 #[inline(always)]
-pub fn silu<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn silu<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     logistic(cx, x, x).signed_as(x).unless(x.lt(LEAST) | is_minute::<L>(x.abs()))
 }
 
 #[inline(always)]
-pub fn gelu<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn gelu<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let a = at_most(x, erf::SATURATED / FRAC_1_SQRT_2[0]).abs();
     let z = two_product(a, cx.f64(FRAC_1_SQRT_2[0]));
     let z = (z.hi, Some(a.fma(FRAC_1_SQRT_2[1], z.lo)));
@@ -53,7 +54,7 @@ pub fn gelu<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 }
 
 #[inline(always)]
-pub fn softplus<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn softplus<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let e = Exponential::of(cx, -at_most(x, SATURATED).abs());
     let u = e.significand();
     let u = scale(fast_two_sum(u.hi, u.lo), e.power);

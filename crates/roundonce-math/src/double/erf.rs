@@ -11,10 +11,11 @@
 //! roundings in the recurrence and seven after it (2^-64.7). The exponential adds 2^-69.7, and the
 //! series is cut at 2^-71: 2^-64.6.
 
-use super::Estimate;
 use super::exp::Exponential;
-use super::steps::{Pair, is_minute, nudge, product, row, scale, two_fma};
+use super::steps::{Pair, is_minute, row};
+use crate::estimate::Estimate;
 use crate::kit::{ROUNDER, at_least, at_most, two_to};
+use crate::pair::{nudge, product, scale, two_fma};
 use crate::tables::{ERF_NODES, SCALED_ERFC_NODES};
 use roundonce_core::Format;
 use roundonce_core::lanes::exact::{fast_two_sum, two_product};
@@ -27,7 +28,7 @@ pub const SATURATED: f64 = 7.0;
 pub const LARGEST: f64 = 25.5;
 
 #[inline(always)]
-pub fn erf<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn erf<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     const GRID: f64 = ROUNDER / 128.0;
     let a = at_most(x.abs(), SATURATED);
     let rounded = a + GRID;
@@ -90,7 +91,7 @@ pub fn complement<L: Lanes>(
 }
 
 #[inline(always)]
-pub fn erfc<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn erfc<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let a = at_least(x, -SATURATED).abs();
     let (value, error) = complement(cx, (a, None), two_product(a, -a), x.lt(0.0_f64));
     Estimate::absolute(value, error).unless(x.gt(LARGEST))

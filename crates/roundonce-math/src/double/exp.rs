@@ -11,10 +11,11 @@
 //! `EXPM1_TAIL` (2^-74.1) and seven roundings (2^-71.8). Where j ≠ 0 the result is no smaller than r, so
 //! that is relative to it as well: 2^-71.2.
 
-use super::Estimate;
-use super::steps::{Pair, row, two_fma};
+use super::steps::{Pair, row};
 use crate::coefficients::{EXP_TAIL, EXPM1_TAIL, LN_2, LN_10, LOG2_10, LOG2_E, LOG10_2};
+use crate::estimate::Estimate;
 use crate::kit::{ROUNDER, at_least, two_to};
+use crate::pair::two_fma;
 use crate::tables::POWERS_OF_2;
 use roundonce_core::lanes::exact::{two_product, two_sum};
 use roundonce_core::lanes::polynomial::horner;
@@ -93,31 +94,31 @@ impl<L: Lanes> Exponential<L> {
     }
 
     #[inline(always)]
-    fn estimate(self, unusual: L::Mask) -> Estimate<L> {
+    fn estimate(self, unusual: L::Mask) -> Estimate<L::F64> {
         Estimate::relative(self.significand(), ERROR).times(self.power).unless(unusual)
     }
 }
 
 #[inline(always)]
-pub fn exp<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn exp<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     Exponential::of(cx, x).estimate(x.abs().gt(LARGEST))
 }
 
 #[inline(always)]
-pub fn exp2<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn exp2<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let (step, k) = Exponential::nearest_step(cx, x, 1.0);
     step.in_base(k.fma(-1.0 / STEPS, x), LN_2, cx).estimate(x.abs().gt(LARGEST / LN_2[0]))
 }
 
 #[inline(always)]
-pub fn exp10<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn exp10<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let (mut step, k) = Exponential::nearest_step(cx, x, LOG2_10[0]);
     step.r.lo = k.fma(-LOG10_2[1] / STEPS * LN_10[0], step.r.lo);
     step.in_base(k.fma(-LOG10_2[0] / STEPS, x), LN_10, cx).estimate(x.abs().gt(LARGEST / LN_10[0]))
 }
 
 #[inline(always)]
-pub fn expm1<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn expm1<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let exponential = Exponential::of(cx, at_least(x, -55.0));
     let value = exponential.plus(two_sum(exponential.step(), cx.f64(-1.0)));
     Estimate::relative(value, two_to(-69)).signed_as(x).unless(x.gt(LARGEST))

@@ -11,11 +11,12 @@
 //! | `acosh` | log1p(x - 1 + √(x² - 1)) | 2^-70.5 |
 //! | `atanh` | log1p(2a/(1 - a))/2 | 2^-70.5 |
 
-use super::Estimate;
 use super::exp::{self, Exponential};
 use super::log::{self, logarithm_1p};
-use super::steps::{Pair, nudge, outside, quotient, scale};
+use super::steps::{Pair, outside};
+use crate::estimate::Estimate;
 use crate::kit::{at_most, two_to};
+use crate::pair::{nudge, quotient, scale};
 use roundonce_core::lanes::exact::{fast_two_sum, two_product, two_sum};
 use roundonce_core::lanes::{Lanes, Ordered, Real};
 
@@ -29,7 +30,7 @@ fn sum<L: Lanes>(a: Pair<L>, b: Pair<L>) -> Pair<L> {
 }
 
 #[inline(always)]
-pub fn sinh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn sinh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let e = Exponential::of(cx, x.abs());
     let v = e.plus(fast_two_sum(e.step(), cx.f64(-1.0)));
     let share = quotient(v.hi, Some(v.lo), e.plus(Pair::<L> { hi: e.step(), lo: cx.f64(0.0) }));
@@ -38,7 +39,7 @@ pub fn sinh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 }
 
 #[inline(always)]
-pub fn cosh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn cosh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let e = Exponential::of(cx, x.abs());
     let e = scale(e.significand(), e.power);
     let estimate = Estimate::relative(sum::<L>(e, quotient(cx.f64(1.0), None, e)), exp::ERROR);
@@ -46,7 +47,7 @@ pub fn cosh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 }
 
 #[inline(always)]
-pub fn tanh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn tanh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let e = Exponential::of(cx, at_most(x.abs(), 27.0) * 2.0_f64);
     let above = e.plus(fast_two_sum(e.step(), cx.f64(-1.0)));
     let below = e.plus(fast_two_sum(e.step(), cx.f64(1.0)));
@@ -54,7 +55,7 @@ pub fn tanh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 }
 
 #[inline(always)]
-pub fn asinh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn asinh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let (a, square) = (x.abs(), two_product(x, x));
     let root = nudge(two_sum(cx.f64(1.0), square.hi), square.lo).loose_sqrt();
     let excess = nudge(fast_two_sum(root.hi, cx.f64(-1.0)), root.lo);
@@ -64,7 +65,7 @@ pub fn asinh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 }
 
 #[inline(always)]
-pub fn acosh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn acosh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let (square, minus_one) = (two_product(x, x), cx.f64(-1.0));
     let radicand = nudge(fast_two_sum(square.hi, minus_one), square.lo);
     let root = fast_two_sum(radicand.hi, radicand.lo).loose_sqrt();
@@ -74,7 +75,7 @@ pub fn acosh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 }
 
 #[inline(always)]
-pub fn atanh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn atanh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let a = x.abs();
     let u = quotient(a + a, None, fast_two_sum(cx.f64(1.0), -a));
     let estimate = Estimate::relative(logarithm_1p(cx, u.hi, Some(u.lo)), log::ERROR);

@@ -9,10 +9,11 @@
 //! **Error.** atan z - z is below 2^-17.6·z. It takes the polynomial `ATAN_TAIL` (2^-73.8), seven roundings
 //! (2^-67.8), and omits the lower word of z (3u·z², or 2^-67.4): 2^-66.5.
 
-use super::Estimate;
-use super::steps::{Pair, is_minute, nudge, outside, quotient, row, two_fma};
+use super::steps::{Pair, is_minute, outside, row};
 use crate::coefficients::{ATAN_TAIL, QUARTER_TURN_SPLIT};
+use crate::estimate::Estimate;
 use crate::kit::{ROUNDER, at_most, two_to};
+use crate::pair::{nudge, quotient, two_fma};
 use crate::special::octant;
 use crate::tables::ARCTANGENTS;
 use roundonce_core::lanes::exact::{fast_two_sum, two_product};
@@ -55,7 +56,7 @@ fn chord<L: Lanes>(cx: L, a: L::F64) -> Chord<L> {
 }
 
 #[inline(always)]
-pub fn asin<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn asin<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let Chord { leads, small, large, error } = chord(cx, x.abs());
     let (quarters, small) = leads.select((cx.f64(1.0), -small), (cx.f64(0.0), small));
     let Pair::<L> { hi, lo } = angle(cx, [quarters, small, large]);
@@ -63,7 +64,7 @@ pub fn asin<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 }
 
 #[inline(always)]
-pub fn acos<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn acos<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let Chord { leads, small, large, error } = chord(cx, x.abs());
     let near_axis = (x.lt(0.0_f64).select(cx.f64(2.0), cx.f64(0.0)), small.copysign(x));
     let (quarters, small) = leads.select(near_axis, (cx.f64(1.0), -x));
@@ -72,14 +73,14 @@ pub fn acos<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
 }
 
 #[inline(always)]
-pub fn atan<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn atan<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let (a, one) = (at_most(x.abs(), two_to(100)), cx.f64(1.0));
     let point = a.gt(one).select([one, cx.f64(-1.0), a], [cx.f64(0.0), a, one]);
     Estimate::relative(angle(cx, point), ERROR).signed_as(x)
 }
 
 #[inline(always)]
-pub fn atan2<L: Lanes>(cx: L, y: L::F64, x: L::F64) -> Estimate<L> {
+pub fn atan2<L: Lanes>(cx: L, y: L::F64, x: L::F64) -> Estimate<L::F64> {
     let point @ [_, small, large] = octant(cx, y, x);
     let unusual = is_minute::<L>(small.abs()) | outside::<L>(large, two_to(-400), two_to(400));
     Estimate::relative(angle(cx, point), ERROR).signed_as(y).unless(unusual)

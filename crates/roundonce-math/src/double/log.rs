@@ -8,10 +8,11 @@
 //! `LOG_TAIL` (2^-74.1) and seven roundings (2^-70.8): 2^-70.5 of z, which is no larger than the result.
 //! The lower words of the constants add 2^-84 of the result. Another base adds 2^-72.
 
-use super::Estimate;
-use super::steps::{Pair, outside, product, row, two_fma};
+use super::steps::{Pair, outside, row};
 use crate::coefficients::{LN_2_SPLIT, LOG_TAIL, LOG2_E, LOG10_E};
+use crate::estimate::Estimate;
 use crate::kit::{ROUNDER, two_to};
+use crate::pair::{product, two_fma};
 use crate::tables::LOGARITHMS;
 use core::f64::consts::FRAC_1_SQRT_2;
 use roundonce_core::Format;
@@ -79,29 +80,29 @@ pub fn is_unusual<L: Lanes>(w: L::F64) -> L::Mask {
 }
 
 #[inline(always)]
-pub fn log<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn log<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     Estimate::relative(Logarithm::of(cx, x).value(), ERROR).unless(is_unusual::<L>(x))
 }
 
 #[inline(always)]
-fn in_base<L: Lanes>(cx: L, x: L::F64, log_e: [f64; 4]) -> Estimate<L> {
+fn in_base<L: Lanes>(cx: L, x: L::F64, log_e: [f64; 4]) -> Estimate<L::F64> {
     let factor = Pair::<L> { hi: cx.f64(log_e[0]), lo: cx.f64(log_e[1]) };
     let value = product(Logarithm::of(cx, x).value(), factor);
     Estimate::relative(value, ERROR).unless(is_unusual::<L>(x))
 }
 
 #[inline(always)]
-pub fn log2<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn log2<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     in_base(cx, x, LOG2_E)
 }
 
 #[inline(always)]
-pub fn log10<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn log10<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     in_base(cx, x, LOG10_E)
 }
 
 #[inline(always)]
-pub fn log1p<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn log1p<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let unusual = outside::<L>(cx.f64(1.0) + x, two_to(-1000), two_to(1000));
     Estimate::relative(logarithm_1p(cx, x, None), ERROR).signed_as(x).unless(unusual)
 }

@@ -6,7 +6,6 @@
 pub mod activation;
 pub mod edges;
 pub mod erf;
-mod estimate;
 pub mod exp;
 pub mod hyperbolic;
 pub mod inverse_trig;
@@ -17,5 +16,3 @@ pub mod settle;
 pub mod steps;
 pub mod tie;
 pub mod trig;
-
-pub use estimate::Estimate;

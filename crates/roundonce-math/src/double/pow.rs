@@ -4,15 +4,15 @@
 //! relative error that it causes. The second part is below 2^-74, and joins the 2^-69.7 of the
 //! [exponential](super::exp). An exact tie is always in doubt, and the cold path settles it.
 
-use super::Estimate;
 use super::exp::{self, Exponential, LARGEST};
 use super::log::{self, Logarithm, is_unusual};
+use crate::estimate::Estimate;
 use crate::kit::{at_most, two_to};
 use roundonce_core::lanes::exact::{Double, fast_two_sum, two_product};
 use roundonce_core::lanes::{Lanes, Ordered, Real};
 
 #[inline(always)]
-pub fn pow<L: Lanes>(cx: L, x: L::F64, y: L::F64) -> Estimate<L> {
+pub fn pow<L: Lanes>(cx: L, x: L::F64, y: L::F64) -> Estimate<L::F64> {
     let reduced = Logarithm::of(cx, x.abs());
     let logarithm = reduced.value();
     let logarithm = fast_two_sum(logarithm.hi, logarithm.lo);

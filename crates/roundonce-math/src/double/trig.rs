@@ -10,10 +10,11 @@
 //! 2^-66.8 of the result. The tangent has two such errors, which are not large together, and 2^-67.1
 //! from its quotient.
 
-use super::Estimate;
-use super::steps::{Pair, quotient, row, two_fma};
+use super::steps::{Pair, row};
 use crate::coefficients::PI;
+use crate::estimate::Estimate;
 use crate::kit::{ROUNDER, two_to};
+use crate::pair::{quotient, two_fma};
 use crate::tables::SINES;
 use roundonce_core::lanes::polynomial::horner;
 use roundonce_core::lanes::{Lanes, Ordered, Real};
@@ -59,7 +60,7 @@ impl<L: Lanes> Angle<L> {
 }
 
 #[inline(always)]
-fn shifted_sine<L: Lanes>(cx: L, x: L::F64, quarters: u64) -> Estimate<L> {
+fn shifted_sine<L: Lanes>(cx: L, x: L::F64, quarters: u64) -> Estimate<L::F64> {
     let angle = Angle::of(cx, x);
     let value = angle.rotate(angle.entry(quarters), angle.entry(quarters + 1));
     let error = value.hi.abs().fma(two_to(-66), x.abs() * REDUCTION_ERROR);
@@ -67,18 +68,18 @@ fn shifted_sine<L: Lanes>(cx: L, x: L::F64, quarters: u64) -> Estimate<L> {
 }
 
 #[inline(always)]
-pub fn sin<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn sin<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let estimate = shifted_sine(cx, x, 0);
     estimate.signed_as(estimate.value.hi)
 }
 
 #[inline(always)]
-pub fn cos<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn cos<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     shifted_sine(cx, x, 1)
 }
 
 #[inline(always)]
-pub fn tan<L: Lanes>(cx: L, x: L::F64) -> Estimate<L> {
+pub fn tan<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
     let angle = Angle::of(cx, x);
     let (s, c) = (angle.entry(0), angle.entry(1));
     let (sine, cosine) = (angle.rotate(s, c), angle.rotate(c, [-s[0], -s[1]]));

@@ -6,11 +6,10 @@
 //! **Error.** With the minimax polynomials `EXP2` (2^-40.2) and `EXP2_M1` (2^-43.5), and under
 //! 2^-50 from rounding: 2^-40 for a power and 2^-42 for `expm1`, whose subtraction loses under a bit.
 
-use super::{Target, quick_exp};
+use super::Target;
 use crate::accurate::exp as accurate;
 use crate::coefficients::{EXP2, EXP2_M1, LOG2_10, LOG2_E};
 use crate::kit::{ROUNDER, clamp, polynomial};
-use roundonce_core::Format;
 use roundonce_core::lanes::{Lanes, Real};
 
 /// 2^k and r, for |x·factor| < 1000.
@@ -39,16 +38,6 @@ pub fn power_m1<L: Lanes>(cx: L, x: L::F64, factor: f64) -> L::F64 {
 
 #[inline(always)]
 pub fn exp<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
-    if to.format != Format::F32 {
-        return exp_in_f64(to, x);
-    }
-    let (value, doubtful) = quick_exp::estimate(to.cx, x);
-    let again = |cx, x| exp_in_f64(Target { cx, format: Format::F32 }, x);
-    to.cx.patch(value, doubtful, || to.cx.call("math.exp_in_f64", x, again))
-}
-
-#[inline(always)]
-fn exp_in_f64<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let x = to.cx.widen(clamp(x, -110.0, 90.0));
     to.settle_tiny(power(to.cx, x, LOG2_E[0]), ("math.exp", x, accurate::exp))
 }

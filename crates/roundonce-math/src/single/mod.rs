@@ -7,9 +7,8 @@ pub mod hyperbolic;
 pub mod inverse_trig;
 pub mod log;
 pub mod pow;
-mod quick_exp;
 pub mod roots;
-mod steps;
+pub mod steps;
 mod target;
 pub mod trig;
 

@@ -19,7 +19,7 @@ impl Code<'_, '_> {
         const NEGATED: u8 = 4;
         match self.definition(mask) {
             Some((X86::Vector(opcode, predicate), &[a, b]))
-                if [VPCMPD, VPCMPUD].contains(&opcode.w(false)) =>
+                if [VPCMPD, VPCMPUD].contains(&opcode.w(false)) || opcode.pd(false) == VCMPPS =>
             {
                 self.op_imm(opcode, &[a, b], predicate ^ NEGATED)
             }

@@ -173,20 +173,21 @@ fn pack_bytes(code: &mut Code, ty: DType, slice: VReg) -> VReg {
 }
 
 fn pack_words(code: &mut Code, ty: DType, slices: &[VReg]) -> VReg {
-    let word = |&slice: &VReg| match ty {
-        DType::Bf16 => {
-            // The shift drops the lower half anyway.
-            let unmasked = code.undo(VANDPS, slice, ty, 0xffff).unwrap_or(slice);
-            code.op_imm(VPSRLD, &[unmasked], 16)
-        }
-        _ => slice,
-    };
-    let words: Parts = slices.iter().map(word).collect();
-    code.pack_words(
-        if ty.is_signed() { VPACKSSDW } else { VPACKUSDW },
-        words[0],
-        words[words.len() - 1],
-    )
+    let is_upper = ty == DType::Bf16;
+    // The lower half is dropped anyway.
+    let unmasked =
+        |slice| code.undo(VANDPS, slice, ty, 0xffff).filter(|_| is_upper).unwrap_or(slice);
+    let mut pair = [slices[0], slices[slices.len() - 1]].map(unmasked);
+    if code.is_512() {
+        let word = |number: u32| 2 * number + u32::from(is_upper);
+        let order = code.lanes(|lane| word(2 * lane) | word(2 * lane + 1) << 16);
+        return code.op(VPERMT2W, &[pair[0], order, pair[1]]);
+    }
+    if is_upper {
+        let first = code.op_imm(VPSRLD, &pair[..1], 16);
+        pair = [first, if slices.len() == 1 { first } else { code.op_imm(VPSRLD, &pair[1..], 16) }];
+    }
+    code.pack_words(if ty.is_signed() { VPACKSSDW } else { VPACKUSDW }, pair[0], pair[1])
 }
 
 pub(super) fn lookup(code: &mut Code, table: &Table, index: VReg) -> VReg {

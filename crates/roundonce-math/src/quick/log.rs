@@ -1,0 +1,53 @@
+//! Logarithms.
+//!
+//! **Reduction.** x = 2^n·m with m from about ¾ to 1½, and a table has 1/m to a few bits as c. Then z = m·c - 1 is
+//! exact, |z| < 2^-5.4, and log x = n·log 2 - log c + log(1 + z). The upper words of the first two terms are
+//! multiples of 2^-16, so their sum is exact. Around 1 it is zero.
+//!
+//! **Error.** The linear term is added in two words. The rest, which is below 0.51·z² times the slope, takes
+//! a rounding each from the square, the polynomial, their product, two sums and the margin, and half as
+//! much from the polynomial's own error. The lower words of the constants take as many roundings. Where
+//! those cancel and z is tiny, the margin falls below their own errors, 2^-39 of the result, and so rests on the sweep of all inputs.
+
+use super::ENTRIES;
+use crate::estimate::Estimate;
+use crate::kit::two_to;
+use crate::pair::{nudge, two_fma};
+use crate::pieces::RECIPROCALS;
+use crate::single::steps::{Attempt, outside, row, split_binade};
+use roundonce_core::lanes::polynomial::horner;
+use roundonce_core::lanes::{Lane, Lanes, Real};
+
+const ROUNDINGS: f32 = 6.5 * two_to(-24) as f32;
+/// The bits of the least m: half an interval below ¾, so that 1 is in the middle of one.
+const LEAST: u32 = 0.75_f32.to_bits() - (1 << 17);
+
+/// The constants of one base.
+pub struct Base {
+    /// -log c, as a multiple of 2^-16 and the rest.
+    pub logarithms: [[u32; ENTRIES]; 2],
+    /// log 2, likewise.
+    pub of_2: [f32; 2],
+    /// log e, in two words.
+    pub slope: [f32; 2],
+    /// The terms from z² of log(1 + z).
+    pub tail: [f32; 4],
+}
+
+impl Base {
+    pub fn logarithm<L: Lanes>(&'static self, x: L::F32) -> Attempt<L> {
+        let (n, m, place) = split_binade::<L>(x, LEAST);
+        let index = place >> 18_u32;
+        let ([c], [high, low]) =
+            (row::<L, _, _>(&RECIPROCALS, index), row::<L, _, _>(&self.logarithms, index));
+        let (z, low) = (m.fma(c, -1.0_f32), n.fma(self.of_2[1], low));
+
+        let (square, [slope, slope_rest]) = (z * z, self.slope);
+        let linear = two_fma(z, x.lanes().f32(slope), n.fma(self.of_2[0], high));
+        let small = if slope_rest == 0.0 { low } else { z.fma(slope_rest, low) };
+        let value = nudge(linear, square.fma(horner(z, &self.tail), small));
+        let share = square.fma(0.51 * slope, low.abs());
+        let estimate = Estimate::in_proportion(value, share, ROUNDINGS);
+        estimate.unless(outside::<L>(x, f32::MIN_POSITIVE, f32::INFINITY)).round()
+    }
+}
