@@ -112,6 +112,14 @@ pub const EXP2_M1: [f64; 9] = floats([
     0x3e7b525bd02949b5,
 ]);
 
+/// The same for |r| ≤ 2^-9, within 2^-47.9.
+pub const EXP2_M1_STEP: [f64; 4] = floats([
+    0x3fe62e42fefa39d9,
+    0x3fcebfbdff82c5b3,
+    0x3fac6b0902ba7c60,
+    0x3f83b2ab7514cca5,
+]);
+
 /// ln((1 + s)/(1 - s))/s in s², for |s| ≤ 0.1716, within 2^-45.0.
 pub const LOG: [f64; 6] = floats([
     0x3fffffffffffff10,

@@ -64,8 +64,8 @@ pub trait Lanes: Copy {
     /// `table[index % N]`; `N` is a power of two.
     fn lookup_u64<const N: usize>(self, table: &'static [u64; N], index: Self::U64) -> Self::U64;
 
-    /// The most 32-bit entries of a table that one instruction reads from registers. Code may choose
-    /// its tables by this, if no result depends on it.
+    /// The most 32-bit entries of a table that one quick instruction reads: a permutation of registers
+    /// for vectors, and any load for one lane. Code may choose its tables by this, if no result depends on it.
     fn small_table(self) -> usize;
 
     /// The same number in 64 bits.

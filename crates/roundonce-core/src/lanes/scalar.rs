@@ -91,7 +91,7 @@ impl<H: Host> Lanes for H {
 
     #[inline(always)]
     fn small_table(self) -> usize {
-        1
+        usize::MAX
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@
 //! |---|---|---|
 //! | `sinh` | (v + v/e)/2, with e = exp a and v = e - 1 | 2^-71.2 for each, and 2^-71.4: 2^-70 |
 //! | `cosh` | (e + 1/e)/2 | 2^-69.7, and half of 2^-70.4: 2^-69.3 |
-//! | `tanh` | (e - 1)/(e + 1), with e = exp 2a | 2^-71.2 twice, and 2^-71.4: 2^-69.7 |
+//! | `tanh` | -v/(2 + v), with v = exp(-2a) - 1 | 2^-71.2 twice, and 2^-71.4: 2^-69.7 |
 //! | `asinh` | log1p(a + √(a² + 1) - 1) | 2^-70.5, and 2^-77 from the root |
 //! | `acosh` | log1p(x - 1 + √(x² - 1)) | 2^-70.5 |
 //! | `atanh` | log1p(2a/(1 - a))/2 | 2^-70.5 |
@@ -48,9 +48,9 @@ pub fn cosh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
 
 #[inline(always)]
 pub fn tanh<L: Lanes>(cx: L, x: L::F64) -> Estimate<L::F64> {
-    let e = Exponential::of(cx, at_most(x.abs(), 27.0) * 2.0_f64);
-    let above = e.plus(fast_two_sum(e.step(), cx.f64(-1.0)));
-    let below = e.plus(fast_two_sum(e.step(), cx.f64(1.0)));
+    let e = Exponential::of(cx, at_most(x.abs(), 27.0) * -2.0_f64);
+    let above = e.plus(fast_two_sum(cx.f64(-1.0), e.step()));
+    let below = nudge(fast_two_sum(cx.f64(2.0), above.hi), above.lo);
     Estimate::relative(quotient(above.hi, Some(above.lo), below), exp::ERROR).signed_as(x)
 }
 

@@ -5,11 +5,15 @@
 //!
 //! **Error.** With the minimax polynomials `EXP2` (2^-40.2) and `EXP2_M1` (2^-43.5), and under
 //! 2^-50 from rounding: 2^-40 for a power and 2^-42 for `expm1`, whose subtraction loses under a bit.
+//!
+//! Where a large table is cheap, k is a multiple of 1/256 instead, and `EXP2_M1_STEP` (2^-47.9) serves both. The
+//! entry's rounding is at most 2^-44.5 of `expm1`.
 
 use super::Target;
 use crate::accurate::exp as accurate;
-use crate::coefficients::{EXP2, EXP2_M1, LOG2_10, LOG2_E};
+use crate::coefficients::{EXP2, EXP2_M1, EXP2_M1_STEP, LOG2_10, LOG2_E};
 use crate::kit::{ROUNDER, clamp, polynomial};
+use crate::tables::POWERS_OF_2;
 use roundonce_core::lanes::{Lanes, Real};
 
 /// 2^k and r, for |x·factor| < 1000.
@@ -21,9 +25,25 @@ pub fn reduce<L: Lanes>(x: L::F64, factor: L::F64) -> (L::F64, L::F64) {
     (L::F64::from_bits(biased.to_bits() << 52_u64), x.fma(factor, -whole))
 }
 
+/// 2^k and 2^r - 1 with a table, if that is cheap.
+#[inline(always)]
+fn by_table<L: Lanes>(cx: L, x: L::F64, factor: f64) -> Option<(L::F64, L::F64)> {
+    const STEPS: usize = POWERS_OF_2[0].len();
+    if cx.small_table() < 2 * STEPS {
+        return None;
+    }
+    let rounded = x.fma(factor, ROUNDER / STEPS as f64);
+    let (k, r) = (rounded.to_bits(), x.fma(factor, -(rounded - ROUNDER / STEPS as f64)));
+    let scale = cx.lookup_u64(&POWERS_OF_2[0], k) + (k >> u64::from(STEPS.ilog2()) << 52_u64);
+    Some((L::F64::from_bits(scale), polynomial(r, &EXP2_M1_STEP) * r))
+}
+
 /// 2^(x·factor).
 #[inline(always)]
 pub fn power<L: Lanes>(cx: L, x: L::F64, factor: f64) -> L::F64 {
+    if let Some((scale, excess)) = by_table(cx, x, factor) {
+        return excess.fma(scale, scale);
+    }
     let (scale, r) = reduce::<L>(x, cx.f64(factor));
     polynomial(r, &EXP2) * scale
 }
@@ -31,8 +51,11 @@ pub fn power<L: Lanes>(cx: L, x: L::F64, factor: f64) -> L::F64 {
 /// 2^(x·factor) - 1.
 #[inline(always)]
 pub fn power_m1<L: Lanes>(cx: L, x: L::F64, factor: f64) -> L::F64 {
-    let (scale, r) = reduce::<L>(x, cx.f64(factor));
     // Adding -0 rather than +0 keeps the sign of a zero.
+    if let Some((scale, excess)) = by_table(cx, x, factor) {
+        return excess.fma(scale, -(cx.f64(1.0) - scale));
+    }
+    let (scale, r) = reduce::<L>(x, cx.f64(factor));
     polynomial(r, &EXP2_M1).fma(r * scale, -(cx.f64(1.0) - scale))
 }
 

@@ -10,7 +10,7 @@ use super::steps::times_sign;
 use super::target::{Fallback, Target};
 use crate::accurate::inverse_trig as accurate;
 use crate::coefficients::{ASIN, ATAN, PI};
-use crate::kit::polynomial;
+use crate::kit::{at_least, at_most, polynomial};
 use crate::special::octant;
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
 
@@ -19,8 +19,10 @@ const QUARTER_TURN: f64 = PI[0] / 2.0;
 /// For 0 ≤ a: asin a up to ½, and acos a above; and whether it is above.
 #[inline(always)]
 fn arc<L: Lanes>(a: L::F64) -> (L::F64, L::Mask) {
-    let large = a.gt(0.5_f64);
-    let square = large.select(a.fma(-0.5_f64, 0.5_f64), a * a);
+    // These cross at ½. Comparing them, and not the argument, makes the first choice one instruction.
+    let (falling, rising) = (a.fma(-0.5_f64, 0.5_f64), a * a);
+    let large = falling.lt(rising);
+    let square = large.select(falling, rising);
     (polynomial(square, &ASIN) * large.select(square.sqrt() * 2.0_f64, a), large)
 }
 
@@ -36,8 +38,8 @@ pub fn asin<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
 pub fn acos<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let (cx, x) = (to.cx, to.cx.widen(x));
     let (arc, large) = arc::<L>(x.abs());
-    let of_magnitude = large.select(arc, cx.f64(QUARTER_TURN) - arc);
-    let estimate = x.lt(0.0_f64).select(cx.f64(PI[0]) - of_magnitude, of_magnitude);
+    let (sign, quarter) = (cx.f64(1.0).copysign(L::F64::from_bits(x.to_bits())), cx.f64(QUARTER_TURN));
+    let estimate = large.select(sign.fma(arc, sign.fma(-QUARTER_TURN, quarter)), (-sign).fma(arc, quarter));
     to.settle(estimate, ("math.acos", x, accurate::acos))
 }
 
@@ -54,9 +56,10 @@ fn angle<L: Lanes>(cx: L, args: [L::F32; 3]) -> (L::F64, Fallback<L, [L::F64; 3]
 
 #[inline(always)]
 pub fn atan<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
-    let (a, zero, one) = (x.abs(), to.cx.f32(0.0), to.cx.f32(1.0));
-    let (estimate, accurate) =
-        angle(to.cx, a.gt(one).select([one, to.cx.f32(-1.0), a], [zero, a, one]));
+    // -1 above 1, and otherwise 1. Without a choice, scalar code has no branch to mispredict.
+    let (a, one) = (x.abs(), to.cx.f32(1.0));
+    let side = one.copysign(L::F32::from_bits((one - a).to_bits()));
+    let (estimate, accurate) = angle(to.cx, [side.fma(-0.5_f32, 0.5_f32), at_most(a, 1.0) * side, at_least(a, 1.0)]);
     times_sign::<L>(to.settle(estimate, accurate), x.to_bits())
 }
 

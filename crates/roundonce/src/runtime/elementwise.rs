@@ -42,10 +42,14 @@ pub(crate) unsafe fn execute(
         && outputs.iter().all(packed)
         && inputs.iter().all(|input| packed(input) && !is_clobbered(input, outputs));
     if let Some(executable) = code.executable().filter(|_| is_simple) {
-        let mut args = SmallVec::<[_; 16]>::new();
-        args.extend(inputs.iter().chain(outputs).map(|view| view.first).chain(addresses(scalars)));
-        // SAFETY: every array is `len` packed elements, and an output overlaps an input only exactly.
-        return unsafe { executable.run(&args, layout.len, false) }.map_err(stopped);
+        return threads.split(0..layout.len, code.cost(), |part| {
+            let first = |view: &&RawView| view.first.wrapping_add(part.start * view.dtype().size());
+            let mut args = SmallVec::<[_; 16]>::new();
+            args.extend(inputs.iter().chain(outputs).map(first).chain(addresses(scalars)));
+            // SAFETY: every array is `len` packed elements, of which the parts are disjoint, and an
+            // output overlaps an input only exactly.
+            unsafe { executable.run(&args, part.len(), false) }.map_err(stopped)
+        });
     }
     // SAFETY: the caller's promises are passed on.
     unsafe { execute_strided(code, threads, inputs, outputs, scalars) }

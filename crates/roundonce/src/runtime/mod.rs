@@ -2,6 +2,7 @@
 
 mod cache;
 mod elementwise;
+mod helpers;
 mod interrupt;
 mod nest;
 mod on_device;
@@ -20,9 +21,10 @@ mod variants;
 pub(crate) use cache::{Compiled, INTERPRETER_SLOWDOWN, compiled};
 pub(crate) use elementwise::{copy, execute, identity};
 pub use interrupt::interruptible;
-pub(crate) use pool::{MAX_THREADS, Threads, available_threads};
+pub(crate) use helpers::{MAX_THREADS, available_threads};
+pub(crate) use pool::Threads;
 pub(crate) use product::{Multiplying, Pieces};
-pub(crate) use reduce::{Shards, Terms, accumulate, reduce};
+pub(crate) use reduce::{Shards, Terms, accumulate, reduce, store, total};
 pub use schedule::Scratch;
 pub(crate) use schedule::{Schedule, Value, Worker};
 pub(crate) use sweep::Sweeping;

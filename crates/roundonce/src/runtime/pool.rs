@@ -1,23 +1,23 @@
 //! Sharing a range of elements among threads.
 
+use super::helpers::{Helpers, available_threads};
 use super::interrupt::Failure;
-use super::per_process::PerProcess;
 use super::team::Team;
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-
-pub(crate) const MAX_THREADS: usize = 1024;
 
 /// The least work for one thread, in units of [`Compiled::cost`](super::Compiled::cost): some tens
 /// of microseconds, which is what waking it takes.
 const WORK_PER_THREAD: usize = 1 << 21;
 
-/// The threads of a team are spinning already, so much less work is worth one.
+/// So many times less work is worth a thread that is awake already.
+const AWAKE: usize = 8;
+
+/// The threads of a team are awake.
 #[inline]
 fn work_per_thread() -> usize {
-    if Team::current().is_some() { WORK_PER_THREAD / 8 } else { WORK_PER_THREAD }
+    if Team::current().is_some() { WORK_PER_THREAD / AWAKE } else { WORK_PER_THREAD }
 }
 
 /// The most work between two chances to stop: some milliseconds.
@@ -25,32 +25,6 @@ const WORK_PER_PART: usize = WORK_PER_THREAD << 8;
 
 /// Several parts a thread even out a late start or a busy core.
 const PARTS_PER_THREAD: usize = 4;
-
-#[derive(Default)]
-struct Workers {
-    available: OnceLock<usize>,
-    pool: Mutex<Option<Arc<ThreadPool>>>,
-}
-
-/// Our own pool, since rayon's global one never runs again after a `fork`.
-static WORKERS: PerProcess<Workers> = PerProcess::new();
-
-pub(crate) fn available_threads() -> usize {
-    let count = || std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    *WORKERS.get().available.get_or_init(count)
-}
-
-/// A pool of at least `size` threads, unless the system refuses them.
-fn pool(size: usize) -> Option<Arc<ThreadPool>> {
-    let mut pool = WORKERS.get().pool.lock().unwrap_or_else(PoisonError::into_inner);
-    if pool.as_ref().is_none_or(|pool| pool.current_num_threads() < size) {
-        let builder = ThreadPoolBuilder::new().thread_name(|index| format!("roundonce-{index}"));
-        if let Ok(larger) = builder.num_threads(size).build() {
-            *pool = Some(Arc::new(larger));
-        }
-    }
-    pool.clone()
-}
 
 /// How many threads a kernel's calls may use.
 #[derive(Clone, Copy)]
@@ -108,21 +82,18 @@ impl Threads {
         work: impl Fn(Range<usize>) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
         let grain = self.grain(cost);
-        if all.len() < grain {
-            return work(all);
+        let is_brief = all.len() < 2 * grain;
+        let team = Team::current();
+        let awake_grain = if team.is_some() || self.grain.is_some() { grain } else { grain / AWAKE };
+        if is_brief && (self.limit == 1 || all.len() < 2 * awake_grain) {
+            // Less than a grain is not worth asking whether to stop.
+            return if all.len() < grain { work(all) } else { E::poll().and_then(|()| work(all)) };
         }
-        let threads = match all.len() / grain {
-            0 | 1 => 1,
-            useful if self.limit == 0 => useful.min(available_threads()),
-            useful => useful.min(self.limit),
-        };
-        let team = Team::current().filter(|_| threads > 1);
-        let pool = (threads > 1 && team.is_none()).then(|| pool(threads - 1)).flatten();
-        let share = if pool.is_some() || team.is_some() {
-            all.len().div_ceil(threads * parts)
-        } else {
-            all.len()
-        };
+        let helpers = Helpers::get();
+        let most = if self.limit == 0 { helpers.available() } else { self.limit };
+        let [threads, worth] = [awake_grain, grain].map(|it| (all.len() / it).clamp(1, most));
+        // In a loop of brief calls, one part each stays in the same processor's cache.
+        let share = all.len().div_ceil(if is_brief || threads == 1 { threads } else { threads * parts });
         // Parts of whole cache lines keep threads from writing to the same one.
         let part = share.min(WORK_PER_PART.div_ceil(cost.max(1))).next_multiple_of(grain.min(64));
         let next = AtomicUsize::new(all.start);
@@ -138,13 +109,10 @@ impl Threads {
                 }
             }
         };
-        match (team, pool) {
-            (Some(team), _) => team.run(threads, &take_parts),
-            (_, Some(pool)) => pool.in_place_scope(|scope| {
-                (1..threads).for_each(|_| scope.spawn(|_| take_parts()));
-                take_parts();
-            }),
-            _ => take_parts(),
+        match team {
+            _ if threads == 1 => take_parts(),
+            Some(team) => team.run(threads, &take_parts),
+            None => helpers.run(threads - 1, worth - 1, &take_parts),
         }
         failure.into_inner().map_or(Ok(()), Err)
     }

@@ -1,7 +1,7 @@
 //! Borrowing the threads of a library that uses OpenMP.
 //!
 //! Its idle threads spin for a while after each of its own loops. Threads of ours would have to
-//! fight them for the processors, and would be slower to wake.
+//! fight them for the processors.
 
 use std::any::Any;
 use std::cell::Cell;

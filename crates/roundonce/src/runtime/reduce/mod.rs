@@ -7,6 +7,8 @@
 
 mod estimating;
 mod folding;
+mod guess;
+mod packed;
 mod partial;
 mod results;
 mod row;
@@ -17,7 +19,8 @@ mod wide;
 mod worker;
 
 pub(super) use partial::{Partial, whole};
-pub(crate) use results::{Terms, accumulate, reduce};
-pub(super) use results::{each_partial, store};
+pub(crate) use packed::total;
+pub(crate) use results::{Terms, accumulate, reduce, store};
+pub(super) use results::each_partial;
 pub(super) use settling::{State, doubtful};
 pub(crate) use shard::Shards;

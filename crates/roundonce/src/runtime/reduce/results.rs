@@ -19,7 +19,7 @@ use std::sync::{Mutex, PoisonError};
 /// The results in a tile on a CPU.
 const RESULTS: usize = 128;
 /// Threads share the terms of a result, rather than the results, from this many terms up.
-const MANY_TERMS: usize = 1 << 16;
+pub(super) const MANY_TERMS: usize = 1 << 16;
 /// They then take whole pieces of this many, which are whole runs of a product too.
 const PIECE: usize = 32 * Fold::RUN;
 
@@ -231,7 +231,7 @@ impl Folding<'_> {
 /// # Safety
 ///
 /// The array is packed on the host, and its element of this index is writable.
-pub(in crate::runtime) unsafe fn store(array: &RawView, index: usize, bits: u64) {
+pub(crate) unsafe fn store(array: &RawView, index: usize, bits: u64) {
     let (dtype, element) = (array.dtype(), array.first.wrapping_add(index * array.dtype().size()));
     // SAFETY: the caller vouches for the element.
     unsafe {

@@ -10,7 +10,7 @@ use crate::loops::{Exact, Loop, MAX_WORDS};
 use crate::plan::Fold;
 use crate::runtime::elementwise::execute;
 use crate::runtime::pool::Threads;
-use crate::{Accumulator, Array, Result};
+use crate::{Accumulator, Array, DType, Result};
 use roundonce_core::Format;
 use roundonce_ir::Op;
 use std::ops::Range;
@@ -253,7 +253,7 @@ impl<'a> Worker<'a> {
         partials: &mut [Partial],
     ) -> Result<()> {
         let (map, shape) = (self.folding.code.map(), [tile.steps, tile.lanes]);
-        let view = |(&Elements { first, place, pitches }, &dtype): (_, &crate::DType)| {
+        let view = |(&Elements { first, place, pitches }, &dtype): (_, &DType)| {
             let strides = pitches.map(|pitch| (pitch * dtype.size()) as isize);
             Ok(RawView { first, place, layout: Layout::strided(dtype, &shape, &strides)? })
         };
@@ -269,14 +269,9 @@ impl<'a> Worker<'a> {
         };
 
         let (products, every) = (self.folding.fold == Fold::Dot, partials.len());
+        let terms = Few::from_iter(terms.iter().map(Array::as_bytes));
         for (first, partial) in partials.iter_mut().enumerate() {
-            let sum = partial.sum();
-            match map.result_types[0].format() {
-                Some(Format::F64) => add::<8>(sum, Format::F64, products, &terms, first, every),
-                Some(Format::F32) => add::<4>(sum, Format::F32, products, &terms, first, every),
-                Some(Format::BF16) => add::<2>(sum, Format::BF16, products, &terms, first, every),
-                _ => add::<2>(sum, Format::F16, products, &terms, first, every),
-            }
+            add_elements(partial.sum(), map.result_types[0], products, &terms, first, every);
         }
         Ok(())
     }
@@ -292,18 +287,27 @@ fn extreme(op: Op, format: Format, floats: &[u64]) -> u64 {
     floats.iter().copied().max_by_key(rank).expect("a tile has a lane")
 }
 
-/// Adds one in `every` of the terms, from the `first` on.
+/// Adds one in `every` of some packed terms, or of their `products`, from the `first` on.
+pub(super) fn add_elements(sum: &mut Accumulator, ty: DType, products: bool, terms: &[&[u8]], first: usize, every: usize) {
+    match ty.format() {
+        Some(Format::F64) => add::<8>(sum, Format::F64, products, terms, first, every),
+        Some(Format::F32) => add::<4>(sum, Format::F32, products, terms, first, every),
+        Some(Format::BF16) => add::<2>(sum, Format::BF16, products, terms, first, every),
+        _ => add::<2>(sum, Format::F16, products, terms, first, every),
+    }
+}
+
 #[inline(always)]
 fn add<const SIZE: usize>(
     sum: &mut Accumulator,
     format: Format,
     products: bool,
-    terms: &[Array],
+    terms: &[&[u8]],
     first: usize,
     every: usize,
 ) {
     let column = |index: usize| {
-        let elements = terms[index].as_bytes().as_chunks::<SIZE>().0;
+        let elements = terms[index].as_chunks::<SIZE>().0;
         (0..elements.len() / every).map(move |step| {
             let element = &elements[first + step * every];
             let mut word = [0; 8];
