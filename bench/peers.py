@@ -110,18 +110,23 @@ def numpy(job: Job) -> Evaluate:
     return eager(plain(job.row), numpy_names(), job, lambda array: array)
 
 
-def numexpr(job: Job) -> Evaluate:
-    library = importlib.import_module("numexpr")
-    library.set_num_threads(job.threads)
-    values = dict(job.inputs)
+def numexpr_text(row: Row, dtype: Any, arrays: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The row in numexpr's language, and the value of each name."""
+    values = dict(arrays)
 
     # A literal would be a double, and take the whole expression with it.
     def typed(value: float) -> str:
         name = f"k{len(values)}"
-        values[name] = job.out.dtype.type(value)
+        values[name] = dtype(value)
         return name
 
-    text = "sum(a*b)" if job.row.name == "dot" else plain(job.row, typed)
+    return "sum(a*b)" if row.name == "dot" else plain(row, typed), values
+
+
+def numexpr(job: Job) -> Evaluate:
+    library = importlib.import_module("numexpr")
+    library.set_num_threads(job.threads)
+    text, values = numexpr_text(job.row, job.out.dtype.type, job.inputs)
     kind = library.necompiler.getType(job.out)
     compiled = library.NumExpr(text, [(name, kind) for name in values], truediv=True)
     out = None if job.row.total else job.out

@@ -15,6 +15,7 @@ from pathlib import Path
 import results
 from backends import backends
 from elementary import elementary
+from fresh import fresh
 from merge import merge
 from native import SCRATCH, TARGET, Kernel, Library
 from peers import PEERS
@@ -140,4 +141,5 @@ SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "math": elementary,
     "kernels": kernels,
     "backends": backends,
+    "fresh": fresh,
 }

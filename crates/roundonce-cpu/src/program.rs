@@ -36,6 +36,14 @@ impl<O: Operation> Program<O> {
     }
 }
 
+impl<O> Program<O> {
+    /// The steps of the loop over groups, whose cold blocks follow its return.
+    pub fn instructions(&self) -> usize {
+        let from_loop = self.kernel.iter().skip_while(|step| !matches!(step, Step::LoopStart(_)));
+        from_loop.take_while(|step| !matches!(step, Step::Return)).count()
+    }
+}
+
 /// Which functions the kernel reaches.
 fn called(module: &Module) -> Vec<bool> {
     let mut called = vec![false; module.functions.len()];
@@ -68,6 +76,8 @@ pub(crate) struct Image {
     pub scratch_bytes: usize,
     /// The invocations in a group.
     pub lanes: usize,
+    /// What [`Program::instructions`] counts.
+    pub instructions: usize,
 }
 
 impl Image {

@@ -15,6 +15,7 @@ pub struct Routine {
     rows_entry: Option<usize>,
     scratch_bytes: usize,
     lanes: usize,
+    instructions: usize,
     /// The position and the element size of each output.
     outputs: Vec<(usize, usize)>,
 }
@@ -29,6 +30,7 @@ impl Routine {
             rows_entry: image.rows_entry,
             scratch_bytes: image.scratch_bytes,
             lanes: image.lanes,
+            instructions: image.instructions,
             outputs: outputs.map(|(position, param)| (position, param.ty.size())).collect(),
         })
     }
@@ -93,5 +95,9 @@ impl Executable for Routine {
 
     fn lanes(&self) -> usize {
         self.lanes
+    }
+
+    fn instructions(&self) -> Option<usize> {
+        Some(self.instructions)
     }
 }

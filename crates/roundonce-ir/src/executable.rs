@@ -47,6 +47,11 @@ pub trait Executable: Send + Sync {
     fn lanes(&self) -> usize {
         1
     }
+
+    /// The instructions that a group takes if no loop repeats and no cold block runs, where that is known.
+    fn instructions(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// [`Executable::run_rows`], by a call for each row.

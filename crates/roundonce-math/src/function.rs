@@ -123,8 +123,10 @@ macro_rules! define {
             /// A cheaper estimate than that of [`apply`](Self::apply), if the function has one in this
             /// format and these lanes: the same result, and where it is in doubt.
             pub fn first_try<L: Lanes>(self, cx: L, format: Format, x: L::F32) -> Option<(L::F32, L::Mask)> {
-                match format {
-                    Format::F32 => quick::estimate(self, cx, x),
+                match (format, self) {
+                    (Format::F32, Self::Sin) => Some(single::trig::ordinary_sine(cx, x, 0.0)),
+                    (Format::F32, Self::Cos) => Some(single::trig::ordinary_sine(cx, x, 0.5)),
+                    (Format::F32, _) => quick::estimate(self, cx, x),
                     _ => rough::estimate(self, cx, format, x),
                 }
             }

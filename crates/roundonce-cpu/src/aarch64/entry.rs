@@ -30,6 +30,7 @@ pub(super) fn encode(program: &Program<Arm>, params: &[Param]) -> Image {
     // A listing needs something to put the label on.
     bytes.resize(bytes.len().max(pool_start + SLOT), 0);
     Image {
+        instructions: program.instructions(),
         rows_entry: None,
         bytes,
         code_size,

@@ -95,6 +95,7 @@ pub(super) fn encode(
     asm.raw(&program.pool.bytes);
     let (scratch_bytes, lanes) = (frame.scratch_bytes(), program.lanes);
     Image {
+        instructions: program.instructions(),
         bytes: asm.bytes,
         code_size,
         pool_start,

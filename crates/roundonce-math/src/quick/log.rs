@@ -11,12 +11,13 @@
 
 use super::ENTRIES;
 use crate::estimate::Estimate;
-use crate::kit::two_to;
+use crate::kit::{at_least, at_most, two_to};
 use crate::pair::{nudge, two_fma};
 use crate::pieces::RECIPROCALS;
 use crate::single::steps::{Attempt, outside, row, split_binade};
+use roundonce_core::lanes::exact::fast_two_sum;
 use roundonce_core::lanes::polynomial::horner;
-use roundonce_core::lanes::{Lane, Lanes, Real};
+use roundonce_core::lanes::{Lane, Lanes, Mask, Ordered, Real};
 
 const ROUNDINGS: f32 = 6.5 * two_to(-24) as f32;
 /// The bits of the least m: half an interval below ¾, so that 1 is in the middle of one.
@@ -36,11 +37,30 @@ pub struct Base {
 
 impl Base {
     pub fn logarithm<L: Lanes>(&'static self, x: L::F32) -> Attempt<L> {
+        self.estimate::<L>(x, |z, low| (z, low)).round()
+    }
+
+    /// Near zero z is x itself. Elsewhere what the sum with 1 rounds off, over that sum, joins the lower words.
+    pub fn logarithm_1p<L: Lanes>(&'static self, x: L::F32) -> Attempt<L> {
+        let (sum, is_near) =
+            (fast_two_sum(at_least(x, 1.0), at_most(x, 1.0)), x.abs().lt(1.0_f32 / 128.0));
+        let amend = |z, low: L::F32| {
+            is_near.select((x, low), (z, (sum.lo / sum.hi).fma(self.slope[0], low)))
+        };
+        self.estimate::<L>(sum.hi, amend).signed_as(x).round()
+    }
+
+    /// `amend` may change z and the lower word of the constants.
+    fn estimate<L: Lanes>(
+        &'static self,
+        x: L::F32,
+        amend: impl FnOnce(L::F32, L::F32) -> (L::F32, L::F32),
+    ) -> Estimate<L::F32> {
         let (n, m, place) = split_binade::<L>(x, LEAST);
         let index = place >> 18_u32;
         let ([c], [high, low]) =
             (row::<L, _, _>(&RECIPROCALS, index), row::<L, _, _>(&self.logarithms, index));
-        let (z, low) = (m.fma(c, -1.0_f32), n.fma(self.of_2[1], low));
+        let (z, low) = amend(m.fma(c, -1.0_f32), n.fma(self.of_2[1], low));
 
         let (square, [slope, slope_rest]) = (z * z, self.slope);
         let linear = two_fma(z, x.lanes().f32(slope), n.fma(self.of_2[0], high));
@@ -48,6 +68,6 @@ impl Base {
         let value = nudge(linear, square.fma(horner(z, &self.tail), small));
         let share = square.fma(0.51 * slope, low.abs());
         let estimate = Estimate::in_proportion(value, share, ROUNDINGS);
-        estimate.unless(outside::<L>(x, f32::MIN_POSITIVE, f32::INFINITY)).round()
+        estimate.unless(outside::<L>(x, f32::MIN_POSITIVE, f32::INFINITY))
     }
 }

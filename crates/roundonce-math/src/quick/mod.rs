@@ -28,6 +28,7 @@ pub fn estimate<L: Lanes>(function: Function, cx: L, x: L::F32) -> Option<Attemp
         Function::Log => BASE_E.logarithm::<L>(x),
         Function::Log2 => BASE_2.logarithm::<L>(x),
         Function::Log10 => BASE_10.logarithm::<L>(x),
+        Function::Log1p => BASE_E.logarithm_1p::<L>(x),
         Function::Tanh => piecewise::tanh::<L>(x),
         Function::Erf => piecewise::erf::<L>(x),
         Function::Atan => piecewise::atan::<L>(x),

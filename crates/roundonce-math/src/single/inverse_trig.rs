@@ -38,8 +38,10 @@ pub fn asin<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
 pub fn acos<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     let (cx, x) = (to.cx, to.cx.widen(x));
     let (arc, large) = arc::<L>(x.abs());
-    let (sign, quarter) = (cx.f64(1.0).copysign(L::F64::from_bits(x.to_bits())), cx.f64(QUARTER_TURN));
-    let estimate = large.select(sign.fma(arc, sign.fma(-QUARTER_TURN, quarter)), (-sign).fma(arc, quarter));
+    let (sign, quarter) =
+        (cx.f64(1.0).copysign(L::F64::from_bits(x.to_bits())), cx.f64(QUARTER_TURN));
+    let estimate =
+        large.select(sign.fma(arc, sign.fma(-QUARTER_TURN, quarter)), (-sign).fma(arc, quarter));
     to.settle(estimate, ("math.acos", x, accurate::acos))
 }
 
@@ -59,7 +61,8 @@ pub fn atan<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
     // -1 above 1, and otherwise 1. Without a choice, scalar code has no branch to mispredict.
     let (a, one) = (x.abs(), to.cx.f32(1.0));
     let side = one.copysign(L::F32::from_bits((one - a).to_bits()));
-    let (estimate, accurate) = angle(to.cx, [side.fma(-0.5_f32, 0.5_f32), at_most(a, 1.0) * side, at_least(a, 1.0)]);
+    let (estimate, accurate) =
+        angle(to.cx, [side.fma(-0.5_f32, 0.5_f32), at_most(a, 1.0) * side, at_least(a, 1.0)]);
     times_sign::<L>(to.settle(estimate, accurate), x.to_bits())
 }
 

@@ -22,15 +22,20 @@ pub struct Target<L> {
 /// The accurate path of a function: its name, its arguments and its body.
 pub type Fallback<L, A> = (&'static str, A, fn(L, A) -> Scaled<L, Wide<L>>);
 
+/// Whether an estimate is within its error of a tie between normal f32.
+#[inline(always)]
+pub fn is_near_tie<L: Lanes>(cx: L, estimate: L::F64) -> L::Mask {
+    // An f64 has 29 bits more than an f32, and the error is below `margin` units of the last.
+    let (spare, margin) = ((1_u32 << 29) - 1, 1_u32 << (53 - ESTIMATE_BITS));
+    let past_tie = cx.truncate(estimate.to_bits()) + ((1_u32 << 28) + margin);
+    (past_tie & (spare & !(2 * margin - 1))).eq(0_u32)
+}
+
 impl<L: Lanes> Target<L> {
     /// Rounds the estimate of a function whose values are never near a tie between subnormal f32.
     #[inline(always)]
     pub fn settle<A: Bundle<L>>(self, estimate: L::F64, fallback: Fallback<L, A>) -> L::F32 {
-        // An f64 has 29 bits more than an f32, and the error is below `margin` units of the last.
-        let (spare, margin) = ((1_u32 << 29) - 1, 1_u32 << (53 - ESTIMATE_BITS));
-        let past_tie = self.cx.truncate(estimate.to_bits()) + ((1_u32 << 28) + margin);
-        let doubtful = (past_tie & (spare & !(2 * margin - 1))).eq(0_u32);
-        self.finish(self.cx.narrow(estimate), doubtful, fallback)
+        self.finish(self.cx.narrow(estimate), is_near_tie(self.cx, estimate), fallback)
     }
 
     /// The same for any function, by rounding both ends of the error interval.

@@ -8,12 +8,17 @@
 //! continued fraction (2^-42.2): 2^-40.
 
 use super::Target;
-use super::steps::outside;
+use super::steps::{Attempt, outside};
+use super::target::is_near_tie;
 use crate::accurate::trig as accurate;
 use crate::coefficients::{SIN_PI, TAN_DENOMINATOR, TAN_NUMERATOR};
 use crate::kit::{ROUNDER, at_least, polynomial};
 use crate::tables::FRAC_1_PI;
 use roundonce_core::lanes::{Lanes, Mask, Ordered, Real};
+
+const INVERSE_PI: [f64; 2] = [f64::from_bits(FRAC_1_PI[0][0]), f64::from_bits(FRAC_1_PI[1][0])];
+/// From here up, the reduction needs the table.
+const HUGE: f32 = (1_u64 << 33) as f32;
 
 /// One part of the entry of [`FRAC_1_PI`] for `x`, which is the value of an f32.
 #[inline(always)]
@@ -33,11 +38,10 @@ fn split<L: Lanes>(x: L::F64, [high, low]: [L::F64; 2], shift: f64) -> (L::F64, 
 
 #[inline(always)]
 fn reduce<L: Lanes>(cx: L, x: L::F32, factor: f64, shift: f64) -> (L::F64, L::U64) {
-    const INVERSE_PI: [f64; 2] = [f64::from_bits(FRAC_1_PI[0][0]), f64::from_bits(FRAC_1_PI[1][0])];
     let wide = cx.widen(x);
     let usual =
         split::<L>(wide, [cx.f64(factor * INVERSE_PI[0]), cx.f64(factor * INVERSE_PI[1])], shift);
-    let huge = !outside::<L>(x.abs(), (1_u64 << 33) as f32, f32::INFINITY);
+    let huge = !outside::<L>(x.abs(), HUGE, f32::INFINITY);
     cx.patch(
         usual,
         huge,
@@ -52,21 +56,26 @@ fn reduce<L: Lanes>(cx: L, x: L::F32, factor: f64, shift: f64) -> (L::F64, L::U6
     )
 }
 
-/// sin(x + π·shift).
+/// sin(π·(turns + r)).
 #[inline(always)]
-fn shifted_sine<L: Lanes>(cx: L, x: L::F32, shift: f64) -> L::F64 {
-    let (r, turns) = reduce(cx, x, 1.0, shift);
+fn sine<L: Lanes>((r, turns): (L::F64, L::U64)) -> L::F64 {
     polynomial(r * r, &SIN_PI) * L::F64::from_bits(r.to_bits() ^ turns << 63_u64)
+}
+
+/// sin(x + π·shift) in f32, with a huge argument and a NaN left in doubt, so that one test serves for all.
+pub fn ordinary_sine<L: Lanes>(cx: L, x: L::F32, shift: f64) -> Attempt<L> {
+    let estimate = sine::<L>(split::<L>(cx.widen(x), INVERSE_PI.map(|word| cx.f64(word)), shift));
+    (cx.narrow(estimate), is_near_tie(cx, estimate) | !x.abs().lt(HUGE))
 }
 
 #[inline(always)]
 pub fn sin<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
-    to.settle(shifted_sine(to.cx, x, 0.0), ("math.sin", to.cx.widen(x), accurate::sin))
+    to.settle(sine::<L>(reduce(to.cx, x, 1.0, 0.0)), ("math.sin", to.cx.widen(x), accurate::sin))
 }
 
 #[inline(always)]
 pub fn cos<L: Lanes>(to: Target<L>, x: L::F32) -> L::F32 {
-    to.settle(shifted_sine(to.cx, x, 0.5), ("math.cos", to.cx.widen(x), accurate::cos))
+    to.settle(sine::<L>(reduce(to.cx, x, 1.0, 0.5)), ("math.cos", to.cx.widen(x), accurate::cos))
 }
 
 #[inline(always)]

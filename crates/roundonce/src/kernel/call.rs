@@ -98,7 +98,8 @@ impl Kernel {
         if is_total
             && args.len() == inputs.len()
             && self.0.threads.grain.is_none()
-            && let Some(bits) = unsafe { runtime::total(code, reduction.fold, &inputs, output.dtype())? }
+            && let Some(bits) =
+                unsafe { runtime::total(code, reduction.fold, &inputs, output.dtype())? }
         {
             // SAFETY: the output is one element on the host.
             unsafe { runtime::store(output, 0, bits) };

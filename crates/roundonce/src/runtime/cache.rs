@@ -54,8 +54,12 @@ pub(super) struct Hints {
 }
 
 /// Roughly how many vector instructions one invocation takes, and at least 1.
-fn work(module: &Module) -> usize {
+fn work(module: &Module, code: Option<&dyn Executable>) -> usize {
     let kernel = &module.kernel;
+    // What a math function costs varies tenfold with its format and the processor, so its code is counted. An
+    // instruction for eight lanes weighs one and a half, since most wait for the one before.
+    let is_math = |inst: &&roundonce_ir::Inst| matches!(inst.kind, Kind::Op(Op::Math(_)));
+    let counted = code.and_then(|code| Some(12 * code.instructions()? / code.lanes()));
     let of_operation = |op: Op, size: usize, is_float: bool| match op {
         Op::Math(_) if size == 8 => 180,
         Op::Math(_) => 60,
@@ -71,7 +75,11 @@ fn work(module: &Module) -> usize {
         }
         _ => 1,
     };
-    kernel.body.insts.iter().map(of_inst).sum()
+    let insts = &kernel.body.insts;
+    match counted.filter(|_| insts.iter().any(|inst| is_math(&inst))) {
+        Some(counted) => counted.max(insts.iter().filter(|inst| !is_math(inst)).map(of_inst).sum()),
+        None => insts.iter().map(of_inst).sum(),
+    }
 }
 
 /// One map on one back end.
@@ -91,8 +99,8 @@ pub(crate) struct Compiled {
 impl Compiled {
     fn new(key: Key) -> Result<Self> {
         let module = key.map.module(&[]);
-        let (general, work) =
-            (key.backend.load(key.backend.home(), &module, key.fused)?, work(&module));
+        let general = key.backend.load(key.backend.home(), &module, key.fused)?;
+        let work = work(&module, general.program.executable());
         let slowdown = if general.backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
         let cost = key.map.bytes_per_element() + work * slowdown;
         // The interpreter stays literal, as the reference for everything else.

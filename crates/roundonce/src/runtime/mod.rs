@@ -20,8 +20,8 @@ mod variants;
 
 pub(crate) use cache::{Compiled, INTERPRETER_SLOWDOWN, compiled};
 pub(crate) use elementwise::{copy, execute, identity};
-pub use interrupt::interruptible;
 pub(crate) use helpers::{MAX_THREADS, available_threads};
+pub use interrupt::interruptible;
 pub(crate) use pool::Threads;
 pub(crate) use product::{Multiplying, Pieces};
 pub(crate) use reduce::{Shards, Terms, accumulate, reduce, store, total};

@@ -47,7 +47,7 @@ impl Threads {
     /// The fewest elements that are worth a thread, at this cost each.
     #[inline]
     pub(super) fn grain(self, cost: usize) -> usize {
-        self.grain.unwrap_or_else(|| (work_per_thread() >> cost.ilog2()).max(64))
+        self.grain.unwrap_or_else(|| (work_per_thread() / cost).max(64))
     }
 
     /// Calls `work` on disjoint ranges that cover `all`. The calling thread takes its share.
@@ -84,7 +84,8 @@ impl Threads {
         let grain = self.grain(cost);
         let is_brief = all.len() < 2 * grain;
         let team = Team::current();
-        let awake_grain = if team.is_some() || self.grain.is_some() { grain } else { grain / AWAKE };
+        let awake_grain =
+            if team.is_some() || self.grain.is_some() { grain } else { grain / AWAKE };
         if is_brief && (self.limit == 1 || all.len() < 2 * awake_grain) {
             // Less than a grain is not worth asking whether to stop.
             return if all.len() < grain { work(all) } else { E::poll().and_then(|()| work(all)) };
@@ -93,7 +94,8 @@ impl Threads {
         let most = if self.limit == 0 { helpers.available() } else { self.limit };
         let [threads, worth] = [awake_grain, grain].map(|it| (all.len() / it).clamp(1, most));
         // In a loop of brief calls, one part each stays in the same processor's cache.
-        let share = all.len().div_ceil(if is_brief || threads == 1 { threads } else { threads * parts });
+        let share =
+            all.len().div_ceil(if is_brief || threads == 1 { threads } else { threads * parts });
         // Parts of whole cache lines keep threads from writing to the same one.
         let part = share.min(WORK_PER_PART.div_ceil(cost.max(1))).next_multiple_of(grain.min(64));
         let next = AtomicUsize::new(all.start);

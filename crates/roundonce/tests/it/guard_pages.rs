@@ -138,7 +138,7 @@ fn long_sums_keep_within_their_arrays() {
 fn tables_keep_within_their_arrays() {
     // This many elements pay for a table at once.
     const FIRST: usize = 1 << 18;
-    for text in ["tanh(x) < 0.25", "tanh(x) + 0.25", "f64(tanh(x)) + 0.25"] {
+    for text in ["softplus(x) < 0.25", "softplus(x) + 0.25", "f64(softplus(x)) + 0.25"] {
         let kernel = compile(text, Bf16, Backend::Auto);
         if kernel.backend() == Backend::Reference {
             return eprintln!("skipped: the interpreter makes no tables");

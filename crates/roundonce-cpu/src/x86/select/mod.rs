@@ -142,7 +142,7 @@ impl<const BYTES: usize> Isa for Avx<BYTES> {
     const REGISTERS: usize = if BYTES == 64 { 32 } else { 16 };
     // Fewer ports serve 512 bits, so there is less idle time to fill, and constants get the rest.
     const LIVE_REGISTERS: usize = if BYTES == 64 { 24 } else { 20 };
-    const STRAIGHT_REGISTERS: usize = if BYTES == 64 { 40 } else { 20 };
+    const STRAIGHT_REGISTERS: usize = if BYTES == 64 { 56 } else { 20 };
     const MASK_REGISTERS: usize = if BYTES == 64 { 7 } else { 0 };
     const VECTOR_BYTES: usize = BYTES;
     const LARGEST_PERMUTED_TABLE: usize =

@@ -51,7 +51,9 @@ impl Guess {
     pub fn keep(self, code: &Compiled) {
         // Threads need not fight over its cache line while the data stays alike.
         if self != Self::latest(code) {
-            code.hints.guess.store(u32::from(self.scale as u16) | u32::from(self.wariness) << 16, Relaxed);
+            code.hints
+                .guess
+                .store(u32::from(self.scale as u16) | u32::from(self.wariness) << 16, Relaxed);
         }
     }
 
@@ -69,13 +71,15 @@ impl Guess {
         sum: &mut Accumulator,
         mut launch: impl FnMut(Attempt<'_>, &mut [u64]) -> Result<()>,
     ) -> Result<Outcome> {
-        let (most_steps, wide) = (RUNS * RUN / Fixed::streams(code.map()), Fixed { wide: true, ..narrow });
+        let (most_steps, wide) =
+            (RUNS * RUN / Fixed::streams(code.map()), Fixed { wide: true, ..narrow });
         let mut count = length.min(most_steps * MOST_LANES / 2);
         // The first try measures the terms, so the second is right unless another thread changes them.
         for _ in 0..if self.is_hopeless() { 0 } else { 2 } {
             let fixed = if self.wariness > 0 { wide } else { narrow };
             let program = code.fold(Place::Host, Loop::Fixed(fixed))?;
-            let lanes = 1 << program.executable().map_or(0, |it| it.lanes()).clamp(4, MOST_LANES).ilog2();
+            let lanes =
+                1 << program.executable().map_or(0, |it| it.lanes()).clamp(4, MOST_LANES).ilog2();
             let (steps, scales) = ((length / lanes).min(most_steps), fixed.scales());
             let scale = i32::from(self.scale).clamp(*scales.start(), *scales.end());
             let mut state = SmallVec::<[u64; 8 * MOST_LANES]>::new();

@@ -18,9 +18,9 @@ mod tile;
 mod wide;
 mod worker;
 
-pub(super) use partial::{Partial, whole};
 pub(crate) use packed::total;
-pub(crate) use results::{Terms, accumulate, reduce, store};
+pub(super) use partial::{Partial, whole};
 pub(super) use results::each_partial;
+pub(crate) use results::{Terms, accumulate, reduce, store};
 pub(super) use settling::{State, doubtful};
 pub(crate) use shard::Shards;

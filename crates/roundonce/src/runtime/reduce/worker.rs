@@ -288,7 +288,14 @@ fn extreme(op: Op, format: Format, floats: &[u64]) -> u64 {
 }
 
 /// Adds one in `every` of some packed terms, or of their `products`, from the `first` on.
-pub(super) fn add_elements(sum: &mut Accumulator, ty: DType, products: bool, terms: &[&[u8]], first: usize, every: usize) {
+pub(super) fn add_elements(
+    sum: &mut Accumulator,
+    ty: DType,
+    products: bool,
+    terms: &[&[u8]],
+    first: usize,
+    every: usize,
+) {
     match ty.format() {
         Some(Format::F64) => add::<8>(sum, Format::F64, products, terms, first, every),
         Some(Format::F32) => add::<4>(sum, Format::F32, products, terms, first, every),

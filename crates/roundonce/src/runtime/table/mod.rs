@@ -39,6 +39,8 @@ impl Collapse {
         let kind = match (&map.input_types[..], &map.result_types[..]) {
             _ if work <= LOOKUP_WORK => return None,
             ([input], &[result]) if input.size() == 2 => Kind::Whole(result),
+            // The rest of the work remains, and a vector's lookups are slower.
+            _ if work <= 2 * LOOKUP_WORK => return None,
             _ => Kind::Parts(parts::find(map)?),
         };
         Some(Self { kind, state: Mutex::default() })
