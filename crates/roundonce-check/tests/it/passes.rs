@@ -1,7 +1,8 @@
 //! No pass changes a result: the suite runs on the interpreter, through each of them.
 
 use crate::rewrite::with_odd_nans;
-use roundonce_check::{conformance_tests, reference};
+use roundonce_check::math::{Extent, Subject};
+use roundonce_check::{Report, Suite, conformance_tests, reference};
 use roundonce_ir::{DType, Executable, Kind, Module, Op, Rounding, passes, verify};
 
 type Compiled = Result<Box<dyn Executable>, String>;
@@ -73,4 +74,21 @@ mod poorest_target {
     use super::*;
 
     conformance_tests!(|module, fused| machine(module, fused, fewest); without "math.");
+}
+
+/// So that a machine without AVX-512 tests them too.
+#[test]
+fn the_first_tries_with_larger_tables_match_the_oracle() {
+    let prepared = |module: &Module, entries| {
+        passes::prepare_for_tables(module, true, entries, |op, _| !matches!(op, Op::Math(_)))
+    };
+    let differs = |it: &Subject| {
+        it.ty == DType::F32 && prepared(&it.kernel(), 32).tables != prepared(&it.kernel(), 8).tables
+    };
+    let backend = |module: &Module, fused| reference(&with_odd_nans(&prepared(module, 32)), fused);
+    let suite = Suite::new(&backend);
+    let report: Report =
+        Subject::all().filter(differs).map(|it| suite.math(it, Extent::Sample)).sum();
+    report.assert_passed();
+    assert_eq!(report.kernels, 14);
 }

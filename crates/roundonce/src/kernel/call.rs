@@ -94,16 +94,15 @@ impl Kernel {
             .map(|input| self.array(input.source, args, outputs))
             .collect::<Result<Few<_>>>()?;
         let is_total = reduction.axes.is_none() && !reduction.keepdims && output.shape().is_empty();
-        // SAFETY: the views vouch for their memory, and the types have been checked.
-        if is_total
-            && args.len() == inputs.len()
-            && self.0.threads.grain.is_none()
-            && let Some(bits) =
-                unsafe { runtime::total(code, reduction.fold, &inputs, output.dtype())? }
-        {
-            // SAFETY: the output is one element on the host.
-            unsafe { runtime::store(output, 0, bits) };
-            return Ok(true);
+        if is_total && args.len() == inputs.len() && self.0.threads.grain.is_none() {
+            // SAFETY: the views vouch for their memory, the types have been checked, and the output
+            // is one element on the host.
+            unsafe {
+                if let Some(bits) = runtime::total(code, reduction.fold, &inputs, output.dtype())? {
+                    runtime::store(output, 0, bits);
+                    return Ok(true);
+                }
+            }
         }
         let (all, scalars) = (
             self.extents(&Few::from_iter(args.iter().map(Arg::shape)), &[])?,

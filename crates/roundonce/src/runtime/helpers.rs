@@ -17,6 +17,9 @@ pub(crate) const MAX_THREADS: usize = 1024;
 /// How long a thread looks for something to do before it sleeps.
 const WATCH: Duration = Duration::from_micros(100);
 
+/// How long a caller then sleeps at a time.
+const NAP: Duration = Duration::from_millis(10);
+
 type Work<'a> = &'a (dyn Fn() + Sync);
 
 struct Job {
@@ -87,7 +90,13 @@ impl Helpers {
 
     /// Calls `work` on this thread, and on as many of `wanted` others as come before it returns here.
     /// It wakes as many as it is `worth`, and the rest only if it follows closely on a job like it.
-    pub(super) fn run(&'static self, wanted: usize, worth: usize, work: Work<'_>) {
+    /// While they take long to finish, it calls `meanwhile` now and then.
+    pub(super) fn run(
+        &'static self,
+        [wanted, worth]: [usize; 2],
+        work: Work<'_>,
+        meanwhile: &dyn Fn(),
+    ) {
         let job = Arc::new(Job {
             // SAFETY: this function withdraws the job and waits for its helpers, also after a panic.
             work: unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) },
@@ -96,7 +105,7 @@ impl Helpers {
             panic: Mutex::new(None),
         });
         self.post(&job, wanted, worth);
-        let outcome = catch_unwind(AssertUnwindSafe(work));
+        let mut outcome = catch_unwind(AssertUnwindSafe(work));
         if self.posted.load(Ordering::Acquire) > 0 {
             let mut board = lock(&self.board);
             board.jobs.retain(|posted| !Arc::ptr_eq(&posted.0, &job));
@@ -105,7 +114,8 @@ impl Helpers {
         let is_done = || job.running.load(Ordering::Acquire) == 0;
         if !is_done() && !watch(Instant::now(), is_done) {
             while !is_done() {
-                thread::park();
+                thread::park_timeout(NAP);
+                outcome = outcome.and_then(|()| catch_unwind(AssertUnwindSafe(meanwhile)));
             }
         }
         self.claimed.fetch_sub(wanted, Ordering::Relaxed);
@@ -183,10 +193,11 @@ mod tests {
         let helpers = fresh();
         for _ in 0..3 {
             let (all, came) = (Barrier::new(4), AtomicUsize::new(0));
-            helpers.run(3, 3, &|| {
+            let work = || {
                 all.wait();
                 came.fetch_add(1, Ordering::Relaxed);
-            });
+            };
+            helpers.run([3, 3], &work, &|| {});
             assert_eq!(came.into_inner(), 4);
             thread::sleep(20 * WATCH);
         }
@@ -195,7 +206,7 @@ mod tests {
     #[test]
     fn a_lone_brief_job_starts_no_thread() {
         let helpers = fresh();
-        helpers.run(3, 0, &|| {});
+        helpers.run([3, 0], &|| {}, &|| {});
         assert_eq!(lock(&helpers.board).threads, 0);
     }
 
@@ -207,7 +218,7 @@ mod tests {
             assert_eq!(thread::current().id(), caller);
         };
         for _ in 0..2 {
-            assert!(catch_unwind(AssertUnwindSafe(|| helpers.run(1, 1, &work))).is_err());
+            assert!(catch_unwind(AssertUnwindSafe(|| helpers.run([1, 1], &work, &|| {}))).is_err());
         }
     }
 
@@ -216,11 +227,12 @@ mod tests {
         let helpers = fresh();
         let call = |round: usize| {
             let (started, ended) = (AtomicUsize::new(0), AtomicUsize::new(0));
-            helpers.run(2, round % 3, &|| {
+            let work = || {
                 started.fetch_add(1, Ordering::Relaxed);
                 thread::yield_now();
                 ended.fetch_add(1, Ordering::Relaxed);
-            });
+            };
+            helpers.run([2, round % 3], &work, &|| {});
             let started = started.into_inner();
             assert!((1..=3).contains(&started) && ended.into_inner() == started);
         };

@@ -1,11 +1,11 @@
 //! Sharing a range of elements among threads.
 
 use super::helpers::{Helpers, available_threads};
-use super::interrupt::Failure;
+use super::interrupt::{Failure, following};
 use super::team::Team;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// The least work for one thread, in units of [`Compiled::cost`](super::Compiled::cost): some tens
 /// of microseconds, which is what waking it takes.
@@ -99,23 +99,53 @@ impl Threads {
         // Parts of whole cache lines keep threads from writing to the same one.
         let part = share.min(WORK_PER_PART.div_ceil(cost.max(1))).next_multiple_of(grain.min(64));
         let next = AtomicUsize::new(all.start);
-        let failure = OnceLock::new();
+        let (failure, stopped) = (OnceLock::new(), AtomicBool::new(false));
+        let note = |outcome: Result<(), E>| {
+            if let Err(error) = outcome {
+                failure.get_or_init(|| error);
+                stopped.store(true, Ordering::Release);
+            }
+        };
         let take_parts = || {
             while let start = next.fetch_add(part, Ordering::Relaxed)
                 && start < all.end
                 && failure.get().is_none()
             {
-                if let Err(error) = E::poll().and_then(|()| work(start..all.end.min(start + part)))
-                {
-                    failure.get_or_init(|| error);
-                }
+                note(E::poll().and_then(|()| work(start..all.end.min(start + part))));
             }
         };
+        let join = || following(&stopped, take_parts);
         match team {
             _ if threads == 1 => take_parts(),
-            Some(team) => team.run(threads, &take_parts),
-            None => helpers.run(threads - 1, worth - 1, &take_parts),
+            Some(team) => team.run(threads, &join),
+            None => helpers.run([threads - 1, worth - 1], &join, &|| note(E::poll())),
         }
         failure.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::interruptible;
+    use crate::{Error, ErrorKind};
+    use std::sync::Barrier;
+
+    #[test]
+    fn an_interruption_reaches_a_helper_after_the_caller_has_done_its_part() {
+        static IS_ASKED: AtomicBool = AtomicBool::new(false);
+        let (caller, both) = (std::thread::current().id(), Barrier::new(2));
+        let work = |_| {
+            both.wait();
+            while std::thread::current().id() != caller {
+                IS_ASKED.store(true, Ordering::Relaxed);
+                Error::poll()?;
+            }
+            Ok::<_, Error>(())
+        };
+        let threads = Threads { limit: 2, grain: Some(1) };
+        let outcome =
+            interruptible(|| IS_ASKED.load(Ordering::Relaxed), || threads.split(0..2, 1, work));
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Interrupted);
     }
 }

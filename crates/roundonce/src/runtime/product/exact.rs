@@ -7,8 +7,9 @@ use super::tiles::Doubt;
 use crate::accumulator::{Bins, Factors};
 use crate::array::layout::{Layout, Shape, locate};
 use crate::array::{Block, RawView};
+use crate::runtime::interrupt::Failure;
 use crate::runtime::reduce::store;
-use crate::{Accumulator, DType, Result};
+use crate::{Accumulator, DType, Error, Result};
 
 /// Doubts are taken in rectangles of so many rows and columns, whose lines are then taken apart once for many.
 const RECTANGLE: [usize; 2] = [32, 32];
@@ -44,7 +45,7 @@ impl Packing<'_> {
                 .map(|side| Vec::from_iter(lines[side].iter().map(|&line| self.line(side, line))));
             sums.resize_with(pairs.len(), Accumulator::new);
             for terms in (0..depths.count()).map(|number| self.block.inner(depths.block(number))) {
-                product.poll()?;
+                Error::poll()?;
                 for side in 0..2 {
                     // SAFETY: the caller's promise is passed on.
                     unsafe {

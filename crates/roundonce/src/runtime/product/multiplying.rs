@@ -6,10 +6,9 @@ use crate::array::layout::{Few, size};
 use crate::array::{Block, Grid, RawView};
 use crate::plan::Contraction;
 use crate::runtime::cache::Compiled;
-use crate::runtime::interrupt::Failure;
 use crate::runtime::pool::Threads;
-use crate::{DType, Error, ErrorKind, Result};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use crate::{DType, Result};
+use std::sync::atomic::AtomicUsize;
 
 pub(crate) struct Multiplying<'a> {
     pub(super) contraction: &'a Contraction,
@@ -23,7 +22,6 @@ pub(crate) struct Multiplying<'a> {
     pub(super) grain: Option<usize>,
     /// How finely the latest tile had to be estimated, and how many tiles have begun. It changes no result.
     pub(super) hints: [AtomicUsize; 2],
-    is_stopped: AtomicBool,
 }
 
 impl<'a> Multiplying<'a> {
@@ -44,16 +42,7 @@ impl<'a> Multiplying<'a> {
         });
         let (types, is_resident) =
             (operands.iter().map(|it| it.0).collect(), [0, 1].map(|it| operands[it].1.is_some()));
-        Self {
-            contraction,
-            code,
-            types,
-            closest,
-            grain,
-            is_resident,
-            hints: Default::default(),
-            is_stopped: false.into(),
-        }
+        Self { contraction, code, types, closest, grain, is_resident, hints: Default::default() }
     }
 
     /// The tiles of a block of the result that is not empty, and a rough measure of the time for each.
@@ -127,15 +116,6 @@ impl<'a> Multiplying<'a> {
                 &Few::from_elem(0, read.shape.len()),
             )),
             _ => pieces(operand, &read, &mut take),
-        }
-    }
-
-    /// Fails if the call has been interrupted. Only the caller's thread is told so, and it tells the others.
-    pub(super) fn poll(&self) -> Result<()> {
-        Error::poll().inspect_err(|_| self.is_stopped.store(true, Ordering::Relaxed))?;
-        match self.is_stopped.load(Ordering::Relaxed) {
-            true => Err(Error::new(ErrorKind::Interrupted, "the call was interrupted")),
-            false => Ok(()),
         }
     }
 }

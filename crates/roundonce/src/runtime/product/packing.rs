@@ -9,7 +9,8 @@ use crate::array::{Block, Grid, RawView};
 use crate::error::stopped;
 use crate::loops::fixed::as_u32;
 use crate::loops::product::{DEPTH, Measure, PITCHES, ProductKernel, Sums, Tile, WIDTH};
-use crate::{Backend, DType, Result};
+use crate::runtime::interrupt::Failure;
+use crate::{Backend, DType, Error, Result};
 use roundonce_ir::{Executable, float_state};
 use smallvec::SmallVec;
 
@@ -181,7 +182,7 @@ impl<'a> Packing<'a> {
         let kernels = if multiplies { self.kernels(sums)? } else { Few::new() };
         self.measures = [self.rows + MOST_ROWS, self.strips.len() * WIDTH].map(Measures::new);
         for number in 0..self.depths.count() {
-            product.poll()?;
+            Error::poll()?;
             let terms = self.block.inner(self.depths.block(number));
             let depth = count(&terms.shape, &self.summed);
             let packed = [0, 1].map(|side| self.row(Array::Factor(side), 0, 0, 0));

@@ -7,9 +7,10 @@ use crate::array::layout::{Layout, Shape, position, size};
 use crate::array::{Allocation, Block, Grid, RawView};
 use crate::device::Place;
 use crate::plan::{Extents, Fold};
+use crate::runtime::interrupt::Failure;
 use crate::runtime::pool::Threads;
 use crate::runtime::reduce::{Partial, Shards, Terms, each_partial, reduce, store};
-use crate::{DType, Result};
+use crate::{DType, Error, Result};
 use std::sync::{Mutex, PoisonError};
 
 /// The most results whose unrounded sums are held at once.
@@ -29,7 +30,7 @@ impl Multiplying<'_> {
         threads: Threads,
         pieces: Pieces<'_>,
     ) -> Result<()> {
-        self.poll()?;
+        Error::poll()?;
         // SAFETY: the caller's promises are passed on.
         unsafe {
             if method == Method::ThinInPieces && block.elements() > self.thin_terms() {
@@ -96,7 +97,7 @@ impl Multiplying<'_> {
                 (16 * self.thin_terms() / batch.elements()).clamp(1, self.thin_terms()),
             );
             for part in (0..depths.count()).map(|number| terms.inner(depths.block(number))) {
-                self.poll()?;
+                Error::poll()?;
                 // SAFETY: the caller's promise is passed on.
                 unsafe {
                     self.with_terms(&part, threads, pieces, |terms| {

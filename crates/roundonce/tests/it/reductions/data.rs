@@ -1,8 +1,8 @@
 //! Elements that make a reduction hard.
 
 use crate::exact::Value;
-use crate::support::{Random, random_element};
-use roundonce::DType;
+use crate::support::{Random, bits, random_element};
+use roundonce::{Arg, DType, Expr, Options};
 
 pub const FLOATS: [DType; 4] = [DType::F64, DType::F32, DType::F16, DType::Bf16];
 
@@ -73,4 +73,23 @@ pub fn of_any_style(random: &mut Random, dtype: DType, len: usize) -> Vec<u64> {
         elements[random.pick(&[0, anywhere, anywhere, len - 1])] = random_element(random, dtype);
     }
     elements.iter().map(|bits| bits & u64::MAX >> (64 - 8 * dtype.size())).collect()
+}
+
+/// The results of some reductions as one expression, which is scheduled, and then each as its own, which is not.
+pub fn together_and_alone(
+    texts: &[String],
+    args: &[(&str, Arg<'_>)],
+    options: &Options,
+) -> [Vec<u64>; 2] {
+    let results = |text: &String| {
+        let used = Vec::from_iter(
+            args.iter()
+                .filter(|arg| text.split(['(', ',', ' ']).any(|word| word == arg.0))
+                .cloned(),
+        );
+        Vec::from_iter(
+            Expr::parse(text).unwrap().eval(&used, options).unwrap().iter().flat_map(bits),
+        )
+    };
+    [results(&texts.join(", ")), texts.iter().flat_map(results).collect()]
 }

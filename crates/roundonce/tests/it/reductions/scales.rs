@@ -1,6 +1,6 @@
 //! Long rows are added in fixed point, at a guessed scale. These sit on either side of each of its checks.
 
-use super::data::{FLOATS, float, negated, ordinary, spread};
+use super::data::{FLOATS, float, negated, ordinary, spread, together_and_alone};
 use crate::exact::{Total, product};
 use crate::support::{Data, Random, bits, eval_with, usable_backends};
 use roundonce::{Backend, DType, Expr, Options, View};
@@ -11,12 +11,12 @@ fn check(backends: &[Backend], dtype: DType, a: &[u64], b: &[u64]) {
     let products = Total::of(a.iter().zip(b).map(|(&a, &b)| product([(dtype, a), (dtype, b)])));
     let expected = [Total::of_elements(dtype, a), products].map(|total| total.sum(DType::F64));
     let [x, y] = [a, b].map(|elements| Data::new(dtype, elements.to_vec()));
-    let expr = Expr::parse("sum(x, dtype=f64), dot(x, y, dtype=f64)").unwrap();
     for &backend in backends {
         let options = Options::new().backend(backend).threads(1);
-        let results = expr.eval(&[("x", x.arg()), ("y", y.arg())], &options).unwrap();
-        let found: Vec<_> = results.iter().flat_map(bits).collect();
-        assert_eq!(found, expected, "{} {dtype} from {:x?} on {backend}", a.len(), &a[..4]);
+        let texts = ["sum(x, dtype=f64)", "dot(x, y, dtype=f64)"].map(String::from);
+        for found in together_and_alone(&texts, &[("x", x.arg()), ("y", y.arg())], &options) {
+            assert_eq!(found, expected, "{} {dtype} from {:x?} on {backend}", a.len(), &a[..4]);
+        }
     }
 }
 

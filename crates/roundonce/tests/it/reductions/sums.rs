@@ -1,6 +1,8 @@
 //! Sums, means and dot products that any inexact method gets wrong.
 
-use super::data::{FLOATS, buried, float, floats, negated, ordinary, spread, whole_range};
+use super::data::{
+    FLOATS, buried, float, floats, negated, ordinary, spread, together_and_alone, whole_range,
+};
 use crate::exact::{Total, Value, product};
 use crate::support::{Data, Random, bits, check, eval_with, random_element, usable_backends};
 use roundonce::{DType, Expr, Options, View};
@@ -15,13 +17,15 @@ fn check_sums(dtype: DType, elements: &[u64]) {
 fn check_sums_as(types: &[DType], dtype: DType, elements: &[u64]) {
     let (x, total) = (Data::new(dtype, elements.to_vec()), Total::of_elements(dtype, elements));
     let head = &elements[..elements.len().min(8)];
-    let texts = types.iter().map(|to| format!("sum(x, dtype={to}), mean(x, dtype={to})"));
+    let texts = Vec::from_iter(
+        types.iter().flat_map(|to| ["sum", "mean"].map(|it| format!("{it}(x, dtype={to})"))),
+    );
     let expected: Vec<_> = types.iter().flat_map(|&to| [total.sum(to), total.mean(to)]).collect();
-    let expr = Expr::parse(&Vec::from_iter(texts).join(", ")).unwrap();
     for backend in usable_backends() {
-        let results = expr.eval(&[("x", x.arg())], &Options::new().backend(backend)).unwrap();
-        let found: Vec<_> = results.iter().flat_map(bits).collect();
-        assert_eq!(found, expected, "{} {dtype} from {head:x?} on {backend}", elements.len());
+        for found in together_and_alone(&texts, &[("x", x.arg())], &Options::new().backend(backend))
+        {
+            assert_eq!(found, expected, "{} {dtype} from {head:x?} on {backend}", elements.len());
+        }
     }
 }
 
@@ -31,16 +35,17 @@ fn check_dots(dtype: DType, a: &[u64], b: &[u64]) {
     let [x, y] = [a, b].map(|elements| Data::new(dtype, elements.to_vec()));
     let own = if dtype.is_float() { dtype } else { DType::F32 };
     let heads = [a, b].map(|elements| &elements[..elements.len().min(4)]);
-    let expr = Expr::parse(&format!(
-        "dot(x, y, dtype={own}), dot(y, x, dtype=f64), dot(x, y, dtype=bf16)"
-    ))
-    .unwrap();
+    let texts = [
+        format!("dot(x, y, dtype={own})"),
+        "dot(y, x, dtype=f64)".into(),
+        "dot(x, y, dtype=bf16)".into(),
+    ];
+    let expected = [own, DType::F64, DType::Bf16].map(|to| total.sum(to));
     for backend in usable_backends() {
         let options = Options::new().backend(backend);
-        let results = expr.eval(&[("x", x.arg()), ("y", y.arg())], &options).unwrap();
-        let found: Vec<_> = results.iter().flat_map(bits).collect();
-        let expected = [own, DType::F64, DType::Bf16].map(|to| total.sum(to));
-        assert_eq!(found, expected, "{} {dtype} from {heads:x?} on {backend}", a.len());
+        for found in together_and_alone(&texts, &[("x", x.arg()), ("y", y.arg())], &options) {
+            assert_eq!(found, expected, "{} {dtype} from {heads:x?} on {backend}", a.len());
+        }
     }
 }
 
