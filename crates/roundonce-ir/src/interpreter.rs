@@ -122,6 +122,9 @@ impl Invocation<'_> {
                 self.element(param, args[1] as usize).update(update, args[2]);
                 Bits::new()
             }
+            Kind::Read(Array::Shared(_)) | Kind::Write(Array::Shared(_)) | Kind::Barrier => {
+                unreachable!("only a device runs groups")
+            }
             Kind::Host(param) => {
                 // SAFETY: the caller of `Executable::run` passed a valid function.
                 let function = unsafe { &*self.args[param.index()].cast::<HostFunction>() };

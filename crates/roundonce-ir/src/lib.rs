@@ -28,7 +28,7 @@ pub use formula::{Formula, evaluate_lerp, evaluate_whole_power};
 pub use interpreter::Interpreter;
 pub use module::{
     Array, Block, Function, FunctionId, Inst, Kind, Likelihood, Local, LocalId, Module, Param,
-    ParamId, Role, Table, TableId, Update, Value, Values,
+    ParamId, Role, SharedId, Table, TableId, Update, Value, Values,
 };
 pub use op::Op;
 pub use passes::Fusion;

@@ -26,6 +26,8 @@ index_type! {
     ParamId
     /// One of [`Module::locals`].
     LocalId
+    /// One of [`Module::shared`].
+    SharedId
     /// One of [`Module::tables`].
     TableId
     /// One of [`Module::functions`].
@@ -42,6 +44,9 @@ pub struct Module {
     pub params: Vec<Param>,
     /// Arrays of which each invocation has its own, all zeros at its start.
     pub locals: Vec<Local>,
+    /// Arrays of which each [group](Self::GROUP) has its own. They hold anything at its start. Only a
+    /// device runs a kernel that has any, and only in whole groups.
+    pub shared: Vec<Local>,
     /// Constant tables.
     pub tables: Vec<Table>,
     /// Functions without side effects. Each calls only earlier ones, so nothing recurses.
@@ -82,7 +87,7 @@ impl Role {
     }
 }
 
-/// An array that belongs to one invocation.
+/// An array that belongs to one invocation, or to one group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Local {
     /// The element type.
@@ -94,6 +99,8 @@ pub struct Local {
 impl Local {
     /// The most elements in all the locals of a module.
     pub const MOST_ELEMENTS: u32 = 1 << 15;
+    /// The most bytes in all the shared arrays of a module, which every device has.
+    pub const MOST_SHARED_BYTES: usize = 32 << 10;
 }
 
 /// Memory that a kernel indexes.
@@ -103,14 +110,26 @@ pub enum Array {
     Buffer(ParamId),
     /// A local array.
     Local(LocalId),
+    /// An array of the group. No element that one invocation writes is used by another, unless a
+    /// [`Kind::Barrier`] lies between.
+    Shared(SharedId),
 }
 
 impl Module {
+    /// So many consecutive invocations, from a multiple of this, are a group.
+    pub const GROUP: u32 = 256;
+
+    /// Whether its invocations work together in groups.
+    pub fn has_groups(&self) -> bool {
+        !self.shared.is_empty()
+    }
+
     /// The element type of an array.
     pub fn element_type(&self, array: Array) -> DType {
         match array {
             Array::Buffer(id) => self.params[id.index()].ty,
             Array::Local(id) => self.locals[id.index()].ty,
+            Array::Shared(id) => self.shared[id.index()].ty,
         }
     }
 }
@@ -225,6 +244,7 @@ impl Inst {
     /// Whether running it shows other than through its results.
     pub fn has_effect(&self) -> bool {
         matches!(self.kind, Kind::Store(_) | Kind::Write(_) | Kind::Atomic(..) | Kind::Host(_))
+            || self.kind == Kind::Barrier
             || self.blocks.iter().flat_map(|block| &block.insts).any(Self::has_effect)
     }
 }
@@ -256,6 +276,9 @@ pub enum Kind {
     Atomic(Update, ParamId),
     /// Calls a host function on any arguments. Invocations do so in no particular order.
     Host(ParamId),
+    /// Waits until the whole group has come here, in the same round of any loop. Only in a kernel
+    /// that has shared arrays.
+    Barrier,
     /// Calls a function.
     Call(FunctionId),
     /// Runs the first block if its one `bool` argument is true, else the second. The results are

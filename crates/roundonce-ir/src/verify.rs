@@ -17,6 +17,8 @@
 //!   stores each output exactly once, in its outermost block.
 //! - Only the kernel has an index, uses buffers and locals, and calls the host. Atomics are on
 //!   integers of 32 or 64 bits. Locals are not empty, and hold at most [`Local::MOST_ELEMENTS`].
+//! - Shared arrays are not empty, and take at most [`Local::MOST_SHARED_BYTES`]. Only a kernel that
+//!   has some has barriers.
 //!
 //! It does not check that loops end, that indices are in range or that invocations do not race.
 
@@ -46,6 +48,8 @@ pub(crate) enum Site {
     Param(usize),
     #[error("local {0}")]
     Local(usize),
+    #[error("shared array {0}")]
+    Shared(usize),
     #[error("table {0}")]
     Table(usize),
     #[error("{0}")]
@@ -90,6 +94,15 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
             let most = Local::MOST_ELEMENTS;
             return Site::Local(index)
                 .blame(Err(format!("locals hold from 1 to {most} elements in all")));
+        }
+    }
+    let mut bytes = 0;
+    for (index, array) in module.shared.iter().enumerate() {
+        bytes += u64::from(array.length) * array.ty.size() as u64;
+        if array.length == 0 || bytes > Local::MOST_SHARED_BYTES as u64 {
+            let most = Local::MOST_SHARED_BYTES;
+            return Site::Shared(index)
+                .blame(Err(format!("shared arrays take from 1 to {most} bytes in all")));
         }
     }
     let mut names = FxHashSet::default();
@@ -168,6 +181,7 @@ pub(crate) fn result_types(
     let element = |array| match array {
         Array::Buffer(id) => with_role(id, Role::Buffer),
         Array::Local(id) => Ok(module.locals.get(id.index()).ok_or("no such local")?.ty),
+        Array::Shared(id) => Ok(module.shared.get(id.index()).ok_or("no such shared array")?.ty),
     };
     let blocks = match inst.kind {
         Kind::If(_) => 2,
@@ -203,6 +217,11 @@ pub(crate) fn result_types(
         Kind::Index => {
             takes(&[])?;
             smallvec![DType::U32]
+        }
+        Kind::Barrier => {
+            require!(module.has_groups(), "a barrier needs a shared array");
+            takes(&[])?;
+            Types::new()
         }
         Kind::Read(array) => {
             takes(&[DType::Bool, DType::U32])?;
@@ -302,7 +321,9 @@ impl<'a> Checker<'a> {
             Kind::Load(_) | Kind::Store(_) if self.owner != Owner::Kernel => {
                 return Err("only the kernel loads and stores".into());
             }
-            kind if (kind.is_access() || kind == Kind::Index) && self.owner != Owner::Kernel => {
+            kind if (kind.is_access() || matches!(kind, Kind::Index | Kind::Barrier))
+                && self.owner != Owner::Kernel =>
+            {
                 return Err(format!("only the kernel has `{}`", Mnemonic(kind)));
             }
             Kind::Load(_) => require!(self.stored.is_empty(), "a load follows a store"),

@@ -201,6 +201,10 @@ impl<'a> Body<'a> {
                 });
                 Vec::new()
             }
+            Kind::Barrier => {
+                emit!(self.out, "bar.sync 0");
+                Vec::new()
+            }
             Kind::Host(_) => unreachable!("front ends refuse host calls on a GPU"),
             Kind::Lookup(table) => vec![self.lookup(table, args[0])],
             Kind::Call(callee) => self.call(callee, &args),

@@ -1,7 +1,7 @@
 //! A whole PTX module: tables, functions, and the entry with its loops over the grid.
 
 use crate::body::{Body, Lanes, Surroundings, load_block, parameter_block, store_block};
-use crate::locals::Home;
+use crate::locals::{self, Home};
 use crate::memory::{self, Elements, VECTOR_BYTES};
 use crate::writer::{Class, Reg, Writer, define, emit, list};
 use crate::{Chip, ENTRY};
@@ -86,6 +86,10 @@ fn entry(module: &Module, chip: Chip, elements_per_thread: usize, takes_scratch:
         true => Home::in_scratch(out, thread, threads),
         false => Home::on_stack(out, &module.locals),
     };
+
+    for (index, &array) in module.shared.iter().enumerate() {
+        emit!(out, ".shared .align 16 .b8 shared{index}[{}]", locals::bytes(&[array]));
+    }
 
     // Runs invocations `start..end`, of which each thread takes `count` at a time.
     let grid_loop = |out: &mut Writer, start: Reg, end: Reg, count: usize| {
@@ -218,6 +222,10 @@ impl Surroundings for Launch<'_> {
                 Elements::packed(out, "global", first, self.module.element_type(array))
             }
             Array::Local(local) => self.locals.elements(out, &self.module.locals, local.index()),
+            Array::Shared(shared) => {
+                let first = define!(out, Class::B64, "mov.u64", "shared{}", shared.0);
+                Elements::packed(out, "shared", first, self.module.element_type(array))
+            }
         }
     }
 

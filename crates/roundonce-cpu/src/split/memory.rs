@@ -79,6 +79,7 @@ impl<I: Isa> Splitter<'_, '_, I> {
         let local = match array {
             Array::Buffer(param) => return (Base::Param(param), index),
             Array::Local(local) => local,
+            Array::Shared(_) => unreachable!("only a device runs groups"),
         };
         let shift = self.splat(DType::U32, (self.slices * I::SLICE).ilog2().into());
         let row = self.lanewise(Op::Shl, DType::U32, Shape::Narrow, &[&index, &shift]);

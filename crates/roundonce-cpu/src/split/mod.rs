@@ -236,6 +236,7 @@ impl<'a, 'p, I: Isa> Splitter<'a, 'p, I> {
             Kind::Atomic(update, id) => {
                 return self.change(Access::Atomic(update), Array::Buffer(id), &inst.args);
             }
+            Kind::Barrier => unreachable!("only a device runs groups"),
             Kind::Host(function) => self.call_host(function, &inst.args),
             Kind::Call(callee) => return self.call(callee, inst),
             Kind::If(likelihood) => return self.branch(likelihood, inst),

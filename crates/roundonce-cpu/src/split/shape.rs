@@ -70,7 +70,7 @@ impl<'a> Shapes<'a> {
             Kind::Load(_) | Kind::Call(_) | Kind::Index | Kind::Read(_) | Kind::Host(_) => {
                 inst.results.iter().for_each(|&result| self.raise(result, Shape::Narrow));
             }
-            Kind::Store(_) | Kind::Write(_) | Kind::Atomic(..) => {}
+            Kind::Store(_) | Kind::Write(_) | Kind::Atomic(..) | Kind::Barrier => {}
             Kind::Op(_) | Kind::Lookup(_) => {
                 inst.args.iter().for_each(|&arg| self.raise(inst.results[0], self.get(arg)));
             }

@@ -9,7 +9,7 @@ pub use val::Val;
 
 use crate::{
     Array, Block, DType, FunctionId, Inst, Kind, Likelihood, Local, LocalId, Module, Op, Param,
-    ParamId, Role, Table, TableId, Update, Value, Values,
+    ParamId, Role, SharedId, Table, TableId, Update, Value, Values,
 };
 use draft::Draft;
 use std::cell::RefCell;
@@ -89,6 +89,13 @@ impl Builder {
         let locals = &mut self.module.borrow_mut().locals;
         locals.push(local);
         LocalId(locals.len() as u32 - 1)
+    }
+
+    /// Declares an array that a group shares.
+    pub fn shared(&self, array: Local) -> SharedId {
+        let shared = &mut self.module.borrow_mut().shared;
+        shared.push(array);
+        SharedId(shared.len() as u32 - 1)
     }
 
     /// Declares a table, or finds an equal one.
@@ -185,6 +192,11 @@ impl Builder {
             [DType::Bool, DType::U32, self.module.borrow().element_type(array)]
         );
         self.push(kind, &args, Vec::new(), &[]);
+    }
+
+    /// Waits for the rest of the group: [`Kind::Barrier`].
+    pub fn barrier(&self) {
+        self.push(Kind::Barrier, &[], Vec::new(), &[]);
     }
 
     /// Calls the host function that is passed as a parameter.

@@ -10,6 +10,9 @@ pub(super) fn rebuild(module: &Module, builder: Builder) -> Module {
     for &local in &module.locals {
         builder.local(local);
     }
+    for &array in &module.shared {
+        builder.shared(array);
+    }
     let tables: Vec<_> = module.tables.iter().map(|table| builder.table(table.clone())).collect();
     let mut functions = Vec::new();
     for function in &module.functions {
@@ -67,6 +70,7 @@ impl<'a> Copier<'a> {
                 Kind::Load(param) => define(&[builder.load(param)]),
                 Kind::Store(param) => builder.store(param, args[0]),
                 Kind::Index => define(&[builder.index()]),
+                Kind::Barrier => builder.barrier(),
                 Kind::Read(array) => define(&[builder.read(array, args[0], args[1])]),
                 Kind::Write(array) => builder.write(array, args[0], args[1], args[2]),
                 Kind::Atomic(update, buffer) => {

@@ -146,6 +146,7 @@ impl fmt::Display for Mnemonic {
             Kind::Load(_) => "load",
             Kind::Store(_) => "store",
             Kind::Index => "index",
+            Kind::Barrier => "barrier",
             Kind::Read(_) => "read",
             Kind::Write(_) => "write",
             Kind::Atomic(update, _) => return write!(f, "atomic.{}", update.op()),

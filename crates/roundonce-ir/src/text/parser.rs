@@ -6,7 +6,7 @@ use super::{ParseError, VERSION, parse_literal};
 use crate::verify::{Owner, Site, result_types};
 use crate::{
     Array, Block, DType, Function, FunctionId, Inst, Kind, Likelihood, Local, LocalId, MAX_NESTING,
-    Module, Op, Param, ParamId, Role, Table, TableId, Update, Value, Values, verify,
+    Module, Op, Param, ParamId, Role, SharedId, Table, TableId, Update, Value, Values, verify,
 };
 use rustc_hash::FxHashMap;
 use std::str::FromStr;
@@ -75,7 +75,11 @@ impl<'a> Parser<'a> {
             if let Some(&(_, role)) = role {
                 self.param(role)?;
             } else if self.lexer.accept("local") {
-                self.local()?;
+                let local = self.sized("local", self.module.locals.len(), Site::Local)?;
+                self.module.locals.push(local);
+            } else if self.lexer.accept("shared") {
+                let array = self.sized("shared array", self.module.shared.len(), Site::Shared)?;
+                self.module.shared.push(array);
             } else if self.lexer.accept("table") {
                 self.table()?;
             } else if self.lexer.accept("function") {
@@ -138,18 +142,24 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn local(&mut self) -> Result<()> {
-        let index = self.module.locals.len();
-        let ty = self.typed_symbol("local", index, Site::Local(index))?;
+    /// Reads `@name: type [length]`.
+    fn sized(
+        &mut self,
+        what: &'static str,
+        index: usize,
+        site: fn(usize) -> Site,
+    ) -> Result<Local> {
+        let ty = self.typed_symbol(what, index, site(index))?;
         self.lexer.expect("[")?;
         let length = self.lexer.read("a length", |text| text.parse().ok())?;
-        self.module.locals.push(Local { ty, length });
-        self.lexer.expect("]")
+        self.lexer.expect("]").map(|()| Local { ty, length })
     }
 
     fn array(&mut self) -> Result<Array> {
         if self.symbols.contains_key(&("local", self.lexer.next.text)) {
             return Ok(Array::Local(LocalId(self.symbol("local")?)));
+        } else if self.symbols.contains_key(&("shared array", self.lexer.next.text)) {
+            return Ok(Array::Shared(SharedId(self.symbol("shared array")?)));
         }
         Ok(Array::Buffer(ParamId(self.symbol("parameter")?)))
     }
@@ -255,6 +265,7 @@ impl<'a> Parser<'a> {
             "load" => Kind::Load(ParamId(self.symbol("parameter")?)),
             "store" => Kind::Store(ParamId(self.symbol("parameter")?)),
             "index" => Kind::Index,
+            "barrier" => Kind::Barrier,
             "read" => Kind::Read(self.array()?),
             "write" => Kind::Write(self.array()?),
             "host" => Kind::Host(ParamId(self.symbol("parameter")?)),

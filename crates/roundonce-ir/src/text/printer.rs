@@ -16,6 +16,9 @@ impl Display for Module {
         for (index, local) in self.locals.iter().enumerate() {
             writeln!(f, "local @l{index}: {} [{}]", local.ty, local.length)?;
         }
+        for (index, array) in self.shared.iter().enumerate() {
+            writeln!(f, "shared @s{index}: {} [{}]", array.ty, array.length)?;
+        }
         for (index, table) in self.tables.iter().enumerate() {
             writeln!(f, "table @t{index}: {} = [", table.ty)?;
             for row in table.entries.chunks(4) {
@@ -92,12 +95,13 @@ impl<'a, 'f> Printer<'a, 'f> {
             Kind::Read(array) | Kind::Write(array) => Some(match array {
                 Array::Buffer(param) => format!("p{}", param.0),
                 Array::Local(local) => format!("l{}", local.0),
+                Array::Shared(shared) => format!("s{}", shared.0),
             }),
             Kind::Lookup(table) => Some(format!("t{}", table.0)),
             Kind::Call(id) => {
                 Some(self.module.functions.get(id.index()).map_or("?", |f| &f.name).into())
             }
-            Kind::Op(_) | Kind::Index | Kind::If(_) | Kind::Loop => None,
+            Kind::Op(_) | Kind::Index | Kind::Barrier | Kind::If(_) | Kind::Loop => None,
         }
     }
 

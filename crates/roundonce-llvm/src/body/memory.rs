@@ -84,6 +84,7 @@ impl Body<'_> {
         let (row, start) = match array {
             Array::Buffer(id) => (ty, &self.group().params[id.index()]),
             Array::Local(id) => (ty.times(self.style.lanes), &self.group().locals[id.index()]),
+            Array::Shared(_) => unreachable!("only a device runs groups"),
         };
         (row, self.out.element(row, start, index))
     }

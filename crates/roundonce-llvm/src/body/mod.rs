@@ -205,6 +205,7 @@ impl<'a> Body<'a> {
             Kind::Lookup(table) => self.lookup(table, &args[0]),
             Kind::Index => self.index(),
             Kind::Read(array) => self.read(array, &args, self.consecutive[inst.args[1].index()]),
+            Kind::Barrier => unreachable!("only a device runs groups"),
             Kind::Host(param) => self.call_host(param, &args),
             Kind::Call(callee) => return self.call(callee, inst, &args),
             Kind::If(likelihood) => return self.branch(likelihood, inst, &args[0]),

@@ -24,6 +24,14 @@ impl Device for cuda::Device {
         Ok(Memory { first, _owner: Box::new(buffer) })
     }
 
+    fn queue(&self) -> usize {
+        0
+    }
+
+    fn wait(&'static self) -> Result<()> {
+        self.on_stream(|_| Ok(())).map_err(error)
+    }
+
     unsafe fn upload(&'static self, to: *mut u8, bytes: usize, pack: Transfer<'_>) -> Result<()> {
         // SAFETY: the caller's promises are passed on.
         unsafe { cuda::Device::upload(self, to.addr() as u64, bytes, pack) }.map_err(error)

@@ -9,9 +9,18 @@ use std::ops::Range;
 /// Moves a range of positions between an array on the host and packed, aligned memory.
 pub(crate) type Transfer<'a> = &'a dyn Fn(Range<usize>, *mut u8);
 
-/// Each method returns when its work is complete. The host cannot use a device's addresses.
+/// Work goes into the calling thread's [queue](Self::queue), and runs in that order while the host goes
+/// on. A method returns once it has no more use for the host's memory. The host cannot use a
+/// device's addresses.
 pub(crate) trait Device: Sync {
+    /// The memory may be dropped while work that uses it is still queued.
     fn allocate(&'static self, bytes: usize) -> Result<Memory>;
+
+    /// A number for the queue that this thread's work now goes into.
+    fn queue(&self) -> usize;
+
+    /// Waits for the work in that queue, and reports any failure in it.
+    fn wait(&'static self) -> Result<()>;
 
     /// Copies in `bytes`, which `pack` gives in ranges that start at multiples of 16.
     ///
