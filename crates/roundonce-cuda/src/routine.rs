@@ -33,7 +33,9 @@ pub struct Routine {
     elements_per_thread: usize,
     passes_table: bool,
     scratch_bytes_per_thread: Option<usize>,
-    /// Whether it has buffers or asks for its index, so that it cannot run in chunks.
+    /// The invocations in a group, if they work together.
+    group: Option<usize>,
+    /// Whether it has buffers or groups or asks for its index, so that it cannot run in chunks.
     indexed: bool,
 }
 
@@ -54,7 +56,7 @@ impl Routine {
         if has(Role::Host) {
             return Err(Error::HostCall);
         }
-        let mut indexed = has(Role::Buffer);
+        let mut indexed = has(Role::Buffer) || module.has_groups();
         module.kernel.body.walk(&mut |inst| indexed |= inst.kind == Kind::Index);
         let code = Code::compile_with_scratch(module, fused, device.chip(), FREE_STACK_BYTES);
         Ok(Self {
@@ -64,6 +66,7 @@ impl Routine {
             elements_per_thread: code.elements_per_thread(),
             passes_table: code.passes_table(),
             scratch_bytes_per_thread: code.scratch_bytes_per_thread(),
+            group: module.has_groups().then_some(Module::GROUP as usize),
             indexed,
         })
     }
@@ -88,7 +91,8 @@ impl Routine {
         let gathers: Result<Vec<_>> = operands.iter().zip(&self.params).map(gather).collect();
         let gathers = gathers?;
         let scratch = self.scratch_bytes_per_thread.filter(|_| !range.is_empty());
-        let scratch = scratch.map(|bytes| Scratch::new(self.device, bytes, range.len()));
+        let scratch =
+            scratch.map(|bytes| Scratch::new(self.device, bytes, range.len(), self.group));
         let scratch = scratch.transpose()?;
         let room = |len| {
             let offsets = self.offsets(operands, len);
@@ -181,6 +185,7 @@ impl Routine {
             move_strided(Direction::Pack)?;
             let grid = match scratch {
                 Some(scratch) => scratch.grid,
+                None if self.group.is_some() => Grid::at_most(chunk.len(), self.group),
                 None => Grid::linear(chunk.len().div_ceil(self.elements_per_thread)),
             };
             stream.launch(&self.function, grid, &words)?;

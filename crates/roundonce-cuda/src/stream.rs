@@ -27,9 +27,10 @@ impl Grid {
         Self { blocks: [blocks as u32, 1, 1], threads: [block as u32, 1, 1] }
     }
 
-    /// A row of no more than this many threads, in small blocks that spread over the processors.
-    pub(crate) fn at_most(threads: usize) -> Self {
-        let block = threads.min(WARP);
+    /// A row of no more than this many threads. Unless a block is a `group` of a fixed size, the
+    /// blocks are small, so that they spread over the processors.
+    pub(crate) fn at_most(threads: usize, group: Option<usize>) -> Self {
+        let block = group.unwrap_or(threads.min(WARP));
         Self { blocks: [(threads / block) as u32, 1, 1], threads: [block as u32, 1, 1] }
     }
 

@@ -30,18 +30,19 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    /// Makes do with fewer threads, down to one, where the card is short of memory.
+    /// Makes do with fewer threads, down to one or to one `group`, where the card is short of memory.
     pub(crate) fn new(
         device: &'static Device,
         bytes_per_thread: usize,
         invocations: usize,
+        group: Option<usize>,
     ) -> Result<Self> {
         let useful = invocations.min(device.resident_threads).next_power_of_two();
         let mut threads = useful.min(MOST_SCRATCH_BYTES / bytes_per_thread);
         loop {
-            let grid = Grid::at_most(threads);
+            let grid = Grid::at_most(threads, group);
             match Buffer::new(device, grid.thread_count() * bytes_per_thread) {
-                Err(Error::OutOfMemory(_)) if threads > 1 => threads /= 2,
+                Err(Error::OutOfMemory(_)) if threads / 2 >= group.unwrap_or(1) => threads /= 2,
                 outcome => return Ok(Self { buffer: outcome?, grid }),
             }
         }

@@ -1,7 +1,7 @@
 //! A whole PTX module: tables, functions, and the entry with its loops over the grid.
 
 use crate::body::{Body, Lanes, Surroundings, load_block, parameter_block, store_block};
-use crate::locals::{self, Home};
+use crate::locals::Home;
 use crate::memory::{self, Elements, VECTOR_BYTES};
 use crate::writer::{Class, Reg, Writer, define, emit, list};
 use crate::{Chip, ENTRY};
@@ -19,7 +19,7 @@ pub(crate) fn passes_table(module: &Module) -> bool {
 
 /// Enough for the narrowest array to fill the widest access.
 pub(crate) fn elements_per_thread(module: &Module) -> usize {
-    let (mut size, mut alone) = (0, false);
+    let (mut size, mut alone) = (0, module.has_groups());
     module.kernel.body.walk(&mut |inst| {
         size += 1;
         alone |= inst.kind == Kind::Loop || inst.kind.is_access();
@@ -66,10 +66,11 @@ pub(crate) fn module(
     let params = (0..words).map(|index| format!("arg{index}")).chain(["count".to_owned()]);
     let params = params.chain(takes_scratch.then(|| "scratch".to_owned()));
     let params = list(params.map(|name| format!(".param .u64 {name}")));
-    text + &format!(
-        "\n.visible .entry {ENTRY}({params})\n{}",
-        entry(module, chip, elements_per_thread, takes_scratch)
-    )
+    let _ = writeln!(text, "\n.visible .entry {ENTRY}({params})");
+    if module.has_groups() {
+        let _ = writeln!(text, ".reqntid {}", Module::GROUP);
+    }
+    text + &entry(module, chip, elements_per_thread, takes_scratch)
 }
 
 fn entry(module: &Module, chip: Chip, elements_per_thread: usize, takes_scratch: bool) -> String {
@@ -87,8 +88,9 @@ fn entry(module: &Module, chip: Chip, elements_per_thread: usize, takes_scratch:
         false => Home::on_stack(out, &module.locals),
     };
 
-    for (index, &array) in module.shared.iter().enumerate() {
-        emit!(out, ".shared .align 16 .b8 shared{index}[{}]", locals::bytes(&[array]));
+    for (index, array) in module.shared.iter().enumerate() {
+        let bytes = array.length as usize * array.ty.size();
+        emit!(out, ".shared .align 16 .b8 shared{index}[{bytes}]");
     }
 
     // Runs invocations `start..end`, of which each thread takes `count` at a time.
@@ -101,8 +103,15 @@ fn entry(module: &Module, chip: Chip, elements_per_thread: usize, takes_scratch:
         locals.clear(out, &module.locals);
         let launch = Launch { module, words: &words, locals, first: Some(first), count };
         Body::new(out, chip, module, &module.kernel, &launch, count).kernel();
-        emit!(out, "mad.lo.u64 {first}, {threads}, {count}, {first}");
-        emit!(out, "bra {again}");
+        // A loop would cost registers, so a block takes a second group only to save scratch memory.
+        if !module.has_groups() || takes_scratch {
+            if module.has_groups() {
+                // The next group has the same shared arrays.
+                emit!(out, "bar.sync 0");
+            }
+            emit!(out, "mad.lo.u64 {first}, {threads}, {count}, {first}");
+            emit!(out, "bra {again}");
+        }
         out.bind(&done);
     };
 

@@ -29,6 +29,9 @@ pub const ENTRY: &str = "roundonce_kernel";
 /// The entry takes a 64-bit word for each parameter of the IR module, which is the address of an
 /// array or the bits of a scalar, and then the number of invocations. Any one-dimensional grid
 /// runs them all. Arrays are aligned to their elements.
+///
+/// A module with groups needs blocks of [`Module::GROUP`] threads, and a block for each group unless
+/// it takes scratch memory.
 #[derive(Clone, Debug)]
 pub struct Code {
     lowered: Module,

@@ -8,6 +8,7 @@ pub enum Space {
     Global,
     Local,
     Param,
+    Shared,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +34,10 @@ pub struct Function {
     pub result_count: usize,
     pub parameter_count: usize,
     pub variables: Vec<Variable>,
+    /// The variables of an entry of which each block has its own.
+    pub shared: Vec<Variable>,
+    /// The number in an entry's `.reqntid`.
+    pub required_threads: Option<u64>,
     pub register_count: usize,
     /// `None` for a mere declaration.
     pub body: Option<Vec<Instruction>>,
@@ -49,6 +54,10 @@ impl Function {
 
     pub fn frame_size(&self) -> usize {
         self.variables.last().map_or(0, |last| last.start + last.size)
+    }
+
+    pub fn shared_size(&self) -> usize {
+        self.shared.last().map_or(0, |last| last.start + last.size)
     }
 }
 
@@ -101,6 +110,8 @@ pub enum Action {
         results: Vec<Variable>,
         arguments: Vec<Variable>,
     },
+    /// Only in an entry.
+    Barrier,
     Return,
     Trap,
 }

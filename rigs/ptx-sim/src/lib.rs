@@ -10,12 +10,14 @@
 //!   any instruction or modifier that is not known here.
 //! - A variable is aligned no better than it is declared.
 //! - Reading what was never written, and any access that is misaligned or out of bounds, is an error.
+//! - So is a race on shared memory, and a barrier that not all threads of the block reach.
 //!
-//! Threads run one after another, so there are no barriers, shuffles or shared memory. The host's
+//! Threads run one after another from barrier to barrier, so there are no shuffles. The host's
 //! floating-point unit is never used.
 //!
 //! This crate is internal to `roundonce`, and its interface may change in any version.
 
+mod block;
 mod code;
 mod decode;
 mod float;
@@ -24,6 +26,7 @@ mod machine;
 mod memory;
 mod parser;
 mod scope;
+mod shared;
 mod types;
 
 use std::fmt;
@@ -122,13 +125,18 @@ impl Program {
         if !(1..=1024).contains(&block) || !(1..1 << 31).contains(&grid) || blocks.end > grid {
             return refuse(format!("no GPU runs blocks {blocks:?} of {grid} with {block} threads"));
         }
+        if let Some(required) = entry.required_threads.filter(|&it| it != u64::from(block)) {
+            return refuse(format!("`{name}` needs blocks of {required} threads, not {block}"));
+        }
         let sizes = entry.parameters().iter().map(|parameter| parameter.size);
         if !sizes.eq(launch.parameters.iter().map(|bytes| bytes.len())) {
             return refuse(format!("`{name}` takes other parameters"));
         }
         // SAFETY: the caller's promise.
-        let memory = unsafe { memory::Memory::new(launch.memory, &self.globals) };
-        machine::run(self, entry, launch, blocks, memory)
+        let memory = unsafe { memory::Memory::new(launch.memory, &self.globals, entry) };
+        let mut thread = machine::Thread::new(self, memory);
+        // Last first, so that a kernel cannot pass by leaning on the order of its blocks.
+        blocks.rev().try_for_each(|block| block::run(&mut thread, entry, launch, block))
     }
 
     fn entry(&self, name: &str) -> Option<&code::Function> {

@@ -1,31 +1,9 @@
 //! Runs threads, one at a time.
 
 use crate::code::{Access, Action, Function, Register, Source, Variable};
-use crate::memory::Memory;
+use crate::memory::{Memory, Stack};
 use crate::types::mask;
-use crate::{Error, Fallible, Launch, Program};
-use std::ops::Range;
-
-pub fn run<'a>(
-    program: &'a Program,
-    entry: &'a Function,
-    launch: &Launch,
-    blocks: Range<u32>,
-    memory: Memory<'a>,
-) -> Result<(), Error> {
-    let mut thread = Thread { program, memory, special: [0; 4], line: 0, spare: Vec::new() };
-    // Last first, so that a kernel cannot pass by leaning on the order of its threads.
-    for block in blocks.rev() {
-        for index in (0..launch.block).rev() {
-            thread.special = [index, launch.block, block, launch.grid];
-            thread.start(entry, launch.parameters).map_err(|problem| Error {
-                line: thread.line,
-                message: format!("{problem}, in thread {index} of block {block}"),
-            })?;
-        }
-    }
-    Ok(())
-}
+use crate::{Fallible, Program};
 
 /// The registers of one call: `None` until written.
 type Registers = Vec<Option<u64>>;
@@ -34,22 +12,63 @@ fn set(registers: &mut Registers, register: Register, value: u64) {
     registers[register.index as usize] = Some(value & mask(register.bits));
 }
 
-struct Thread<'a> {
+/// A thread that has stopped at a barrier.
+pub struct Waiting {
+    /// The instruction after the barrier.
+    pub next: usize,
+    registers: Registers,
+    stack: Stack,
+}
+
+pub struct Thread<'a> {
     program: &'a Program,
-    memory: Memory<'a>,
-    special: [u32; 4],
-    line: u32,
+    pub memory: Memory<'a>,
+    pub special: [u32; 4],
+    pub line: u32,
     /// Allocations left by finished calls.
     spare: Vec<Registers>,
 }
 
 impl<'a> Thread<'a> {
-    fn start(&mut self, entry: &'a Function, parameters: &[&[u8]]) -> Fallible<()> {
-        let frame = self.memory.enter(entry)?;
+    pub fn new(program: &'a Program, memory: Memory<'a>) -> Self {
+        Self { program, memory, special: [0; 4], line: 0, spare: Vec::new() }
+    }
+
+    /// Runs the entry as far as a barrier, or to its end.
+    pub fn start(
+        &mut self,
+        entry: &'a Function,
+        parameters: &[&[u8]],
+    ) -> Fallible<Option<Waiting>> {
+        self.memory.enter(entry)?;
         self.memory.set_parameters(parameters);
-        self.execute(entry, frame)?;
-        self.memory.leave();
-        Ok(())
+        let registers = self.unwritten_registers(entry);
+        self.take_turn(entry, registers, 0)
+    }
+
+    pub fn resume(&mut self, entry: &'a Function, state: Waiting) -> Fallible<Option<Waiting>> {
+        self.memory.resume(entry, state.stack);
+        self.take_turn(entry, state.registers, state.next)
+    }
+
+    fn take_turn(
+        &mut self,
+        entry: &'a Function,
+        registers: Registers,
+        first: usize,
+    ) -> Fallible<Option<Waiting>> {
+        let Some((registers, next)) = self.execute(entry, 0, registers, first)? else {
+            self.memory.leave();
+            return Ok(None);
+        };
+        Ok(Some(Waiting { next, registers, stack: self.memory.suspend() }))
+    }
+
+    fn unwritten_registers(&mut self, function: &Function) -> Registers {
+        let mut registers = self.spare.pop().unwrap_or_default();
+        registers.clear();
+        registers.resize(function.register_count, None);
+        registers
     }
 
     fn call(
@@ -61,7 +80,8 @@ impl<'a> Thread<'a> {
     ) -> Fallible<()> {
         let frame = self.memory.enter(callee)?;
         self.memory.pass((caller, arguments), (frame, callee.parameters()));
-        self.execute(callee, frame)?;
+        let registers = self.unwritten_registers(callee);
+        self.execute(callee, frame, registers, 0)?;
         self.memory.pass((frame, callee.results()), (caller, results));
         self.memory.leave();
         Ok(())
@@ -84,7 +104,7 @@ impl<'a> Thread<'a> {
     }
 
     /// Up to four elements, each extended to 64 bits.
-    fn load(&self, registers: &Registers, access: &Access, count: usize) -> Fallible<[u64; 4]> {
+    fn load(&mut self, registers: &Registers, access: &Access, count: usize) -> Fallible<[u64; 4]> {
         let (mut bytes, size) = ([0; 32], access.ty.size());
         self.memory.read(
             access.space,
@@ -117,13 +137,16 @@ impl<'a> Thread<'a> {
         Ok(values)
     }
 
-    fn execute(&mut self, function: &'a Function, frame: usize) -> Fallible<()> {
+    /// Runs from the instruction `next`. At a barrier, it gives the registers and where to go on.
+    fn execute(
+        &mut self,
+        function: &'a Function,
+        frame: usize,
+        mut registers: Registers,
+        mut next: usize,
+    ) -> Fallible<Option<(Registers, usize)>> {
         let body =
             function.body.as_ref().ok_or_else(|| format!("`{}` is not defined", function.name))?;
-        let mut registers = self.spare.pop().unwrap_or_default();
-        registers.clear();
-        registers.resize(function.register_count, None);
-        let mut next = 0;
         while let Some(instruction) = body.get(next) {
             (next, self.line) = (next + 1, instruction.line);
             if let Some((predicate, wanted)) = instruction.guard
@@ -163,11 +186,12 @@ impl<'a> Thread<'a> {
                 Action::Call { callee, results, arguments } => {
                     self.call(&self.program.functions[*callee], frame, results, arguments)?;
                 }
+                Action::Barrier => return Ok(Some((registers, next))),
                 Action::Return => break,
                 Action::Trap => return Err("traps".into()),
             }
         }
         self.spare.push(registers);
-        Ok(())
+        Ok(None)
     }
 }

@@ -12,6 +12,7 @@
 
 use crate::Fallible;
 use crate::code::{Function, Global, Space, Variable};
+use crate::shared::Shared;
 use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut;
 
@@ -43,22 +44,34 @@ enum Place<'a> {
     Host(*mut u8),
     Constant(&'a [u8]),
     Stack { bytes: Range<usize>, read_only: bool },
+    Shared(Range<usize>),
 }
 
+/// The bytes of a thread's variables, each `None` until it is written.
+pub type Stack = Vec<Option<u8>>;
+
 pub struct Memory<'a> {
-    ranges: &'a [Range<u64>],
+    /// In the order of their starts, each lengthened to the furthest end so far.
+    ranges: Vec<Range<u64>>,
     globals: &'a [Global],
+    shared_variables: &'a [Variable],
+    pub shared: Shared,
     /// The running functions, each with where its variables start in `stack`.
     frames: Vec<(&'a Function, usize)>,
-    /// `None` until it is written.
-    stack: Vec<Option<u8>>,
+    stack: Stack,
 }
 
 impl<'a> Memory<'a> {
     /// # Safety
     /// Every access within the ranges is valid while this lives.
-    pub unsafe fn new(ranges: &'a [Range<u64>], globals: &'a [Global]) -> Self {
-        Self { ranges, globals, frames: Vec::new(), stack: Vec::new() }
+    pub unsafe fn new(ranges: &[Range<u64>], globals: &'a [Global], entry: &'a Function) -> Self {
+        let mut ranges = ranges.to_vec();
+        ranges.sort_by_key(|range| range.start);
+        for index in 1..ranges.len() {
+            ranges[index].end = ranges[index].end.max(ranges[index - 1].end);
+        }
+        let (shared_variables, shared) = (&entry.shared, Shared::new(entry.shared_size()));
+        Self { ranges, globals, shared_variables, shared, frames: Vec::new(), stack: Vec::new() }
     }
 
     /// Starts a call, and gives where its variables start.
@@ -75,6 +88,17 @@ impl<'a> Memory<'a> {
     pub fn leave(&mut self) {
         let (_, start) = self.frames.pop().expect("a call was entered");
         self.stack.truncate(start);
+    }
+
+    /// Takes out the variables of a thread that waits in its entry, so that another can run.
+    pub fn suspend(&mut self) -> Stack {
+        self.frames.clear();
+        std::mem::take(&mut self.stack)
+    }
+
+    pub fn resume(&mut self, entry: &'a Function, stack: Stack) {
+        self.frames.push((entry, 0));
+        self.stack = stack;
     }
 
     /// Completes the address of a variable of the running function.
@@ -118,14 +142,21 @@ impl<'a> Memory<'a> {
                     read_only: parameters.contains(&position(address)),
                 })
             }
+            Space::Shared => {
+                let variable = self.shared_variables.get(position(address));
+                let variable = variable.filter(|_| address >> DEPTH_SHIFT == 0)?;
+                let start =
+                    variable.start + within(address, length, variable.align, variable.size)?.start;
+                Some(Place::Shared(start..start + length))
+            }
             _ if address >> DEPTH_SHIFT == MODULE_WINDOW >> DEPTH_SHIFT => {
                 let Global { align, bytes } = self.globals.get(position(address))?;
                 Some(Place::Constant(&bytes[within(address, length, *align, bytes.len())?]))
             }
             _ => {
                 let end = address.checked_add(length as u64)?;
-                let valid =
-                    self.ranges.iter().any(|range| range.start <= address && end <= range.end);
+                let before = self.ranges.partition_point(|range| range.start <= address);
+                let valid = end <= self.ranges[..before].last()?.end;
                 valid.then(|| Place::Host(with_exposed_provenance_mut(address as usize)))
             }
         }
@@ -133,17 +164,19 @@ impl<'a> Memory<'a> {
 
     fn place(&self, space: Space, address: u64, length: usize) -> Fallible<Place<'a>> {
         let problem = |what| format!("{what} access of {length} bytes at {address:#x} ({space:?})");
-        if !address.is_multiple_of(length as u64) {
+        // Every length is a power of two, and dividing would be slow.
+        if address & (length as u64 - 1) != 0 {
             return Err(problem("misaligned"));
         }
         self.find(space, address, length).ok_or_else(|| problem("out-of-bounds"))
     }
 
-    pub fn read(&self, space: Space, address: u64, into: &mut [u8]) -> Fallible<()> {
+    pub fn read(&mut self, space: Space, address: u64, into: &mut [u8]) -> Fallible<()> {
         match self.place(space, address, into.len())? {
             // SAFETY: it lies in a range that `new` was promised.
             Place::Host(start) => unsafe { start.copy_to(into.as_mut_ptr(), into.len()) },
             Place::Constant(bytes) => into.copy_from_slice(bytes),
+            Place::Shared(bytes) => self.shared.read(bytes, into)?,
             Place::Stack { bytes, .. } => {
                 for (byte, cell) in into.iter_mut().zip(&self.stack[bytes]) {
                     *byte = cell.ok_or("reads a variable that was never written")?;
@@ -160,6 +193,7 @@ impl<'a> Memory<'a> {
             Place::Stack { bytes, read_only: false } => {
                 self.stack[bytes].iter_mut().zip(from).for_each(|(cell, &byte)| *cell = Some(byte));
             }
+            Place::Shared(bytes) => self.shared.write(bytes, from)?,
             _ => return Err("writes to a read-only variable".into()),
         }
         Ok(())

@@ -8,6 +8,7 @@ use crate::types::{Isa, Type};
 use crate::{Error, Fallible, Program, memory};
 
 const MOST_PARAMETER_BYTES: usize = 4096;
+const MOST_SHARED_BYTES: usize = 48 << 10;
 const LARGEST_VARIABLE: u64 = 1 << 30;
 
 pub fn parse(text: &str) -> Result<Program, Error> {
@@ -142,6 +143,9 @@ impl<'a> Parser<'a> {
             return Err(format!("the parameters take more than {MOST_PARAMETER_BYTES} bytes"));
         }
         self.program.functions[index] = signature(draft.function.variables.clone());
+        if is_entry && self.lexer.accept(".reqntid") {
+            draft.function.required_threads = Some(self.lexer.integer()?);
+        }
         if !self.lexer.accept(";") {
             self.lexer.expect("{")?;
             self.block(&mut draft)?;
@@ -195,6 +199,7 @@ impl<'a> Parser<'a> {
             match self.lexer.next() {
                 "{" => self.block(draft)?,
                 ".reg" => self.registers(&mut draft.function)?,
+                ".shared" if draft.function.is_entry => self.shared(&mut draft.function)?,
                 ".pragma" => drop(self.lexer.list(";", |lexer| Ok(lexer.next()))?),
                 space @ (".local" | ".param") => {
                     let space = if space == ".local" { Space::Local } else { Space::Param };
@@ -211,6 +216,17 @@ impl<'a> Parser<'a> {
         }
         self.scopes.close();
         Ok(())
+    }
+
+    fn shared(&mut self, entry: &mut Function) -> Fallible<()> {
+        let (name, _, variable) = variable(&mut self.lexer, Space::Shared)?;
+        let address = memory::variable_address(entry.shared.len(), variable.align);
+        entry.shared.push(Variable { start: entry.shared_size(), ..variable });
+        if entry.shared_size() > MOST_SHARED_BYTES {
+            return Err(format!("the shared variables take more than {MOST_SHARED_BYTES} bytes"));
+        }
+        self.scopes.declare(name, Symbol::Global(address))?;
+        self.lexer.expect(";")
     }
 
     fn registers(&mut self, owner: &mut Function) -> Fallible<()> {

@@ -9,7 +9,7 @@ pub enum Symbol {
     Register(Register),
     /// With its position among its function's variables.
     Variable(usize, Variable),
-    /// With its address.
+    /// A variable of the module or of a block, with its address.
     Global(u64),
     Function(usize),
     Label(usize),

@@ -4,6 +4,7 @@
 
 mod assembly;
 mod extrema;
+mod groups;
 mod launches;
 mod simulated;
 mod tools;

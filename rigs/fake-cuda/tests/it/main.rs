@@ -5,6 +5,7 @@
 mod failures;
 #[cfg(all(target_arch = "x86_64", target_env = "gnu"))]
 mod float_state;
+mod groups;
 mod layer;
 mod support;
 mod thread_memory;

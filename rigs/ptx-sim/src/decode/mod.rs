@@ -54,6 +54,9 @@ impl<'a> Decoder<'a> {
             ("call", _) => return self.call(context),
             ("ret", []) => return Ok(Action::Return),
             ("exit", []) if context.owner.is_entry => return Ok(Action::Return),
+            ("bar", [Operand::Integer(0)]) if context.owner.is_entry && self.take("sync") => {
+                return Ok(Action::Barrier);
+            }
             ("trap", []) => return Ok(Action::Trap),
             _ => {}
         }

@@ -6,8 +6,12 @@ use crate::code::{Action, Formula, Register, Space};
 use crate::memory::LOCAL_WINDOW;
 use crate::types::{Kind, Type};
 
-const SPACES: &[(&str, Space)] =
-    &[("global", Space::Global), ("local", Space::Local), ("param", Space::Param)];
+const SPACES: &[(&str, Space)] = &[
+    ("global", Space::Global),
+    ("local", Space::Local),
+    ("param", Space::Param),
+    ("shared", Space::Shared),
+];
 
 fn destinations(
     operands: &[Operand],
