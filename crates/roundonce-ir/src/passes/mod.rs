@@ -29,6 +29,10 @@ use rebuild::rebuild;
 /// - on `bool`: not, and, or, xor; on every type: select; on every float: canonicalize;
 /// - casts between a 32-bit integer and an integer of another width, and bit casts between an
 ///   unsigned integer and another type, save between the 8- and 16-bit integers.
+///
+/// A target that has unsigned `quot` and `leading_zeros` on 32- and 64-bit integers may lack div,
+/// sqrt or the casts between f32 and f64. It may also lack add in either format, and then needs
+/// only peek, select, canonicalize and bit casts there. The soft float does the rest.
 pub trait Native: Fn(Op, DType) -> bool + 'static {}
 
 impl<F: Fn(Op, DType) -> bool + 'static> Native for F {}

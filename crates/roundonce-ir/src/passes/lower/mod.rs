@@ -6,6 +6,7 @@ mod arithmetic;
 mod cast;
 mod division;
 mod float;
+mod floatless;
 mod integer;
 mod soft;
 
@@ -29,6 +30,10 @@ impl Lowering {
             return None;
         }
         let vals: Vec<Val> = args.iter().map(|&arg| builder.val(arg)).collect();
+        let lacks = |format| !(self.native)(Op::ADD, format);
+        if let Some(expansion) = floatless::expand(op, &vals, lacks) {
+            return Some(expansion.value);
+        }
         let expansion = match op {
             Op::Gt => vals[1].lt(vals[0]),
             Op::Ge => vals[1].le(vals[0]),
