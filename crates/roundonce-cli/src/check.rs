@@ -17,7 +17,7 @@ pub struct Args {
     /// Vector files, or folders of them; without any, the built-in self-test runs
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Check only this back end (may be repeated); by default, each usable one
+    /// Check only this back end (may be repeated); by default, each usable one but opencl
     #[arg(long = "backend", value_name = "NAME")]
     backends: Vec<Backend>,
     /// Run at most N cases, always the same, of each file of a math function in f64
@@ -51,6 +51,10 @@ pub fn run(args: &Args) -> Result<Status> {
     for &backend in if args.backends.is_empty() { Backend::ALL } else { &args.backends } {
         let skip =
             |reason: &dyn Display| report::print(format!("skipped back end {backend}: {reason}\n"));
+        if args.backends.is_empty() && matches!(backend, Backend::OpenCl(_)) {
+            skip(&"a driver is slow to compile each kernel, so it runs only if named")?;
+            continue;
+        }
         match backend.usable() {
             Ok(()) if too_slow == Some(backend) => {
                 skip(&"it takes hours for each f32 function, so it runs only if named")?

@@ -18,10 +18,10 @@ pub struct Args {
     /// TYPE is an array's element type, such as bf16, or float or int for a plain number
     #[arg(value_name = "NAME:TYPE", value_parser = parse_parameter)]
     parameters: Vec<(String, ArgType)>,
-    /// x86-64-v3, x86-64-v4, aarch64, riscv64, sm_NN (NVIDIA) or gfxNNN (AMD)
+    /// x86-64-v3, x86-64-v4, aarch64, riscv64, sm_NN (NVIDIA), gfxNNN (AMD) or opencl
     #[arg(long)]
     target: Target,
-    /// What to produce; the assembly of an sm_NN target is PTX
+    /// What to produce; asm is PTX for sm_NN, and OpenCL C for opencl
     #[arg(long, value_name = "ir|asm|object", default_value = "asm")]
     emit: Emit,
     /// The file to write, in place of standard output

@@ -35,9 +35,9 @@ enum Command {
     Diff(diff::Args),
     /// Run vector files, or the built-in self-test, on each back end; exit 1 on a wrong result
     Check(check::Args),
-    /// List each back end: usable here or why not, and whether mul_add fuses
+    /// List each back end and OpenCL device: usable here or why not, and whether mul_add fuses
     Backends,
-    /// Generate a header with the C library's functions for CUDA or HIP device code
+    /// Generate a header with the C library's functions for CUDA, HIP or OpenCL device code
     Header(header::Args),
     /// Print a script that completes the subcommands and options in a shell
     Completions {

@@ -344,8 +344,8 @@ impl Kernel {
 
     /// The back end that was asked for.
     #[getter]
-    fn backend(&self) -> &'static str {
-        self.settings.backend.name()
+    fn backend(&self) -> String {
+        self.settings.backend.to_string()
     }
 
     /// The most threads that a call uses, or `None` for the default.

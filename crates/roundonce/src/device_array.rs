@@ -1,40 +1,52 @@
-//! Arrays that stay on the GPU between kernels.
+//! Arrays that stay on a device between kernels.
 
 use crate::array::{Allocation, RawView};
 use crate::device::Place;
 use crate::runtime::{self, Threads};
-use crate::{Arg, Array, DType, Result, View, ViewMut};
+use crate::{Arg, Array, Backend, DType, Error, ErrorKind, Result, View, ViewMut};
 use std::fmt;
 
-/// An array in the GPU's memory, packed in C order.
+/// An array in the memory of an NVIDIA GPU or an OpenCL device, packed in C order.
 ///
-/// Its views are arguments and outputs like any other, for a kernel on [`Auto`](crate::Backend::Auto)
-/// or [`Cuda`](crate::Backend::Cuda). A call that has one runs on the GPU, copies only its arrays
-/// on the host, and returns when the work is complete.
+/// Its views are arguments and outputs like any other, for a kernel on [`Auto`](Backend::Auto) or
+/// on the array's [own back end](Self::backend). A call that has one runs on its device, copies only
+/// its arrays on the host, and returns when the work is complete.
 pub struct DeviceArray(Allocation);
 
 impl DeviceArray {
     /// Its elements are any bits at all.
-    pub(crate) fn uninitialized(dtype: DType, shape: &[usize]) -> Result<Self> {
-        Allocation::new(Place::FIRST_GPU, dtype, shape).map(Self)
+    #[doc(hidden)]
+    pub fn uninitialized(place: Place, dtype: DType, shape: &[usize]) -> Result<Self> {
+        Allocation::new(place, dtype, shape).map(Self)
     }
 
-    pub(crate) fn raw(&self) -> &RawView {
+    #[doc(hidden)]
+    pub fn raw(&self) -> &RawView {
         self.0.raw()
     }
 
-    /// An array of zeros.
+    /// An array of zeros on the first NVIDIA GPU.
     pub fn zeros(dtype: DType, shape: &[usize]) -> Result<Self> {
-        let array = Self::uninitialized(dtype, shape)?;
+        Self::zeros_on(Backend::Cuda, dtype, shape)
+    }
+
+    /// An array of zeros on the device of a back end, such as `Backend::OpenCl(0)`.
+    pub fn zeros_on(device: Backend, dtype: DType, shape: &[usize]) -> Result<Self> {
+        let array = Self::uninitialized(place_of(device)?, dtype, shape)?;
         // SAFETY: the zero is static, and the array is new.
         unsafe { runtime::copy(&RawView::unread(dtype), array.raw(), Threads::ALL)? };
         Ok(array)
     }
 
-    /// A copy of an array with any strides, from the host or the GPU.
+    /// A copy on the first NVIDIA GPU of an array with any strides, from the host or that GPU.
     pub fn upload<'a>(array: impl Into<View<'a>>) -> Result<Self> {
+        Self::upload_to(Backend::Cuda, array)
+    }
+
+    /// The same for the device of a back end, such as `Backend::OpenCl(0)`.
+    pub fn upload_to<'a>(device: Backend, array: impl Into<View<'a>>) -> Result<Self> {
         let view = array.into();
-        let copy = Self::uninitialized(view.dtype(), view.shape())?;
+        let copy = Self::uninitialized(place_of(device)?, view.dtype(), view.shape())?;
         // SAFETY: the view is borrowed, and the copy is new.
         unsafe { runtime::copy(&view.raw, copy.raw(), Threads::ALL)? };
         Ok(copy)
@@ -58,6 +70,14 @@ impl DeviceArray {
         Ok(array)
     }
 
+    /// The back end whose device holds it.
+    pub fn backend(&self) -> Backend {
+        match self.raw().place {
+            Place::Device(backend, _) => backend,
+            Place::Host => unreachable!("it was allocated on a device"),
+        }
+    }
+
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
         self.raw().layout.dtype
@@ -77,6 +97,16 @@ impl DeviceArray {
     pub fn view_mut(&mut self) -> ViewMut<'_> {
         ViewMut::new(self.raw().clone())
     }
+}
+
+fn place_of(device: Backend) -> Result<Place> {
+    Some(device.home()).filter(|&place| place != Place::Host).ok_or_else(|| {
+        Error::new(
+            ErrorKind::Value,
+            format!("the {device} back end has no device to hold an array"),
+        )
+        .with_help("choose cuda or opencl")
+    })
 }
 
 impl<'a> From<&'a DeviceArray> for Arg<'a> {

@@ -5,6 +5,7 @@ use crate::{Error, Result};
 use roundonce_cpu::Processor;
 use roundonce_ir::Module;
 use roundonce_llvm::{Machine, amdgpu};
+use roundonce_opencl_c::{Abilities, Passing};
 use std::fmt;
 use std::str::FromStr;
 
@@ -25,6 +26,8 @@ pub enum Target {
     /// `gfxNNN`: an AMD GPU, by its number in hexadecimal, which is `0x90a`, `0x942` or `0x1100`.
     /// Compiling for it needs an installed LLVM.
     Gfx(u32),
+    /// `opencl`: source in OpenCL C 1.2, for a device that has f64 and keeps subnormals.
+    OpenCl,
 }
 
 /// The form of [emitted](crate::Expr::emit) code.
@@ -33,7 +36,7 @@ pub enum Target {
 pub enum Emit {
     /// `ir`: the text of the intermediate representation, for reading. Its form may change.
     Ir,
-    /// `asm`: an assembly listing, which for an NVIDIA GPU is PTX.
+    /// `asm`: an assembly listing, which for an NVIDIA GPU is PTX. For OpenCL it is the source.
     Asm,
     /// `object`: an ELF object file for a CPU, or a code object for an AMD GPU. An expression's
     /// defines `roundonce_kernel`.
@@ -51,12 +54,12 @@ impl Target {
     pub(crate) fn has_fma(self) -> bool {
         match self {
             Self::X86_64V3 | Self::X86_64V4 | Self::Aarch64 | Self::Riscv64 => true,
-            Self::Sm(_) | Self::Gfx(_) => true,
+            Self::Sm(_) | Self::Gfx(_) | Self::OpenCl => true,
         }
     }
 
     pub(crate) fn is_gpu(self) -> bool {
-        matches!(self, Self::Sm(_) | Self::Gfx(_))
+        matches!(self, Self::Sm(_) | Self::Gfx(_) | Self::OpenCl)
     }
 
     pub(crate) fn emit(
@@ -84,6 +87,19 @@ impl Target {
                 let code = amdgpu::Code::compile(module, fused, chip).map_err(unsupported)?;
                 let assembly = || code.assembly(symbol).map_err(unsupported);
                 emit.choose(code.lowered(), assembly, || code.object(symbol).map_err(unsupported))
+            }
+            Self::OpenCl => {
+                let code = roundonce_opencl_c::Code::compile(module, fused, &Abilities::portable());
+                let code = code.map_err(unsupported)?;
+                emit.choose(
+                    code.lowered(),
+                    || Ok(code.source(symbol, Passing::Plain)),
+                    || {
+                        let error =
+                            unsupported("only a device's driver can make an object for OpenCL");
+                        Err(error.with_help("emit `asm`, and give that source to `clBuildProgram`"))
+                    },
+                )
             }
             Self::Sm(_) => {
                 let code = roundonce_ptx::Code::compile(module, fused, chip(&self.to_string())?);
@@ -132,13 +148,15 @@ impl FromStr for Target {
         };
         if let Some(&(target, _)) = CPUS.iter().find(|cpu| cpu.1 == name) {
             Ok(target)
+        } else if name == "opencl" {
+            Ok(Self::OpenCl)
         } else if number("sm_").is_some() {
             Ok(Self::Sm(chip::<roundonce_ptx::Chip>(name)?.number()))
         } else if let Some(number) = number("gfx") {
             chip::<amdgpu::Chip>(name)?;
             u32::from_str_radix(number, 16).map(Self::Gfx).map_err(unsupported)
         } else {
-            let gpus = ["sm_70", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100"];
+            let gpus = ["sm_70", "sm_80", "sm_90", "gfx90a", "gfx942", "gfx1100", "opencl"];
             let names = [&CPUS.map(|cpu| cpu.1)[..], &gpus].concat();
             Err(Error::unknown_choice("target", name, &names))
         }
@@ -150,6 +168,7 @@ impl fmt::Display for Target {
         match self {
             Self::Sm(number) => f.pad(&format!("sm_{number}")),
             Self::Gfx(number) => f.pad(&format!("gfx{number:x}")),
+            Self::OpenCl => f.pad("opencl"),
             _ => f.pad(CPUS.iter().find(|cpu| cpu.0 == *self).map_or("", |cpu| cpu.1)),
         }
     }

@@ -23,6 +23,7 @@ fn a_folder_runs_on_each_back_end_and_skips_are_named() {
     assert!(printed.contains("notes.txt: the name is not"), "{printed}");
     for backend in roundonce::Backend::ALL {
         let line = match backend.usable() {
+            _ if backend.name() == "opencl" => "skipped back end opencl:0: a driver is slow".into(),
             Ok(()) => format!("{backend}: 1 file, 3 cases, all right\n"),
             Err(reason) => format!("skipped back end {backend}: {reason}\n"),
         };
@@ -76,7 +77,8 @@ fn bad_input_exits_2() {
 fn exhaustive_counts_every_input_on_each_compiled_back_end() {
     use roundonce::Backend;
     let outcome = Folder::new().run(&["check", "--exhaustive", "sin.f16", "gelu.bf16", "pow.f32"]);
-    let compiled = |backend: &&Backend| **backend != Backend::Reference && backend.usable().is_ok();
+    let is_quick = |backend| !matches!(backend, Backend::Reference | Backend::OpenCl(_));
+    let compiled = |backend: &&Backend| is_quick(**backend) && backend.usable().is_ok();
     let backends: Vec<_> = Backend::ALL.iter().filter(compiled).collect();
     assert_eq!(outcome.status, Some(if backends.is_empty() { 2 } else { 0 }));
     let printed = outcome.stdout;

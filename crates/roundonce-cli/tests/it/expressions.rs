@@ -84,15 +84,15 @@ fn only_auto_falls_back_and_backends_says_which_are_usable() {
     let listing = folder.run(&["backends"]).ok();
     let rows: Vec<_> = listing.lines().map(|line| line.split_once(' ').unwrap()).collect();
     assert_eq!(
-        Vec::from_iter(rows.iter().map(|row| row.0)),
-        ["reference", "avx2", "avx512", "neon", "llvm", "cuda"]
+        Vec::from_iter(rows[..7].iter().map(|row| row.0)),
+        ["reference", "avx2", "avx512", "neon", "llvm", "cuda", "opencl:0"]
     );
     let usable = |state: &str| state.trim_start().starts_with("usable; mul_add");
     for (name, state) in &rows {
         let outcome = folder.eval("f32(1)/4", &format!("--backend {name}"));
         if usable(state) { assert_eq!(outcome.ok(), "0.25\n") } else { outcome.refused(&[name]) }
     }
-    let falls_back = !rows[1..].iter().any(|(_, state)| usable(state));
+    let falls_back = !rows[1..5].iter().any(|(_, state)| usable(state));
     assert_eq!(folder.eval("f32(1)/4", "").stderr.contains("note:"), falls_back);
 }
 

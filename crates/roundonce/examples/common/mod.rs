@@ -42,9 +42,11 @@ pub fn finish(run: impl FnOnce() -> Result<u64, Box<dyn Error>>) -> ExitCode {
 }
 
 /// Each usable back end with one thread and with three, which split even a small launch.
+/// OpenCL is left out, since its drivers take seconds to compile.
 #[cfg(test)]
 pub fn every_machine() -> impl Iterator<Item = Options> {
-    let usable = Backend::ALL.iter().copied().filter(|backend| backend.usable().is_ok());
+    let quick = Backend::ALL.iter().copied().filter(|it| !matches!(it, Backend::OpenCl(_)));
+    let usable = quick.filter(|backend| backend.usable().is_ok());
     let machines = usable.flat_map(|backend| [1, 3].map(|threads| Machine { backend, threads }));
     machines.map(|machine| machine.options().grain(1))
 }

@@ -1,9 +1,9 @@
 //! The back ends: which exist, where each computes, and how each takes a module.
 
-use super::cuda;
 use super::on_host::OnHost;
 use super::program::{Device, Program};
-use crate::error::unsupported;
+use super::{cuda, opencl};
+use crate::error::{shortened, unsupported};
 use crate::{Error, ErrorKind, Fusion, Result};
 use roundonce_cpu::Processor;
 use roundonce_ir::{Builder, Executable, Interpreter, Module};
@@ -17,7 +17,7 @@ use std::str::FromStr;
 pub enum Backend {
     /// The fastest that is usable here. No other choice ever falls back.
     ///
-    /// A call runs on the GPU if any of its arrays is there, and otherwise on the CPU.
+    /// A call runs on a device if any of its arrays is there, and otherwise on the CPU.
     #[default]
     Auto,
     /// The interpreter, in integer arithmetic: slow, and usable everywhere.
@@ -33,14 +33,30 @@ pub enum Backend {
     Llvm,
     /// The first visible NVIDIA GPU, of sm_70 or later, through its driver.
     Cuda,
+    /// The OpenCL device with this number, of any maker. GPUs have the lowest numbers. It is written
+    /// `opencl:N`, and `opencl` is `opencl:0`.
+    OpenCl(u32),
 }
 
 impl Backend {
-    /// Every back end, without [`Auto`](Self::Auto).
-    pub const ALL: &'static [Self] =
-        &[Self::Reference, Self::Avx2, Self::Avx512, Self::Neon, Self::Llvm, Self::Cuda];
+    /// Every back end, without [`Auto`](Self::Auto), and with only the first OpenCL device.
+    pub const ALL: &'static [Self] = &[
+        Self::Reference,
+        Self::Avx2,
+        Self::Avx512,
+        Self::Neon,
+        Self::Llvm,
+        Self::Cuda,
+        Self::OpenCl(0),
+    ];
 
-    /// The name on the command line.
+    /// [`ALL`](Self::ALL), and then each further OpenCL device. This loads the OpenCL drivers.
+    pub fn with_every_device() -> Vec<Self> {
+        let further = (1..opencl::device_count() as u32).map(Self::OpenCl);
+        Self::ALL.iter().copied().chain(further).collect()
+    }
+
+    /// The name on the command line, without the number of a device.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Auto => "auto",
@@ -50,7 +66,13 @@ impl Backend {
             Self::Neon => "neon",
             Self::Llvm => "llvm",
             Self::Cuda => "cuda",
+            Self::OpenCl(_) => "opencl",
         }
+    }
+
+    /// For an OpenCL device, a line with its name and whatever software does in its place.
+    pub fn description(self) -> Option<String> {
+        if let Self::OpenCl(number) = self { opencl::describe(number) } else { None }
     }
 
     /// Whether it can run kernels on this machine, or else why not.
@@ -65,6 +87,7 @@ impl Backend {
         match self {
             Self::Auto | Self::Reference | Self::Llvm => roundonce_core::fma_is_fast(),
             Self::Avx2 | Self::Avx512 | Self::Neon | Self::Cuda => true,
+            Self::OpenCl(number) => opencl::has_fma(number),
         }
     }
 
@@ -89,7 +112,11 @@ impl Backend {
 
     /// Where it computes when all arrays are on the host.
     pub(crate) fn home(self) -> Place {
-        if self == Self::Cuda { Place::FIRST_GPU } else { Place::Host }
+        match self {
+            Self::Cuda => Place::FIRST_GPU,
+            Self::OpenCl(number) => Place::Device(self, number),
+            _ => Place::Host,
+        }
     }
 
     /// Itself, or for a device what computes beside that on the host.
@@ -108,7 +135,8 @@ impl Backend {
             return Err(Error::new(ErrorKind::Value, message).with_help("move them to one"));
         }
         if self != Self::Auto && self != backend {
-            let error = unsupported(format!("the {self} back end cannot use an array on the GPU"));
+            let device = if backend == Self::Cuda { "the GPU".into() } else { place.to_string() };
+            let error = unsupported(format!("the {self} back end cannot use an array on {device}"));
             return Err(error.with_help(format!("download it, or choose auto or {backend}")));
         }
         Ok(place)
@@ -141,7 +169,7 @@ impl Backend {
             Self::Avx2 => Some(Processor::Avx2),
             Self::Avx512 => Some(Processor::Avx512),
             Self::Neon => Some(Processor::host_neon()),
-            Self::Auto | Self::Reference | Self::Llvm | Self::Cuda => None,
+            Self::Auto | Self::Reference | Self::Llvm | Self::Cuda | Self::OpenCl(_) => None,
         }
     }
 
@@ -198,6 +226,7 @@ impl Place {
         match self {
             Self::Host => Ok(None),
             Self::Device(Backend::Cuda, number) => cuda::open(number).map(Some),
+            Self::Device(Backend::OpenCl(number), _) => opencl::open(number).map(Some),
             Self::Device(other, _) => Err(unsupported(format!("{other} has no devices"))),
         }
     }
@@ -207,7 +236,7 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Host => f.write_str("the host"),
-            Self::Device(backend, number) => write!(f, "{backend}:{number}"),
+            Self::Device(backend, number) => write!(f, "{}:{number}", backend.name()),
         }
     }
 }
@@ -216,6 +245,13 @@ impl FromStr for Backend {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
+        if let Some(number) = name.strip_prefix("opencl:") {
+            return number.parse().map(Self::OpenCl).map_err(|_| {
+                let message = format!("`{}` is not the number of a device", shortened(number));
+                Error::new(ErrorKind::Value, message)
+                    .with_help("write opencl:0, opencl:1 and so on")
+            });
+        }
         let all = || std::iter::once(Self::Auto).chain(Self::ALL.iter().copied());
         all().find(|backend| backend.name() == name).ok_or_else(|| {
             Error::unknown_choice("back end", name, &all().map(Self::name).collect::<Vec<_>>())
@@ -225,6 +261,9 @@ impl FromStr for Backend {
 
 impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        match self {
+            Self::OpenCl(number) => f.pad(&format!("opencl:{number}")),
+            _ => f.pad(self.name()),
+        }
     }
 }

@@ -9,6 +9,11 @@ mod cuda;
 #[path = "no_cuda.rs"]
 mod cuda;
 mod on_host;
+#[cfg(feature = "opencl")]
+mod opencl;
+#[cfg(not(feature = "opencl"))]
+#[path = "no_opencl.rs"]
+mod opencl;
 mod program;
 
 pub(crate) use backend::Loaded;

@@ -66,7 +66,7 @@ pub(crate) trait DeviceCode: Send + Sync {
 
 /// What a launch gives for one parameter.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only a device reads the rest"))]
+#[cfg_attr(not(feature = "cuda"), allow(dead_code, reason = "only a device reads the rest"))]
 pub(crate) enum Argument<'a> {
     /// A scalar, in the first bytes of a word whose others are zero.
     Scalar(u64),

@@ -37,12 +37,13 @@ impl Artifact {
     /// The contents of a file: the IR, an assembly listing, or an object file. The kernel's symbol
     /// is `NAME_kernel`.
     ///
-    /// For an NVIDIA GPU the listing is PTX. It starts with a comment on the entry's parameters.
+    /// For an NVIDIA GPU the listing is PTX, and for OpenCL it is source. Each starts with a comment
+    /// on the entry's parameters.
     pub fn emit(&self, emit: Emit) -> Result<Vec<u8>> {
         let Recording { module, fused, interface, .. } = &self.recording;
         let code = self.target.emit(module, *fused, emit, &format!("{}_kernel", self.name))?;
         if self.target.is_gpu() && emit == Emit::Asm {
-            return Ok([describe_parameters(interface).into_bytes(), code].concat());
+            return Ok([describe_parameters(interface, self.target).into_bytes(), code].concat());
         }
         Ok(code)
     }
@@ -68,12 +69,21 @@ impl Artifact {
     }
 }
 
-fn describe_parameters(interface: &Interface) -> String {
-    let name = |position: usize| header::string_literal(&interface.declared[position].name);
-    let mut text = String::from(
-        "// The entry takes these 64-bit words, then the number of invocations. Any 1-D grid runs\n\
-         // them all. Each array is aligned to 8 bytes.\n",
-    );
+fn describe_parameters(interface: &Interface, target: Target) -> String {
+    let name = |position: usize| match target {
+        Target::OpenCl => format!("parameter {position}"),
+        _ => header::string_literal(&interface.declared[position].name),
+    };
+    let mut text = String::from(match target {
+        Target::OpenCl => {
+            "// The kernel takes these buffers and ulongs, then the number of invocations. Launch at\n\
+             // least as many work items, in one dimension.\n"
+        }
+        _ => {
+            "// The entry takes these 64-bit words, then the number of invocations. Any 1-D grid runs\n\
+             // them all. Each array is aligned to 8 bytes.\n"
+        }
+    });
     for (word, &slot) in interface.slots.iter().enumerate() {
         let meaning = match slot {
             Slot::Argument { position, offset, .. } => match &interface.declared[position] {

@@ -12,6 +12,7 @@ pub use stage::Stage;
 
 use crate::array::RawView;
 use crate::array::layout::{Few, Shape};
+use crate::device::Place;
 use crate::graph::Graph;
 use crate::plan::{self, Plan, Storage};
 use crate::runtime::{self, Compiled, Threads};
@@ -166,10 +167,18 @@ impl Kernel {
         self.eval_into(args, allocate, Array::raw)
     }
 
-    /// Allocates and computes each result on the GPU, where it stays.
+    /// Allocates and computes each result on a device, where it stays. That is the device of the
+    /// arguments, or else of the back end, or else the first NVIDIA GPU.
     pub fn eval_on_device(&self, args: &[Arg<'_>]) -> Result<Vec<DeviceArray>> {
         self.check_count(args.len())?;
-        self.eval_into(args, DeviceArray::uninitialized, DeviceArray::raw)
+        let places = args.iter().filter_map(|arg| match arg {
+            Arg::Array(view) => Some(view.raw.place),
+            _ => None,
+        });
+        let place = Some(self.code().place_for(places)?).filter(|&place| place != Place::Host);
+        let place = place.unwrap_or(Place::FIRST_GPU);
+        let allocate = |dtype, shape: &[usize]| DeviceArray::uninitialized(place, dtype, shape);
+        self.eval_into(args, allocate, DeviceArray::raw)
     }
 
     fn eval_into<T>(

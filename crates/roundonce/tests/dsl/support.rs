@@ -1,17 +1,18 @@
 //! The ways to run a kernel, and samples.
 
+use crate::backends::{is_device, usable_backends};
+use roundonce::Options;
 use roundonce::dsl::*;
-use roundonce::{Backend, Options};
 pub use roundonce_check::Random;
 use std::fmt::Debug;
 
 /// Each usable back end, with the interpreter first. Each on a CPU also splits short launches.
 pub fn everywhere() -> Vec<Options> {
     let mut all = Vec::new();
-    for backend in crate::backends::usable_backends() {
+    for backend in usable_backends() {
         let options = Options::new().backend(backend);
         all.push(options.clone().threads(1));
-        if backend != Backend::Cuda {
+        if !is_device(backend) {
             all.push(options.clone().threads(2).grain(1));
             all.push(options.threads(5).grain(19));
         }
@@ -24,7 +25,8 @@ pub fn routines<S: Signature>(program: &Program<'_, S>) -> Vec<Routine<S>> {
 }
 
 pub fn cpu_routines<S: Signature>(program: &Program<'_, S>) -> Vec<Routine<S>> {
-    let on_cpu = |options: &Options| *options != options.clone().backend(Backend::Cuda);
+    let devices = Vec::from_iter(usable_backends().filter(|&backend| is_device(backend)));
+    let on_cpu = |it: &Options| devices.iter().all(|&device| *it != it.clone().backend(device));
     everywhere()
         .into_iter()
         .filter(on_cpu)

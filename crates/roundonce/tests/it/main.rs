@@ -22,6 +22,8 @@ mod layouts;
 mod literals;
 mod math;
 mod numpy;
+#[cfg(feature = "opencl")]
+mod opencl;
 mod products;
 mod property;
 mod python_functions;

@@ -1,6 +1,7 @@
 //! Reductions inside expressions give the bits of their steps in separate calls.
 
 use super::data::{FLOATS, ordinary};
+use crate::backends::is_device;
 use crate::counting::peak_bytes;
 use crate::support::{Data, Random, bits, eval_with, usable_backends};
 use roundonce::{Arg, Array, Backend, Compute, DType, Expr, Options, View, ViewMut};
@@ -170,8 +171,7 @@ fn what_stages_store_does_not_pile_up() {
         (format!("p = exp(c - r); {} max(p)", step.repeat(5)), 4 * whole),
     ];
     // The interpreter would take minutes.
-    for backend in usable_backends().filter(|it| ![Backend::Reference, Backend::Cuda].contains(it))
-    {
+    for backend in usable_backends().filter(|it| *it != Backend::Reference && !is_device(*it)) {
         for (text, limit) in &cases {
             let run =
                 || Expr::parse(text).unwrap().eval(&args, &one_thread.clone().backend(backend));

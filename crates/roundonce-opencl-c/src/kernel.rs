@@ -1,0 +1,149 @@
+//! A module as a `__kernel`, in which a work item runs one invocation.
+
+use crate::body::{Body, Form};
+use crate::types::word;
+use crate::{Abilities, Ability, Unit, atomic};
+use roundonce_ir::{Kind, Module, Param, Role};
+use std::fmt;
+
+/// How a kernel takes the module's parameters. Its last argument is always the count of
+/// invocations, as a `ulong`. A scalar is a `ulong` with its bits, and an offset counts elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    /// A pointer for each array, and each scalar.
+    Plain,
+    /// The same, with an offset after each pointer.
+    Offsets,
+    /// A pointer to a table with a word for each parameter, and then a pointer for each buffer. A
+    /// word is a scalar, a buffer's offset, or the offset of an input or output from the table.
+    Table,
+}
+
+impl Passing {
+    /// The most bytes that the arguments take.
+    pub fn bytes(self, params: &[Param]) -> usize {
+        let words = |param: &Param| match (self, param.role) {
+            (Self::Table, role) => usize::from(role == Role::Buffer),
+            (Self::Plain, _) | (Self::Offsets, Role::Scalar) => 1,
+            (Self::Offsets, _) => 2,
+        };
+        let fixed = if self == Self::Table { 2 } else { 1 };
+        size_of::<u64>() * (fixed + params.iter().map(words).sum::<usize>())
+    }
+}
+
+/// Why a module has no form in OpenCL C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// It has a host function among its parameters.
+    HostCall,
+    /// It takes an atomic minimum or maximum of 64-bit integers, and the device has none.
+    WideAtomics,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::HostCall => "a kernel on an OpenCL device cannot call a function on the host",
+            Self::WideAtomics => {
+                "the device lacks cl_khr_int64_extended_atomics, which a kernel needs for the \
+                 atomic minimum or maximum of 64-bit integers, or to report an index out of bounds"
+            }
+        })
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// A module that is lowered for a device.
+pub struct Code {
+    abilities: Abilities,
+    lowered: Module,
+    has_wide_atomics: bool,
+}
+
+impl Code {
+    /// Lowers a well-formed module. `fused` says whether `mul_add` rounds once.
+    pub fn compile(module: &Module, fused: bool, abilities: &Abilities) -> Result<Self, Refusal> {
+        if module.params.iter().any(|param| param.role == Role::Host) {
+            return Err(Refusal::HostCall);
+        }
+        let lowered = Unit::new(abilities).lower(module, fused);
+        let (mut is_possible, mut is_wide) = (true, false);
+        lowered.kernel.body.walk(&mut |inst| {
+            if let Kind::Atomic(update, buffer) = inst.kind {
+                let ty = lowered.params[buffer.index()].ty;
+                is_possible &= atomic::is_possible(abilities, update, ty);
+                is_wide |= ty.bits() == 64;
+            }
+        });
+        let has_wide_atomics = is_wide && abilities.has(Ability::WideAtomics);
+        is_possible
+            .then(|| Self { abilities: abilities.clone(), lowered, has_wide_atomics })
+            .ok_or(Refusal::WideAtomics)
+    }
+
+    /// The module, with only native operations.
+    pub fn lowered(&self) -> &Module {
+        &self.lowered
+    }
+
+    /// A file with the kernel `symbol`. It is launched in one dimension, with at least as many work
+    /// items as invocations, or if the module has groups with exactly as many.
+    pub fn source(&self, symbol: &str, passing: Passing) -> String {
+        let (module, mut unit) = (&self.lowered, Unit::new(&self.abilities));
+        if self.has_wide_atomics {
+            unit.text += atomic::EXTENSIONS;
+        }
+        let names = unit.declare(module);
+        let (arguments, bindings) = parameters(&module.params, passing);
+        let mut preamble = Vec::new();
+        for (k, array) in module.shared.iter().enumerate() {
+            preamble.push(format!("__local {} s{k}[{}];", word(array.ty), array.length));
+        }
+        preamble.push("size_t i = get_global_id(0);".into());
+        // Every work item of a group must reach its barriers.
+        preamble.extend((!module.has_groups()).then(|| "if (i >= count) return;".into()));
+        preamble.extend(bindings);
+        for (k, array) in module.locals.iter().enumerate() {
+            preamble.push(format!("{} l{k}[{}] = {{0}};", word(array.ty), array.length));
+        }
+        let preamble = String::from_iter(preamble.iter().map(|line| format!("  {line}\n")));
+        let body =
+            Body::new(&mut unit, module, &names, &module.kernel, Form::Kernel).finish(&preamble);
+        let attribute = match module.has_groups() {
+            true => format!("__attribute__((reqd_work_group_size({}, 1, 1)))\n", Module::GROUP),
+            false => String::new(),
+        };
+        let arguments = arguments.join(",\n    ");
+        format!("{}\n{attribute}__kernel void {symbol}(\n    {arguments}) {body}", unit.finish())
+    }
+}
+
+/// The kernel's arguments, and the statements that make `pN` of them.
+fn parameters(params: &[Param], passing: Passing) -> (Vec<String>, Vec<String>) {
+    let (mut arguments, mut bindings) = (Vec::new(), Vec::new());
+    arguments.extend((passing == Passing::Table).then(|| "__global ulong *table".into()));
+    for (k, &Param { role, ty }) in params.iter().enumerate() {
+        let constness = if role == Role::Input { "const " } else { "" };
+        let pointer = format!("__global {constness}{} *", word(ty));
+        match (passing, role) {
+            (Passing::Table, Role::Scalar) => bindings.push(format!("ulong p{k} = table[{k}];")),
+            (Passing::Table, Role::Buffer) => {
+                arguments.push(format!("{pointer}p{k}"));
+                bindings.push(format!("p{k} += table[{k}];"));
+            }
+            (Passing::Table, _) => {
+                bindings.push(format!("{pointer}p{k} = ({pointer})table + table[{k}];"));
+            }
+            (_, Role::Scalar) => arguments.push(format!("ulong p{k}")),
+            (Passing::Plain, _) => arguments.push(format!("{pointer}p{k}")),
+            (Passing::Offsets, _) => {
+                arguments.push(format!("{pointer}p{k}, ulong offset{k}"));
+                bindings.push(format!("p{k} += offset{k};"));
+            }
+        }
+    }
+    arguments.push("ulong count".into());
+    (arguments, bindings)
+}
