@@ -131,7 +131,7 @@ fn returning(ty: &str, row: &EntryPoint, parameters: &str, body: &str) -> String
 }
 
 /// The function of values that computes the same as a row, on this many elements at once.
-fn plain_twin(row: &EntryPoint, elements: u32) -> Option<&'static EntryPoint> {
+pub fn plain_twin(row: &EntryPoint, elements: u32) -> Option<&'static EntryPoint> {
     let wanted = (Form::Plain, row.expression, row.result.element, elements);
     let is_twin = |other: &&EntryPoint| {
         (other.form, other.expression, other.result.element, other.result.elements) == wanted
@@ -141,13 +141,17 @@ fn plain_twin(row: &EntryPoint, elements: u32) -> Option<&'static EntryPoint> {
 
 /// Sets `result` to the value of the row's expression.
 fn compute(row: &EntryPoint, mode: Option<&str>, dialect: &mut impl Dialect) -> Result<String> {
+    Ok(dialect.compute(&computation(row, mode)?))
+}
+
+pub fn computation<'a>(row: &'a EntryPoint, mode: Option<&str>) -> Result<Computation<'a>> {
     let types: Vec<(_, ArgType)> =
         row.parameters.iter().map(|&(name, ty)| (name, ty.element.into())).collect();
     let expr = Expr::parse(&row.expression.replace("MODE", mode.unwrap_or_default()))?;
     let (module, inputs) = expr.module(&types, &Options::new().compute(Compute::Storage))?;
     let inputs = inputs.into_iter().map(|position| row.parameters[position]).collect();
     let name = mode.map_or(name(row).into(), |mode| format!("{}_{mode}", name(row)));
-    Ok(dialect.compute(&Computation { row, name, module, inputs }))
+    Ok(Computation { row, name, module, inputs })
 }
 
 fn plain(row: &EntryPoint, dialect: &mut impl Dialect) -> Result<String> {

@@ -3,6 +3,7 @@
 mod cuda;
 mod function;
 mod hip;
+mod opencl;
 mod statement;
 
 use crate::Status;
@@ -18,7 +19,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The kind of GPU: sm_NN for CUDA, which is the default, or gfxNNN for HIP
+    /// The kind of GPU: sm_NN for CUDA, which is the default, gfxNNN for HIP, or opencl
     #[arg(long, value_parser = parse_vendor)]
     target: Option<Vendor>,
     /// Write the LLVM IR that the HIP header calls, in place of the header
@@ -34,6 +35,7 @@ pub struct Args {
 enum Vendor {
     Nvidia,
     Amd,
+    Any,
 }
 
 fn parse_vendor(name: &str) -> Result<Vendor> {
@@ -41,8 +43,10 @@ fn parse_vendor(name: &str) -> Result<Vendor> {
         name.parse::<roundonce_llvm::amdgpu::Chip>().map(|_| Vendor::Amd)
     } else if name.starts_with("sm_") {
         name.parse::<roundonce_ptx::Chip>().map(|_| Vendor::Nvidia)
+    } else if name == "opencl" {
+        Ok(Vendor::Any)
     } else {
-        bail!("a header is for a GPU, such as sm_90 or gfx942; a CPU has the C library")
+        bail!("a header is for a GPU, such as sm_90, gfx942 or opencl; a CPU has the C library")
     };
     vendor.map_err(anyhow::Error::msg)
 }
@@ -53,11 +57,11 @@ pub fn run(args: &Args) -> Result<Status> {
         let header = header(&mut hip)?;
         if args.library { hip.library() } else { header }
     } else {
-        ensure!(
-            !args.library,
-            "the CUDA header needs no library; --library is for --target gfxNNN"
-        );
-        header(&mut Cuda::default())?
+        ensure!(!args.library, "this header needs no library; --library is for --target gfxNNN");
+        match args.target {
+            Some(Vendor::Any) => opencl::header(&modes())?,
+            _ => header(&mut Cuda::default())?,
+        }
     };
     match &args.output {
         Some(path) => {
@@ -70,6 +74,14 @@ pub fn run(args: &Args) -> Result<Status> {
     Ok(Status::Success)
 }
 
+/// The lines that define the rounding modes.
+fn modes() -> String {
+    let define = |(number, mode): (usize, &Rounding)| {
+        format!("#define ROUNDONCE_{} {number}", mode.name().to_uppercase())
+    };
+    Vec::from_iter(Rounding::ALL.iter().enumerate().map(define)).join("\n")
+}
+
 fn header<D: Dialect>(dialect: &mut D) -> Result<String> {
     let (mut functions, mut overloads) = (String::new(), String::new());
     for row in ENTRY_POINTS {
@@ -79,15 +91,11 @@ fn header<D: Dialect>(dialect: &mut D) -> Result<String> {
     if let Some(condition) = D::HAS_VECTORS {
         overloads = format!("\n#if {condition}\n{overloads}\n#endif\n");
     }
-    let define = |(number, mode): (usize, &Rounding)| {
-        format!("#define ROUNDONCE_{} {number}", mode.name().to_uppercase())
-    };
-    let modes: Vec<_> = Rounding::ALL.iter().enumerate().map(define).collect();
     Ok(include_str!("header.in")
         .replace("@PROLOGUE@", D::PROLOGUE)
         .replace("@BFLOAT16@", D::BFLOAT16)
         .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
-        .replace("@MODES@", &modes.join("\n"))
+        .replace("@MODES@", &modes())
         .replace("@DETAIL@", &dialect.detail())
         .replace("@FUNCTIONS@", &(functions + &overloads)))
 }

@@ -4,6 +4,7 @@ mod caller;
 mod hardware;
 mod hip;
 mod nvrtc;
+mod opencl;
 // One test gives the generator a module of its own, with tables of both widths.
 #[path = "../../../src/header/statement.rs"]
 mod statement;
