@@ -4,13 +4,22 @@ from . import _functions, _torch_hook
 from ._apply import cast, clip, concatenate, einsum
 from ._compare import ulp_diff
 from ._compile import compile
-from ._core import Accumulator, Kernel, __version__, evaluate, get_num_threads, set_num_threads
+from ._core import (
+    Accumulator,
+    DeviceArray,
+    Kernel,
+    __version__,
+    evaluate,
+    get_num_threads,
+    set_num_threads,
+)
 from ._functions import *
 from ._pandas_engine import install_pandas
 from ._tracing import kernel
 
 __all__ = [
     "Accumulator",
+    "DeviceArray",
     "Kernel",
     "__version__",
     "cast",

@@ -1,7 +1,8 @@
 from collections.abc import Mapping, Sequence
 from types import FrameType
-from typing import Any, final
+from typing import Any, NoReturn, final
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._types import Casting, Compute, Fuse, Order
@@ -10,6 +11,7 @@ __all__ = [
     "Accumulator",
     "Builder",
     "DLPackArray",
+    "DeviceArray",
     "Foreign",
     "Graph",
     "Kernel",
@@ -197,6 +199,19 @@ class Foreign:
     def strides(self) -> list[int]: ...
     @property
     def gpu(self) -> int | None: ...
+
+@final
+class DeviceArray:
+    def __new__(cls, array: NDArray[Any], device: str) -> DeviceArray: ...
+    def numpy(self) -> NDArray[Any]: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def device(self) -> str: ...
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> NoReturn: ...
+    def __bool__(self) -> bool: ...
 
 @final
 class DLPackArray:

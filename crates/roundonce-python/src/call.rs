@@ -6,6 +6,7 @@ use crate::kernel::Kernel;
 use crate::ndarray::{self, Element};
 use crate::operand::{Operands, is_plain};
 use crate::output::{self, Casting, order_named};
+use crate::resident::DeviceArray;
 use crate::torch::Tensors;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -174,6 +175,10 @@ fn outputs<'py>(
         for ((out, shape), &dtype) in
             outs.iter_mut().zip(shapes).zip(types).filter(|it| it.0.0.is_none())
         {
+            if let Some(place) = operands.device {
+                *out = DeviceArray::empty(py, place, dtype, &shape)?;
+                continue;
+            }
             let axes = (shape.len() > 1).then(|| code.result_axes(order, &shape, &operands.args));
             let axes = axes.transpose().map_err(raise)?.filter(|axes| !axes.is_sorted());
             if let Some(tensors) = tensors {

@@ -14,6 +14,7 @@ mod names;
 mod ndarray;
 mod operand;
 mod output;
+mod resident;
 mod settings;
 mod stages;
 mod torch;
@@ -34,6 +35,7 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<kernel::Kernel>()?;
+    module.add_class::<resident::DeviceArray>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(evaluate::evaluate, module)?)?;
     module.add_function(wrap_pyfunction!(settings::get_num_threads, module)?)?;

@@ -69,7 +69,7 @@ fn is_bf16(descr: &Bound<'_, PyArrayDescr>) -> PyResult<bool> {
     Ok(true)
 }
 
-fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
+pub fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
     static ALL: [PyOnceLock<Py<PyArrayDescr>>; DType::ALL.len()] =
         [const { PyOnceLock::new() }; DType::ALL.len()];
     let make = || {

@@ -1,12 +1,14 @@
 //! Python's objects as the arguments of a kernel.
 
 use crate::dlpack::Foreign;
+use crate::resident::DeviceArray;
 use crate::torch::Tensors;
 use crate::{Few, ndarray};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt};
+use roundonce::foreign::Place;
 use roundonce::{Arg, ArgType, Number};
 
 /// Whether a value needs no adapter, and a result from it is a plain NumPy array.
@@ -25,6 +27,8 @@ pub struct Operands<'a, 'py> {
     pub types: Few<ArgType>,
     /// The positions of the arrays in the other byte order. Their views have an unsigned type.
     pub swapped: Vec<usize>,
+    /// Where any of our own device arrays lies, and so where new results go.
+    pub device: Option<Place>,
     /// The arrays that stand in for NumPy's scalars.
     held: Vec<Bound<'py, PyAny>>,
 }
@@ -36,7 +40,8 @@ impl<'a, 'py> Operands<'a, 'py> {
         tensors: Option<&Tensors<'_, '_>>,
     ) -> PyResult<Self> {
         let (args, types) = (Few::with_capacity(values.len()), Few::with_capacity(values.len()));
-        let mut operands = Self { args, types, swapped: Vec::new(), held: Vec::new() };
+        let mut operands =
+            Self { args, types, swapped: Vec::new(), device: None, held: Vec::new() };
         for value in values {
             let Some(tensor) = tensors.and_then(|it| it.locate(value)) else {
                 operands.push(value)?;
@@ -64,6 +69,10 @@ impl<'a, 'py> Operands<'a, 'py> {
             (element.dtype.into(), view)
         } else if let Ok(foreign) = value.cast::<Foreign>() {
             (foreign.get().dtype().into(), foreign.get().view().into())
+        } else if let Ok(resident) = value.cast_exact::<DeviceArray>() {
+            let view = resident.get().view();
+            self.device = Some(resident.get().place());
+            (view.dtype().into(), view.into())
         } else {
             let number = number(value)?;
             (number.arg_type(), number.into())

@@ -4,6 +4,7 @@ use crate::Few;
 use crate::dlpack::Foreign;
 use crate::errors::{choose, raise};
 use crate::ndarray::{self, Element};
+use crate::resident::DeviceArray;
 use crate::torch::Tensors;
 use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -98,6 +99,9 @@ pub fn view<'a>(
         ndarray::view_mut(array)
     } else if let Ok(foreign) = out.cast::<Foreign>() {
         Ok((Element::native(foreign.get().dtype()), foreign.get().view_mut()?))
+    } else if let Ok(resident) = out.cast_exact::<DeviceArray>() {
+        let view = resident.get().view_mut()?;
+        Ok((Element::native(view.dtype()), view))
     } else if let Some(tensor) = tensors.and_then(|it| it.locate(out)) {
         // SAFETY: `out` keeps its elements alive, and every tensor is writable.
         Ok((Element::native(tensor.dtype()), unsafe { tensor.view_mut() }.map_err(raise)?))
