@@ -549,4 +549,155 @@ const char *roundonce_expr_error(void);
 }
 #endif
 
+/* ---- Checks of arguments ----
+ *
+ * C would silently convert a float or a wider integer that is passed for the bits of an f16 or a
+ * bf16. So from C11 and C++11, each function that takes such bits by value is also a macro. It
+ * accepts an integer no wider than the parameter, or an integer constant that fits, and evaluates
+ * each argument once. The name in parentheses, or without a call, is still the function.
+ */
+
+#define ROUNDONCE_NOT_BITS_ \
+    "roundonce takes the bits of an f16 or a bf16 here, not a float or an integer that may not fit"
+
+#if defined(__cplusplus) && __cplusplus >= 201103L && defined(__GNUC__) && !defined(__NVCC__) && !defined(__EDG__)
+
+extern "C++" {
+#include <type_traits>
+
+namespace roundonce_detail {
+template <class T> constexpr bool is_integer() { return std::is_integral<T>::value || std::is_enum<T>::value; }
+
+bool not_a_constant();
+
+/* A call is a constant only if the argument is a constant integer that fits. */
+template <class Word, class T> constexpr auto fits(T x) -> typename std::enable_if<is_integer<T>(), bool>::type {
+    return (static_cast<T>(static_cast<Word>(x)) == x) || not_a_constant();
+}
+template <class Word, class T> auto fits(const T &) -> typename std::enable_if<!is_integer<T>(), bool>::type;
+
+template <class Word, bool Fits, class T> constexpr Word checked(T x) {
+    static_assert(is_integer<T>() && (Fits || sizeof(T) <= sizeof(Word)), ROUNDONCE_NOT_BITS_);
+    return static_cast<Word>(x);
+}
+}
+}
+#define ROUNDONCE_BITS_(width, x) \
+    ::roundonce_detail::checked<uint##width##_t, __builtin_constant_p(::roundonce_detail::fits<uint##width##_t>(x))>(x)
+
+#elif defined(__cplusplus) && __cplusplus >= 201103L
+
+/* Braces forbid a conversion that narrows. */
+#define ROUNDONCE_BITS_(width, x) uint##width##_t{x}
+
+#elif !defined(__cplusplus) && defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
+
+#define ROUNDONCE_WITHIN_16_ int8_t: 1, uint8_t: 1, int16_t: 1, uint16_t: 1
+#define ROUNDONCE_WITHIN_32_ ROUNDONCE_WITHIN_16_, int32_t: 1, uint32_t: 1
+/* The quotient makes a null pointer constant, which takes the other operand's type, only if x is
+ * an integer constant that fits. */
+#define ROUNDONCE_FITS_(width, x) \
+    _Generic(1 ? (int *)0 : (void *)(size_t)!!((x) / (1ull << width)), int *: 1, default: 0)
+#define ROUNDONCE_IS_BITS_(width, x) _Generic((x), ROUNDONCE_WITHIN_##width##_, default: ROUNDONCE_FITS_(width, x))
+#define ROUNDONCE_BITS_(width, x) \
+    ((void)sizeof(struct { _Static_assert(ROUNDONCE_IS_BITS_(width, x), ROUNDONCE_NOT_BITS_); int unused; }), \
+     (uint##width##_t)(x))
+
+#endif
+
+#ifdef ROUNDONCE_BITS_
+#define roundonce_add_f16(a, b, ...) roundonce_add_f16(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), __VA_ARGS__)
+#define roundonce_add_bf16(a, b, ...) roundonce_add_bf16(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), __VA_ARGS__)
+#define roundonce_sub_f16(a, b, ...) roundonce_sub_f16(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), __VA_ARGS__)
+#define roundonce_sub_bf16(a, b, ...) roundonce_sub_bf16(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), __VA_ARGS__)
+#define roundonce_mul_f16(a, b, ...) roundonce_mul_f16(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), __VA_ARGS__)
+#define roundonce_mul_bf16(a, b, ...) roundonce_mul_bf16(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), __VA_ARGS__)
+#define roundonce_div_f16(a, b, ...) roundonce_div_f16(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), __VA_ARGS__)
+#define roundonce_div_bf16(a, b, ...) roundonce_div_bf16(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), __VA_ARGS__)
+#define roundonce_sqrt_f16(x, ...) roundonce_sqrt_f16(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_sqrt_bf16(x, ...) roundonce_sqrt_bf16(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_fma_f16(a, b, c, ...) roundonce_fma_f16(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), ROUNDONCE_BITS_(16, c), __VA_ARGS__)
+#define roundonce_fma_bf16(a, b, c, ...) roundonce_fma_bf16(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), ROUNDONCE_BITS_(16, c), __VA_ARGS__)
+#define roundonce_f16_to_f64(x, ...) roundonce_f16_to_f64(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_f16_to_f32(x, ...) roundonce_f16_to_f32(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_f16_to_bf16(x, ...) roundonce_f16_to_bf16(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_bf16_to_f64(x, ...) roundonce_bf16_to_f64(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_bf16_to_f32(x, ...) roundonce_bf16_to_f32(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_bf16_to_f16(x, ...) roundonce_bf16_to_f16(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_f16_to_i64(x, ...) roundonce_f16_to_i64(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_f16_to_u64(x, ...) roundonce_f16_to_u64(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_bf16_to_i64(x, ...) roundonce_bf16_to_i64(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_bf16_to_u64(x, ...) roundonce_bf16_to_u64(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_bf16_fabs(x) roundonce_bf16_fabs(ROUNDONCE_BITS_(16, x))
+#define roundonce_bf16x2_fabs(x) roundonce_bf16x2_fabs(ROUNDONCE_BITS_(32, x))
+#define roundonce_bf16_fmin(a, b) roundonce_bf16_fmin(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b))
+#define roundonce_bf16x2_fmin(a, b) roundonce_bf16x2_fmin(ROUNDONCE_BITS_(32, a), ROUNDONCE_BITS_(32, b))
+#define roundonce_bf16_fmax(a, b) roundonce_bf16_fmax(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b))
+#define roundonce_bf16x2_fmax(a, b) roundonce_bf16x2_fmax(ROUNDONCE_BITS_(32, a), ROUNDONCE_BITS_(32, b))
+#define roundonce_bf16_fma(a, b, c) roundonce_bf16_fma(ROUNDONCE_BITS_(16, a), ROUNDONCE_BITS_(16, b), ROUNDONCE_BITS_(16, c))
+#define roundonce_bf16x2_fma(a, b, c) roundonce_bf16x2_fma(ROUNDONCE_BITS_(32, a), ROUNDONCE_BITS_(32, b), ROUNDONCE_BITS_(32, c))
+#define roundonce_sin_f16(x) roundonce_sin_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_sin_bf16(x) roundonce_sin_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_cos_f16(x) roundonce_cos_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_cos_bf16(x) roundonce_cos_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_tan_f16(x) roundonce_tan_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_tan_bf16(x) roundonce_tan_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_asin_f16(x) roundonce_asin_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_asin_bf16(x) roundonce_asin_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_acos_f16(x) roundonce_acos_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_acos_bf16(x) roundonce_acos_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_atan_f16(x) roundonce_atan_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_atan_bf16(x) roundonce_atan_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_atan2_f16(y, x) roundonce_atan2_f16(ROUNDONCE_BITS_(16, y), ROUNDONCE_BITS_(16, x))
+#define roundonce_atan2_bf16(y, x) roundonce_atan2_bf16(ROUNDONCE_BITS_(16, y), ROUNDONCE_BITS_(16, x))
+#define roundonce_sinh_f16(x) roundonce_sinh_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_sinh_bf16(x) roundonce_sinh_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_cosh_f16(x) roundonce_cosh_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_cosh_bf16(x) roundonce_cosh_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_tanh_f16(x) roundonce_tanh_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_tanh_bf16(x) roundonce_tanh_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_asinh_f16(x) roundonce_asinh_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_asinh_bf16(x) roundonce_asinh_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_acosh_f16(x) roundonce_acosh_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_acosh_bf16(x) roundonce_acosh_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_atanh_f16(x) roundonce_atanh_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_atanh_bf16(x) roundonce_atanh_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_exp_f16(x) roundonce_exp_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_exp_bf16(x) roundonce_exp_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_exp2_f16(x) roundonce_exp2_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_exp2_bf16(x) roundonce_exp2_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_exp10_f16(x) roundonce_exp10_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_exp10_bf16(x) roundonce_exp10_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_expm1_f16(x) roundonce_expm1_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_expm1_bf16(x) roundonce_expm1_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_log_f16(x) roundonce_log_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_log_bf16(x) roundonce_log_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_log2_f16(x) roundonce_log2_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_log2_bf16(x) roundonce_log2_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_log10_f16(x) roundonce_log10_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_log10_bf16(x) roundonce_log10_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_log1p_f16(x) roundonce_log1p_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_log1p_bf16(x) roundonce_log1p_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_pow_f16(x, y) roundonce_pow_f16(ROUNDONCE_BITS_(16, x), ROUNDONCE_BITS_(16, y))
+#define roundonce_pow_bf16(x, y) roundonce_pow_bf16(ROUNDONCE_BITS_(16, x), ROUNDONCE_BITS_(16, y))
+#define roundonce_cbrt_f16(x) roundonce_cbrt_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_cbrt_bf16(x) roundonce_cbrt_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_hypot_f16(x, y) roundonce_hypot_f16(ROUNDONCE_BITS_(16, x), ROUNDONCE_BITS_(16, y))
+#define roundonce_hypot_bf16(x, y) roundonce_hypot_bf16(ROUNDONCE_BITS_(16, x), ROUNDONCE_BITS_(16, y))
+#define roundonce_rsqrt_f16(x) roundonce_rsqrt_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_rsqrt_bf16(x) roundonce_rsqrt_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_erf_f16(x) roundonce_erf_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_erf_bf16(x) roundonce_erf_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_erfc_f16(x) roundonce_erfc_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_erfc_bf16(x) roundonce_erfc_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_sigmoid_f16(x) roundonce_sigmoid_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_sigmoid_bf16(x) roundonce_sigmoid_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_silu_f16(x) roundonce_silu_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_silu_bf16(x) roundonce_silu_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_gelu_f16(x) roundonce_gelu_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_gelu_bf16(x) roundonce_gelu_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_softplus_f16(x) roundonce_softplus_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_softplus_bf16(x) roundonce_softplus_bf16(ROUNDONCE_BITS_(16, x))
+#endif
+
 #endif
