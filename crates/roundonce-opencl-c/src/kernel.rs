@@ -3,11 +3,16 @@
 use crate::body::{Body, Form};
 use crate::types::word;
 use crate::{Abilities, Ability, Unit, atomic};
-use roundonce_ir::{Kind, Module, Param, Role};
+use roundonce_ir::{Kind, Local, Module, Param, Role};
 use std::fmt;
 
-/// How a kernel takes the module's parameters. Its last argument is always the count of
-/// invocations, as a `ulong`. A scalar is a `ulong` with its bits, and an offset counts elements.
+/// An invocation's local arrays are private variables up to this size. A CPU's driver keeps those of
+/// a whole work group on one thread's stack, and crashes if they do not fit.
+const MOST_PRIVATE_BYTES: usize = 4 << 10;
+
+/// How a kernel takes the module's parameters. After them come the count of invocations, as a
+/// `ulong`, and a pointer to any [scratch memory](Code::scratch_bytes). A scalar is a `ulong` with
+/// its bits, and an offset counts elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passing {
     /// A pointer for each array, and each scalar.
@@ -27,7 +32,7 @@ impl Passing {
             (Self::Plain, _) | (Self::Offsets, Role::Scalar) => 1,
             (Self::Offsets, _) => 2,
         };
-        let fixed = if self == Self::Table { 2 } else { 1 };
+        let fixed = if self == Self::Table { 3 } else { 2 };
         size_of::<u64>() * (fixed + params.iter().map(words).sum::<usize>())
     }
 }
@@ -88,6 +93,13 @@ impl Code {
         &self.lowered
     }
 
+    /// The bytes of scratch memory that each work item of a launch needs for its local arrays. A
+    /// [plain](Passing::Plain) kernel takes none, since others launch it.
+    pub fn scratch_bytes(&self, passing: Passing) -> Option<usize> {
+        let bytes = self.lowered.locals.iter().map(padded_bytes).sum();
+        (bytes > MOST_PRIVATE_BYTES && passing != Passing::Plain).then_some(bytes)
+    }
+
     /// A file with the kernel `symbol`. It is launched in one dimension, with at least as many work
     /// items as invocations, or if the module has groups with exactly as many.
     pub fn source(&self, symbol: &str, passing: Passing) -> String {
@@ -96,7 +108,9 @@ impl Code {
             unit.text += atomic::EXTENSIONS;
         }
         let names = unit.declare(module);
-        let (arguments, bindings) = parameters(&module.params, passing);
+        let (mut arguments, bindings) = parameters(&module.params, passing);
+        let scratch_bytes = self.scratch_bytes(passing);
+        arguments.extend(scratch_bytes.map(|_| "__global uchar *scratch".into()));
         let mut preamble = Vec::new();
         for (k, array) in module.shared.iter().enumerate() {
             preamble.push(format!("__local {} s{k}[{}];", word(array.ty), array.length));
@@ -105,9 +119,7 @@ impl Code {
         // Every work item of a group must reach its barriers.
         preamble.extend((!module.has_groups()).then(|| "if (i >= count) return;".into()));
         preamble.extend(bindings);
-        for (k, array) in module.locals.iter().enumerate() {
-            preamble.push(format!("{} l{k}[{}] = {{0}};", word(array.ty), array.length));
-        }
+        preamble.extend(locals(&module.locals, scratch_bytes));
         let preamble = String::from_iter(preamble.iter().map(|line| format!("  {line}\n")));
         let body =
             Body::new(&mut unit, module, &names, &module.kernel, Form::Kernel).finish(&preamble);
@@ -118,6 +130,27 @@ impl Code {
         let arguments = arguments.join(",\n    ");
         format!("{}\n{attribute}__kernel void {symbol}(\n    {arguments}) {body}", unit.finish())
     }
+}
+
+fn padded_bytes(array: &Local) -> usize {
+    (array.length as usize * array.ty.size()).next_multiple_of(size_of::<u64>())
+}
+
+/// The statements that make each `lN`, full of zeros.
+fn locals(arrays: &[Local], scratch_bytes: Option<usize>) -> Vec<String> {
+    let own_part = |bytes| format!("scratch += (i - get_global_offset(0)) * {bytes};");
+    let (mut lines, mut offset) = (Vec::from_iter(scratch_bytes.map(own_part)), 0);
+    for (k, array) in arrays.iter().enumerate() {
+        let (ty, length) = (word(array.ty), array.length);
+        if scratch_bytes.is_some() {
+            lines.push(format!("__global {ty} *l{k} = (__global {ty} *)(scratch + {offset});"));
+            lines.push(format!("for (uint k = 0; k < {length}; k++) l{k}[k] = 0;"));
+            offset += padded_bytes(array);
+        } else {
+            lines.push(format!("{ty} l{k}[{length}] = {{0}};"));
+        }
+    }
+    lines
 }
 
 /// The kernel's arguments, and the statements that make `pN` of them.

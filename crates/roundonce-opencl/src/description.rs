@@ -11,8 +11,6 @@ pub struct Description {
     pub(crate) id: Handle,
     /// The name of the device, with that of its driver.
     pub name: String,
-    /// Whether it is a processor, whose work items share a thread's stack.
-    pub is_cpu: bool,
     is_gpu: bool,
     /// Why no kernel can run on it, if that shows without trying.
     pub(crate) obstacle: Option<String>,
@@ -59,7 +57,6 @@ impl Description {
         Self {
             id,
             name: format!("{} ({driver})", text(CL_DEVICE_NAME)),
-            is_cpu: kind & CL_DEVICE_TYPE_CPU != 0,
             is_gpu: kind & CL_DEVICE_TYPE_GPU != 0,
             obstacle,
             extensions: text(CL_DEVICE_EXTENSIONS),

@@ -13,6 +13,7 @@ use cl3::program::{
     release_program,
 };
 use std::ffi::CStr;
+use std::ops::Range;
 use std::ptr::{from_ref, null, null_mut};
 
 /// A compiler's log may quote every line of a long kernel.
@@ -70,13 +71,18 @@ impl Kernel {
         Ok(number_in(&size) as usize)
     }
 
-    /// Queues `items` work items, in groups of a size that divides it, or of the driver's choice.
+    /// Queues the work items with these numbers, in groups of a size that divides their count, or of the driver's choice.
     ///
     /// # Safety
     ///
     /// The words are what the kernel takes, and it keeps within its buffers, which stay alive
     /// during this call.
-    pub unsafe fn launch(&self, words: &[Word], items: usize, group: Option<usize>) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        words: &[Word],
+        items: Range<usize>,
+        group: Option<usize>,
+    ) -> Result<()> {
         self.context.call(|queue| {
             let kernel = self.handle.0;
             for (position, word) in (0..).zip(words) {
@@ -95,7 +101,16 @@ impl Kernel {
             let group = group.as_ref().map_or(null(), from_ref);
             // SAFETY: there is one size of each kind, and the caller vouches for the kernel.
             let event = unsafe {
-                enqueue_nd_range_kernel(queue.0, kernel, 1, null(), &items, group, 0, null())
+                enqueue_nd_range_kernel(
+                    queue.0,
+                    kernel,
+                    1,
+                    &items.start,
+                    &items.len(),
+                    group,
+                    0,
+                    null(),
+                )
             };
             queued("clEnqueueNDRangeKernel", event)?;
             flush(queue.0).map_err(failed_in("clFlush"))

@@ -10,10 +10,8 @@ const CHUNK_BYTES: usize = 16 << 20;
 /// Each array in the staging memory starts on a line of any cache.
 const ALIGNMENT: usize = 256;
 const GROUP: usize = Module::GROUP as usize;
-/// A CPU's driver keeps the local arrays of a whole work group on one thread's stack, and does not
-/// check that they fit. Groups are made small enough for this many bytes, if their size is free.
-const USUAL_GROUP_STACK: usize = 256 << 10;
-const MOST_GROUP_STACK: usize = 4 << 20;
+/// Large local arrays take this much of the device's memory, so only so many invocations run at once.
+const SCRATCH_BYTES: usize = 64 << 20;
 
 /// What a call gives for one parameter.
 #[derive(Clone, Copy)]
@@ -36,6 +34,8 @@ pub struct Routine {
     passing: Passing,
     /// The size of every work group. Some drivers compile a kernel again for each size.
     group: usize,
+    /// The bytes that each work item needs for its local arrays, unless they are private.
+    scratch_bytes: Option<usize>,
     /// Whether it has buffers or asks for its index, so that it cannot run in chunks.
     is_indexed: bool,
 }
@@ -66,7 +66,6 @@ impl Routine {
                 ))
             })?;
         let code = Code::compile(module, fused, abilities)?;
-        let wanted = wanted_group(code.lowered(), context.description.is_cpu)?;
         let kernel = Kernel::build(context, &code.source("run", passing), c"run")?;
         let largest = kernel.largest_group()?.max(1);
         if module.has_groups() && largest < GROUP {
@@ -76,8 +75,8 @@ impl Routine {
         }
         let mut is_indexed = buffers > 0;
         module.kernel.body.walk(&mut |inst| is_indexed |= inst.kind == Kind::Index);
-        let group = wanted.min(1 << largest.ilog2());
-        Ok(Self { context, kernel, params, passing, group, is_indexed })
+        let (group, scratch_bytes) = (GROUP.min(1 << largest.ilog2()), code.scratch_bytes(passing));
+        Ok(Self { context, kernel, params, passing, group, scratch_bytes, is_indexed })
     }
 
     /// Queues `count` invocations. It returns once it has no more use for the host's arrays.
@@ -105,12 +104,29 @@ impl Routine {
             let (range, staging) = (start..count.min(start + chunk), staging.as_ref());
             self.stage(Role::Input, args, staging, &range)?;
             let words = self.words(args, staging, &range)?;
-            let items = range.len().next_multiple_of(self.group);
             // SAFETY: the words follow `self.passing`, and the caller vouches for the arrays.
-            unsafe { self.kernel.launch(&words, items, Some(self.group))? };
+            unsafe { self.enqueue(words, range.len())? };
             self.stage(Role::Output, args, staging, &range)?;
         }
         Ok(())
+    }
+
+    /// Queues the kernel, in as many slices as share any scratch memory in turn.
+    ///
+    /// # Safety
+    ///
+    /// The words are the kernel's arguments for `count` invocations, up to the scratch memory.
+    unsafe fn enqueue(&self, mut words: Vec<Word>, count: usize) -> Result<()> {
+        let items = count.next_multiple_of(self.group);
+        let fitting = |bytes: usize| (SCRATCH_BYTES / bytes / GROUP).max(1) * GROUP;
+        let slice = self.scratch_bytes.map_or(items, fitting).min(items);
+        let scratch = self.scratch_bytes.map(|bytes| Buffer::new(self.context, bytes * slice));
+        let scratch = scratch.transpose()?;
+        words.extend(scratch.as_ref().map(|scratch| Word::Buffer(scratch.address())));
+        // SAFETY: the scratch memory has room for a slice, and the caller vouches for the rest.
+        (0..items).step_by(slice).try_for_each(|start| unsafe {
+            self.kernel.launch(&words, start..items.min(start + slice), Some(self.group))
+        })
     }
 
     /// Room for any table, and for `chunk` elements of each size.
@@ -204,19 +220,5 @@ impl Routine {
         }
         words.push(Word::Number(range.len() as u64));
         Ok(words)
-    }
-}
-
-/// The size of work group that suits a module.
-fn wanted_group(module: &Module, is_cpu: bool) -> Result<usize> {
-    let local_bytes: usize = module.locals.iter().map(|it| it.length as usize * it.ty.size()).sum();
-    match (is_cpu, module.has_groups()) {
-        (true, true) if local_bytes * GROUP > MOST_GROUP_STACK => Err(Error::Limit(format!(
-            "the local arrays of a work group take {} bytes, and the limit on a CPU is \
-             {MOST_GROUP_STACK}",
-            local_bytes * GROUP
-        ))),
-        (true, false) => Ok(1 << (USUAL_GROUP_STACK / local_bytes.max(1)).clamp(1, GROUP).ilog2()),
-        _ => Ok(GROUP),
     }
 }

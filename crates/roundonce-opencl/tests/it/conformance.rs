@@ -5,10 +5,13 @@ use roundonce_check::math::{Extent, Subject};
 use roundonce_check::vectors::{self, VectorFile};
 use roundonce_check::{BUFFER_LENGTH, Executable, Fault, Module, Part, Report, Suite};
 use roundonce_ir::{DType, Param, Role};
-use roundonce_opencl::{Abilities, Ability, Argument, Buffer, Routine};
+use roundonce_opencl::{Abilities, Ability, Argument, Buffer, Error, Routine};
+use roundonce_opencl_c::{Code, Passing};
+use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
-struct OnHost(Routine, Vec<Param>);
+struct OnHost(Arc<Routine>, Vec<Param>);
 
 impl Executable for OnHost {
     unsafe fn run(&self, args: &[*mut u8], count: usize, _: bool) -> Result<(), Fault> {
@@ -60,10 +63,24 @@ fn abilities() -> Abilities {
 }
 
 fn backend(module: &Module, fused: bool) -> Result<Box<dyn Executable>, String> {
-    match Routine::load(device().context(), module, fused, &abilities()) {
-        Ok(routine) => Ok(Box::new(OnHost(routine, module.params.clone()))),
-        Err(error) => Err(error.to_string()),
+    let routine = load(module, fused).map_err(|error| error.to_string())?;
+    Ok(Box::new(OnHost(routine, module.params.clone())))
+}
+
+/// Many tests differ only in a rounding mode or a sign that the source does not show, and a driver
+/// takes far longer to compile a kernel than to run it.
+fn load(module: &Module, fused: bool) -> Result<Arc<Routine>, Error> {
+    static RECENT: Mutex<VecDeque<(String, Arc<Routine>)>> = Mutex::new(VecDeque::new());
+    let abilities = abilities();
+    let source = Code::compile(module, fused, &abilities)?.source("run", Passing::Offsets);
+    let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, routine)) = recent.iter().find(|(known, _)| *known == source) {
+        return Ok(Arc::clone(routine));
     }
+    let routine = Arc::new(Routine::load(device().context(), module, fused, &abilities)?);
+    recent.truncate(200);
+    recent.push_front((source, Arc::clone(&routine)));
+    Ok(routine)
 }
 
 macro_rules! parts {

@@ -143,10 +143,11 @@ fn the_largest_local_array_is_each_invocations_own() {
           %y = add %own, %unset; store @y, %y
         }",
     );
-    let values = Vec::from_iter((0..5).map(|i| 32767 - i));
+    // Only 256 of them fit in the scratch memory at once.
+    let values = Vec::from_iter((0..300).map(|i| 32767 - i));
     let x = upload(&values);
-    launch(&routine, &[at(&x, 0), at(&x, 0)], 5);
-    assert_eq!(download(&x, 5), values);
+    launch(&routine, &[at(&x, 0), at(&x, 0)], 300);
+    assert_eq!(download(&x, 300), values);
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn compare(
         // The hand-written kernel gets the better of a usual size of group and the driver's choice.
         for group in [Some(count.min(256)), None] {
             // SAFETY: it takes four buffers of `count` elements.
-            time(1, &mut || Ok(unsafe { by_hand.launch(&words, count, group) }?))?;
+            time(1, &mut || Ok(unsafe { by_hand.launch(&words, 0..count, group) }?))?;
         }
     }
     let (result, agrees) = (result.download()?, std::cell::Cell::new(true));

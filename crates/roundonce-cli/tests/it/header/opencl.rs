@@ -33,7 +33,7 @@ fn launch(
             };
             context.upload(buffer.address(), array.len(), &pack).unwrap();
         }
-        kernel.launch(&words(&addresses), items, Some(1)).unwrap();
+        kernel.launch(&words(&addresses), 0..items, Some(1)).unwrap();
         for (buffer, array) in buffers.iter().zip(arrays) {
             let first = array.as_mut_ptr();
             let unpack = |range: std::ops::Range<usize>, packed: *mut u8| {
