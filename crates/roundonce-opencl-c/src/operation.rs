@@ -87,6 +87,11 @@ impl Body<'_> {
     fn cast(&mut self, from: DType, to: DType, mode: Rounding, a: &str) -> String {
         let (source, target) = (self.unit.abilities.c_type(from), self.unit.abilities.c_type(to));
         let statements = match (from, to) {
+            // Mesa 22.3 miscompiles the comparison of a constant with a cast that extends a sign.
+            (DType::I8 | DType::I16 | DType::I32, DType::I64 | DType::U64) => {
+                let sign = literal(to, 1 << (from.bits() - 1));
+                return format!("({a} ^ {sign}) - {sign}");
+            }
             _ if from.is_signed() => return format!("({target})({}){a}", integer(from)),
             (DType::F16, _) => "return vload_half(0, (const half *)&x);".into(),
             (_, DType::F16) => {
