@@ -26,10 +26,22 @@ pub fn from_integer<L: Lanes>(
     a: L::U64,
 ) -> Outcome<L> {
     let negative = if signed { a.lt_signed(0_u64) } else { cx.mask(false) };
-    let magnitude = negative.select(-a, a);
+    from_scaled(cx, to, mode, negative, negative.select(-a, a), cx.u64(0))
+}
+
+/// `±magnitude · 2^exponent` rounded to `to`. The exponent is in two's complement.
+#[inline(always)]
+pub fn from_scaled<L: Lanes>(
+    cx: L,
+    to: Format,
+    mode: Rounding,
+    negative: L::Mask,
+    magnitude: L::U64,
+    exponent: L::U64,
+) -> Outcome<L> {
     let zeros = magnitude.leading_zeros();
     let significand = shr_sticky::<L>(magnitude << zeros, cx.u64(1));
-    round(cx, to, mode, Unpacked { negative, exponent: cx.u64(63) - zeros, significand })
+    round(cx, to, mode, Unpacked { negative, exponent: exponent + 63_u64 - zeros, significand })
 }
 
 /// `a` rounded to an integer of the same format. It is inexact where that changes it.

@@ -12,7 +12,7 @@ mod round;
 mod unpacked;
 mod wide;
 
-pub use convert::{convert, from_integer, round_to_integral, to_integer};
+pub use convert::{convert, from_integer, from_scaled, round_to_integral, to_integer};
 pub use divide::{div, fmod, sqrt};
 pub use fma::{add, fma, fma_narrowing, mul, sub};
 

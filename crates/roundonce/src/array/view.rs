@@ -113,6 +113,12 @@ impl RawView {
         Self { first: self.first.wrapping_offset(offset), layout, place: self.place }
     }
 
+    /// The same elements, repeated along each axis on which it has only one.
+    pub(crate) fn broadcast_to(&self, shape: &[usize]) -> Self {
+        let stride = |axis| self.layout.broadcast_stride(shape.len(), axis);
+        self.with_layout(0, shape, &layout::Strides::from_iter((0..shape.len()).map(stride)))
+    }
+
     pub(crate) fn block(&self, Block { start, shape }: &Block) -> Self {
         let offsets =
             start.iter().zip(self.strides()).map(|(&at, &step)| step.wrapping_mul(at as isize));

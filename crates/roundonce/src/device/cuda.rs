@@ -57,7 +57,6 @@ impl DeviceCode for cuda::Routine {
         let args = args.iter().map(|arg| match *arg {
             Argument::Scalar(word) => cuda::Argument::Scalar(word),
             Argument::Packed(first) => cuda::Argument::Packed(first.addr() as u64),
-            Argument::Strided(first, axes) => cuda::Argument::Strided(first.addr() as u64, axes),
             Argument::Streamed(transfer) => cuda::Argument::Host(transfer),
             Argument::Discarded => cuda::Argument::Discarded,
             Argument::Whole { .. } => unreachable!("the caller has made a copy"),

@@ -14,8 +14,9 @@ mod opencl;
 #[cfg(not(feature = "opencl"))]
 #[path = "no_opencl.rs"]
 mod opencl;
+pub(crate) mod pool;
 mod program;
 
 pub(crate) use backend::Loaded;
 pub use backend::{Backend, Place};
-pub(crate) use program::{Argument, Memory, Program};
+pub(crate) use program::{Argument, Device, Memory, Program};

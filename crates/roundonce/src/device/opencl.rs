@@ -1,7 +1,6 @@
 //! The devices of any OpenCL driver.
 
 use super::program::{Argument, Device, DeviceCode, Memory, Transfer};
-use crate::error::unsupported;
 use crate::{DType, Error, ErrorKind, Result};
 use roundonce_ir::Module;
 use roundonce_opencl::{self as opencl, Ability};
@@ -65,18 +64,14 @@ impl Device for opencl::Device {
 impl DeviceCode for opencl::Routine {
     unsafe fn launch(&self, args: &[Argument<'_>], count: usize) -> Result<()> {
         let args = args.iter().map(|arg| match *arg {
-            Argument::Scalar(word) => Ok(opencl::Argument::Scalar(word)),
-            Argument::Packed(first) => Ok(opencl::Argument::Packed(first.addr())),
-            Argument::Strided(..) => {
-                Err(unsupported("an array on an OpenCL device must be packed"))
-            }
-            Argument::Streamed(transfer) => Ok(opencl::Argument::Host(transfer)),
-            Argument::Discarded => Ok(opencl::Argument::Discarded),
+            Argument::Scalar(word) => opencl::Argument::Scalar(word),
+            Argument::Packed(first) => opencl::Argument::Packed(first.addr()),
+            Argument::Streamed(transfer) => opencl::Argument::Host(transfer),
+            Argument::Discarded => opencl::Argument::Discarded,
             Argument::Whole { .. } => unreachable!("the caller has made a copy"),
         });
-        let args = args.collect::<Result<Vec<_>>>()?;
         // SAFETY: the caller's promises are passed on.
-        unsafe { opencl::Routine::launch(self, &args, count) }.map_err(error)
+        unsafe { opencl::Routine::launch(self, &Vec::from_iter(args), count) }.map_err(error)
     }
 }
 

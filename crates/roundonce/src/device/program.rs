@@ -1,5 +1,6 @@
 //! The interface of a device, and the one way to launch compiled code on it or on the host.
 
+use super::pool;
 use crate::Result;
 use crate::error::stopped;
 use roundonce_ir::{Executable, Module};
@@ -60,7 +61,8 @@ unsafe impl Sync for Memory {}
 pub(crate) trait DeviceCode: Send + Sync {
     /// # Safety
     ///
-    /// As for [`Program::launch`], but no argument is [`Argument::Whole`].
+    /// As for [`Program::launch`], but no argument is [`Argument::Whole`]. If it finds no memory, it has
+    /// changed nothing.
     unsafe fn launch(&self, args: &[Argument<'_>], count: usize) -> Result<()>;
 }
 
@@ -74,8 +76,6 @@ pub(crate) enum Argument<'a> {
     Packed(*mut u8),
     /// Packed elements on the host. A device works on a copy of them.
     Whole { first: *mut u8, bytes: usize, is_read: bool, is_written: bool },
-    /// An input or an output on the device, with the extent and the stride in bytes of each axis.
-    Strided(*mut u8, &'a [(usize, isize)]),
     /// An input or an output on the host, which passes through the device in parts.
     Streamed(Transfer<'a>),
     /// An output on a device that nobody wants.
@@ -154,14 +154,14 @@ unsafe fn launch_on_copies(
                 *arg = Argument::Packed(copy.first);
                 continue;
             }
-            let copy = device.allocate(bytes)?;
+            let copy = pool::borrow(device, bytes)?;
             device.upload(copy.first, if is_read { bytes } else { 0 }, &|range, packed| {
                 packed.copy_from_nonoverlapping(first.add(range.start), range.len())
             })?;
             *arg = Argument::Packed(copy.first);
             copies.push((copy, first, bytes, is_written));
         }
-        code.launch(&args, count)?;
+        pool::making_room(|| code.launch(&args, count))?;
         copies.iter().filter(|it| it.3).try_for_each(|&(ref copy, first, bytes, _)| {
             device.download(copy.first, bytes, &|range, packed| {
                 first.add(range.start).copy_from_nonoverlapping(packed, range.len())

@@ -33,6 +33,8 @@ impl Kernel {
         let shapes = (0..self.result_types().len()).map(shape).collect::<Result<Few<_>>>()?;
         // SAFETY: the views vouch for their memory.
         unsafe { schedule.prepare(&Few::from_iter(shapes.iter().map(|shape| &shape[..])))? };
+        // Any thread may compute a block, and each may have a queue of its own.
+        schedule.place.wait()?;
         Ok(Call { schedule, shapes })
     }
 

@@ -115,7 +115,7 @@ impl Advance {
                     |it| common[it].unwrap_or_else(|| read(row, it)),
                     |at| scalars[at],
                 );
-                self.add(map, own, &vals(&terms), one);
+                self.scheme.add(self.fold, own, &vals(&terms), one);
             }
             state
         };
@@ -123,8 +123,8 @@ impl Advance {
 
         if is_band {
             for own in &inputs {
-                self.add(
-                    map,
+                self.scheme.add(
+                    self.fold,
                     &mut state,
                     &vals(&map.build(builder, |it| builder.load(own[it]), |at| scalars[at])),
                     one,
@@ -158,9 +158,7 @@ impl Advance {
         }
         if self.scheme.adds_launches() {
             for (own, earlier) in state.chunks_mut(words).zip(so_far().chunks(words)) {
-                self.scheme.places().for_each(|(_, words, place)| {
-                    words.merge(&mut own[place.clone()], &earlier[place])
-                });
+                self.scheme.merge(own, earlier);
             }
         }
         for word in state {
@@ -169,13 +167,5 @@ impl Advance {
             builder.store(builder.output(word.ty()), word.value);
         }
         owner.finish()
-    }
-
-    fn add<'b>(&self, map: &Map, state: &mut [Val<'b>], terms: &[Val<'b>], one: Val<'b>) {
-        let parts = self.fold.parts(map.results.len());
-        for (part, words, place) in self.scheme.places() {
-            let (fold, own) = parts[part].clone().expect("the scheme is the fold's");
-            words.add(&mut state[place], &terms[own], fold == Fold::Dot, one);
-        }
     }
 }

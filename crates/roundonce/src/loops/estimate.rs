@@ -69,7 +69,7 @@ impl Words {
         let wide = |term| convert(term, DType::F64);
         let minus = |a: Typed<'b, f64>, b: Typed<'b, f64>| (-b.val()).fma(one, a.val()).typed();
         match (self, terms) {
-            (Self::Whole(op, _), _) => state[0] = state[0].binary(op, terms[0]),
+            (Self::Whole(op, ty), _) => state[0] = state[0].binary(op, convert(terms[0], ty)),
             (Self::Rough, _) => {
                 let [a, b] = [terms[0], terms[1]].map(|factor| convert(factor, DType::F32));
                 if terms[0].ty() == DType::F32 {
@@ -228,6 +228,28 @@ impl Scheme {
 
     pub(super) fn start(self, builder: &Builder) -> Vec<Val<'_>> {
         self.0.into_iter().flatten().flat_map(|words| words.start(builder)).collect()
+    }
+
+    /// Takes in the terms of one element of the fold that it was made for.
+    pub(super) fn add<'b>(
+        self,
+        fold: Fold,
+        state: &mut [Val<'b>],
+        terms: &[Val<'b>],
+        one: Val<'b>,
+    ) {
+        let parts = fold.parts(terms.len());
+        for (part, words, place) in self.places() {
+            let (fold, own) = parts[part].clone().expect("the scheme is the fold's");
+            words.add(&mut state[place], &terms[own], fold == Fold::Dot, one);
+        }
+    }
+
+    /// Takes in the state of another lane.
+    pub(super) fn merge<'b>(self, state: &mut [Val<'b>], other: &[Val<'b>]) {
+        for (_, words, place) in self.places() {
+            words.merge(&mut state[place.clone()], &other[place]);
+        }
     }
 
     /// Each part's number, its form, and its place in the whole state.

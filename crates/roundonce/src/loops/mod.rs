@@ -6,6 +6,7 @@
 
 pub(crate) mod advance;
 pub(crate) mod compensated;
+pub(crate) mod device;
 pub(crate) mod estimate;
 pub(crate) mod fixed;
 pub(crate) mod product;
@@ -131,6 +132,12 @@ pub(crate) fn identity(op: Op, ty: DType) -> u64 {
     }
 }
 
+/// Whether `term` comes before `best` for `argmin` or `argmax`: a NaN first, and then as `op` has it.
+fn beats<'b>(op: Op, term: Val<'b>, best: Val<'b>) -> Val<'b> {
+    let is_beyond = if op == Op::Min { term.lt(best) } else { best.lt(term) };
+    if term.ty().is_float() { is_beyond | term.ne(term) & best.eq(best) } else { is_beyond }
+}
+
 impl Loop {
     /// The loop of a fold that has only one.
     pub(crate) fn only(fold: Fold) -> Option<Self> {
@@ -211,10 +218,7 @@ impl Loop {
             Self::Combine(op) => state[0] = state[0].binary(op, terms[0]),
             Self::Position(op) => {
                 let (best, term) = (state[0], terms[0]);
-                let mut better = if op == Op::Min { term.lt(best) } else { best.lt(term) };
-                if term.ty().is_float() {
-                    better = better | term.ne(term) & best.eq(best);
-                }
+                let better = beats(op, term, best);
                 (state[0], state[1]) = (better.select(term, best), better.select(step, state[1]));
             }
         }

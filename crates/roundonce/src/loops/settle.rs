@@ -62,9 +62,7 @@ impl Settle {
                     Vec::from_iter(words.iter().map(|&word| {
                         builder.val(builder.read(Array::Buffer(word), always, index))
                     }));
-                self.scheme.places().for_each(|(_, words, place)| {
-                    words.merge(&mut state[place.clone()], &other[place])
-                });
+                self.scheme.merge(state, &other);
                 *lane = *lane + 1_u64;
                 [lane.lt(lanes)].iter().chain(&next).map(|val| val.value).collect()
             });
@@ -84,7 +82,7 @@ impl Settle {
     }
 
     /// The result, and whether it is certain.
-    fn rounded<'b>(
+    pub(super) fn rounded<'b>(
         self,
         statistic: Statistic,
         state: &[Val<'b>],

@@ -83,7 +83,7 @@ impl Stage {
         if let Work::Product(_, product) = &self.work { Some(product) } else { None }
     }
 
-    /// Whether it is a reduction or a product, whose results the host rounds.
+    /// Whether it is a reduction or a product.
     pub(crate) fn combines_terms(&self) -> bool {
         matches!(self.work, Work::Reduce(..) | Work::Product(..))
     }

@@ -7,6 +7,7 @@ use crate::array::layout::Few;
 use crate::device::{Loaded, Place, Program};
 use crate::loops::Loop;
 use crate::loops::advance::Advance;
+use crate::loops::device::DeviceKernel;
 use crate::loops::product::ProductKernel;
 use crate::loops::settle::Settle;
 use crate::plan::Map;
@@ -42,6 +43,7 @@ enum Form {
     Advance(Advance),
     Settle(Settle),
     Product(ProductKernel),
+    OnDevice(DeviceKernel),
 }
 
 /// What the latest exact sums of a map needed. It changes no result.
@@ -196,6 +198,10 @@ impl Compiled {
         Ok(self.form(Place::Host, Form::Product(kernel))?.executable().expect("it is for the host"))
     }
 
+    pub(super) fn on_device(&self, place: Place, kernel: DeviceKernel) -> Result<&Program> {
+        self.form(place, Form::OnDevice(kernel))
+    }
+
     /// The code of a cast, on the same back end.
     pub(super) fn cast(&self, from: DType, to: DType) -> Result<&Self> {
         Ok(self
@@ -220,6 +226,7 @@ impl Compiled {
             Form::Advance(advance) => advance.module(&self.key.map),
             Form::Settle(settle) => settle.module(),
             Form::Product(kernel) => kernel.module(),
+            Form::OnDevice(kernel) => kernel.module(&self.key.map),
             Form::Fold(kind) => kind.module(&self.key.map, place != Place::Host),
         };
         self.forms.get(key, || Ok(self.backend().load(place, &module, self.key.fused)?.program))

@@ -1,8 +1,8 @@
 //! Running a map once for each element of its outputs.
 
 use super::cache::Compiled;
+use super::device::{self, OnDevice};
 use super::nest::{Nest, Outputs};
-use super::on_device;
 use super::pass::Pass;
 use super::pool::Threads;
 use crate::array::layout::{Few, Shape};
@@ -96,7 +96,7 @@ unsafe fn execute_strided(
         // that is still to be read gets overwritten.
         unsafe {
             if place != Place::Host {
-                on_device::run(code, place, &pass, scalars, threads)?;
+                OnDevice { code, scalars, place, threads }.map(&pass)?;
                 continue;
             }
             let (all, scalars) = (0..pass.len(), Few::from_iter(addresses(scalars)));
@@ -147,7 +147,7 @@ pub(super) unsafe fn packed_copy(
     let distinct =
         |(&extent, &stride): (&usize, _)| if stride == 0 { extent.min(1) } else { extent };
     let shape: Shape = view.shape().iter().zip(view.strides()).map(distinct).collect();
-    let packed = Allocation::new(place, view.dtype(), &shape)?;
+    let packed = Allocation::temporary(place, view.dtype(), &shape)?;
     // SAFETY: the view is readable, and its copy is new.
     unsafe { copy(&view.with_layout(0, &shape, view.strides()), packed.raw(), threads)? };
     Ok(packed)
@@ -161,7 +161,7 @@ pub(super) unsafe fn packed_copy(
 pub(crate) unsafe fn copy(from: &RawView, to: &RawView, threads: Threads) -> Result<()> {
     // SAFETY: the caller's promises are passed on.
     unsafe {
-        if to.layout.len == 0 || on_device::transfer_packed(from, to, threads)? {
+        if to.layout.len == 0 || device::transfer_packed(from, to, threads)? {
             return Ok(());
         }
         execute(&*identity(to.dtype())?, threads, &[from], &[to], &[])

@@ -1,11 +1,11 @@
 //! Running a plan over arrays of any layout, in any place and on any number of threads.
 
 mod cache;
+mod device;
 mod elementwise;
 mod helpers;
 mod interrupt;
 mod nest;
-mod on_device;
 mod pass;
 mod per_process;
 mod pool;

@@ -2,8 +2,8 @@
 //!
 //! The dimensions are put in memory order and merged where every array allows.
 
-use crate::array::RawView;
 use crate::array::layout::{self, Few, Shape, Strides};
+use crate::array::{Block, RawView};
 use crate::device::Place;
 use std::cmp::Reverse;
 
@@ -79,6 +79,12 @@ impl Pass {
         Self { shape: simplify(shape, &mut arrays, any_order), arrays }
     }
 
+    pub(super) fn block(&self, Block { start, shape }: &Block) -> Self {
+        let part = |it: &Cursor| Cursor { first: it.at(start), strides: it.strides.clone(), ..*it };
+        let mut arrays = Few::from_iter(self.arrays.iter().map(part));
+        Self { shape: simplify(shape, &mut arrays, false), arrays }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.shape.iter().product()
     }
@@ -103,6 +109,11 @@ impl Cursor {
     pub(super) fn at(&self, index: &[usize]) -> *mut u8 {
         let offsets = index.iter().zip(&self.strides).map(|(&i, &stride)| i as isize * stride);
         self.first.wrapping_offset(offsets.sum())
+    }
+
+    /// Whether it has the same element at every position.
+    pub(super) fn is_constant(&self) -> bool {
+        self.strides.iter().all(|&stride| stride == 0)
     }
 
     /// Whether the dimensions from `start` on are packed in C order.

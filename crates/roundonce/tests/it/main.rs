@@ -22,6 +22,7 @@ mod layouts;
 mod literals;
 mod math;
 mod numpy;
+mod on_device;
 #[cfg(feature = "opencl")]
 mod opencl;
 mod products;

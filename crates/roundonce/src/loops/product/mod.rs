@@ -8,6 +8,7 @@ mod round;
 mod tile;
 
 pub(crate) use measure::Measure;
+pub(super) use measure::measure;
 pub(crate) use round::{Bound, Round};
 pub(crate) use tile::{Sums, Tile};
 

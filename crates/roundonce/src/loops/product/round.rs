@@ -73,10 +73,22 @@ impl Round {
         let input = || builder.val(builder.load(builder.input(DType::F64)));
         let scalar = || builder.val(builder.load(builder.scalar(DType::F64)));
         let words = Vec::from_iter((0..self.sums.words()).map(|_| input()));
-        let ([row_norm, row_unit], [column_norm, column_unit]) =
-            ([scalar(), scalar()], [input(), input()]);
-        let (error, spacing, bias) = (scalar(), scalar(), self.has_bias.then(input));
+        let measures = [[scalar(), scalar()], [input(), input()]];
+        let (bound, bias) = ([scalar(), scalar()], self.has_bias.then(input));
+        for output in self.rounded(&words, measures, bound, bias) {
+            builder.store(builder.output(output.ty()), output.value);
+        }
+    }
 
+    /// The bits of one result, and whether it is in doubt.
+    pub(in crate::loops) fn rounded<'b>(
+        self,
+        words: &[Val<'b>],
+        [[row_norm, row_unit], [column_norm, column_unit]]: [[Val<'b>; 2]; 2],
+        [error, spacing]: [Val<'b>; 2],
+        bias: Option<Val<'b>>,
+    ) -> [Val<'b>; 2] {
+        let builder = error.builder;
         let (words, magnitudes) =
             words.split_at(words.len() - usize::from(self.sums.has_magnitudes()));
         let bound = magnitudes.first().copied().unwrap_or_else(|| row_norm * column_norm);
@@ -104,7 +116,7 @@ impl Round {
         } else {
             carefully()
         };
-        outputs.into_iter().for_each(|it| builder.store(builder.output(builder.ty(it)), it));
+        [outputs[0], outputs[1]].map(|it| builder.val(it))
     }
 
     /// Where the sum of the products lies, given B and the error that follows from it.

@@ -114,7 +114,7 @@ impl Domain {
 
     /// Whether an input is the same for all the terms of a result.
     pub fn is_constant(&self, input: usize) -> bool {
-        self.reduced.arrays[input].strides.iter().all(|&stride| stride == 0)
+        self.reduced.arrays[input].is_constant()
     }
 
     /// How much of `range` of a pass one tile may cover.

@@ -4,6 +4,7 @@
 //! pieces for the blocks that read it. Those pieces stay in the cache, and take little memory.
 
 mod multiplying;
+mod on_device;
 mod reducing;
 mod scratch;
 mod state;

@@ -24,7 +24,7 @@ impl Scratch {
         let bytes = offset + layout.len * dtype.size();
         let fits = |slot: &Allocation| slot.raw().place == place && slot.raw().layout.len >= bytes;
         if !self.slots.get(self.used).is_some_and(fits) {
-            let slot = Allocation::new(place, DType::U8, &[bytes])?;
+            let slot = Allocation::temporary(place, DType::U8, &[bytes])?;
             if place == Place::Host {
                 // SAFETY: the bytes are new. Safe code is given them to fill, so they must be set.
                 unsafe { slot.raw().first.write_bytes(0, bytes) };

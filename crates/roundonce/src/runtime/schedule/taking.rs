@@ -1,4 +1,4 @@
-//! `take`: the elements at an array of indices, gathered on the host one block at a time.
+//! `take`: the elements at an array of indices, gathered one block at a time.
 
 use super::state::Schedule;
 use super::worker::Worker;
@@ -8,6 +8,14 @@ use crate::device::Place;
 use crate::plan::checked_index;
 use crate::runtime::transfer::Walk;
 use crate::{DType, Result};
+
+impl Schedule<'_> {
+    /// Whether the elements that a stage takes from are on a device, so that it gathers them there.
+    pub(super) fn takes_on_device(&self, stage: usize) -> bool {
+        let elements = self.resident(self.input(stage, 0));
+        self.stays_on_device() && elements.is_none_or(|it| it.place != Place::Host)
+    }
+}
 
 impl Worker<'_> {
     /// A block of the indices of a stage, each checked and counted from the start.
@@ -74,6 +82,15 @@ impl Worker<'_> {
         };
         // SAFETY: the indices have been checked, and the output has a row for each.
         unsafe {
+            if output.place != Place::Host {
+                let blocks = [rows(0, schedule.describe(input).1[axis]), of_indices];
+                if self.take_on_device((stage, axis), blocks, output)? {
+                    return Ok(());
+                }
+                let on_host = self.scratch.take(Place::Host, output.dtype(), output.shape())?;
+                self.take(stage, axis, block, &on_host)?;
+                return self.copy(stage, &on_host, output);
+            }
             let indices = self.indices(stage, axis, of_indices)?;
             let (first, count) = match schedule.resident(input) {
                 Some(whole) if whole.place == Place::Host => (0, whole.shape()[axis]),

@@ -122,7 +122,7 @@ impl Worker<'_> {
     ///
     /// # Safety
     ///
-    /// As for [`piece`](Self::piece), and the output is writable. For `take` it is packed on the host.
+    /// As for [`piece`](Self::piece), and the output is writable. For `take` it is packed.
     pub(super) unsafe fn assemble(
         &mut self,
         stage: usize,

@@ -129,12 +129,19 @@ impl Schedule<'_> {
     /// What is resident is readable.
     unsafe fn store(&self, index: usize) -> Result<Allocation> {
         let (stage, shape) = (&self.plan.stages[index], &self.extents[index].result);
-        // Reductions are rounded on the host.
-        let place = if stage.combines_terms() { Place::Host } else { self.place };
-        let result = Allocation::new(place, stage.dtype, shape)?;
+        let mut scratch = Scratch::default();
         // SAFETY: the result is new, and is written whole before it is copied.
         unsafe {
-            let mut scratch = Scratch::default();
+            if stage.combines_terms() && self.stays_on_device() {
+                let result = Allocation::temporary(self.place, stage.dtype, shape)?;
+                let mut worker = Worker::new(self, &mut scratch, self.threads);
+                if worker.reduce_on_device(index, result.raw())? {
+                    return Ok(result);
+                }
+            }
+            // The host puts together the reductions and products that a device has not taken.
+            let place = if stage.combines_terms() { Place::Host } else { self.place };
+            let result = Allocation::temporary(place, stage.dtype, shape)?;
             let mut worker = Worker::new(self, &mut scratch, self.threads);
             if stage.combines_terms() {
                 worker.reduce(index, &Block::whole(shape), result.raw())?;
@@ -237,10 +244,8 @@ impl Schedule<'_> {
             if if is_local { is_clobbered(view, outputs) } else { overlaps() } {
                 // SAFETY: the argument is readable.
                 let copy = unsafe { packed_copy(view, view.place, self.threads)? };
-                let repeated = |axis| copy.raw().layout.broadcast_stride(view.shape().len(), axis);
-                let strides = Few::from_iter((0..view.shape().len()).map(repeated));
-                self.values[argument] =
-                    Value::Resident(copy.raw().with_layout(0, view.shape(), &strides), Some(copy));
+                let repeated = copy.raw().broadcast_to(view.shape());
+                self.values[argument] = Value::Resident(repeated, Some(copy));
             }
         }
         Ok(())

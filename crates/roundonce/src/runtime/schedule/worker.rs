@@ -53,6 +53,8 @@ impl<'a> Worker<'a> {
         if count == 1 {
             return work(self, grid.block(0));
         }
+        // On a device, another thread's queue is not ordered with this one's.
+        schedule.place.wait()?;
         self.threads.split_items(count, cost, |mut part| {
             let mut scratch = Scratch::default();
             part.try_for_each(|number| {
@@ -60,7 +62,8 @@ impl<'a> Worker<'a> {
                     &mut Worker::new(schedule, &mut scratch, Threads::ONE),
                     grid.block(number as u64),
                 )
-            })
+            })?;
+            schedule.place.wait()
         })
     }
 
@@ -212,7 +215,9 @@ impl<'a> Worker<'a> {
             return Ok(known.clone());
         }
         let ((dtype, shape), block) = (schedule.describe(value), &key.1);
-        let is_assembled = view.is_some_and(|it| !matches!(it.1, Arrangement::Taken { .. }));
+        let is_assembled = view.is_some_and(|(stage, arrangement)| {
+            !matches!(arrangement, Arrangement::Taken { .. }) || schedule.takes_on_device(stage)
+        });
         let place = if is_assembled { schedule.scratch_place() } else { Place::Host };
         let piece = self.scratch.take(place, dtype, &block.shape)?;
         // SAFETY: the piece is new and packed, and the block lies within the value.
