@@ -4,6 +4,7 @@ use crate::driver::{Driver, call, text_in};
 use crate::module::ModuleCache;
 use crate::pipeline::Slot;
 use crate::types::{CUcontext, CUdevice_attribute};
+use crate::workspace::Workspace;
 use crate::{Error, Result};
 use roundonce_ptx::Chip;
 use std::ops::Deref;
@@ -24,6 +25,7 @@ pub struct Device {
     context: CUcontext,
     pub(crate) modules: Mutex<ModuleCache>,
     pub(crate) idle: Mutex<Vec<Slot>>,
+    pub(crate) workspace: Mutex<Workspace>,
 }
 
 // SAFETY: any thread may make a context current, and the driver does its own locking.
@@ -80,10 +82,20 @@ impl Device {
         // SAFETY: the driver gave this device.
         unsafe { call!(driver, cuDevicePrimaryCtxRetain(&mut context, device)) }
             .map_err(out_of_memory_for(|| "a context on the GPU".into()))?;
-        let (modules, idle) = Default::default();
+        let (modules, idle, workspace) = Default::default();
         let (name, resident_threads) =
             (text_in(&name), processors as usize * threads_each as usize);
-        Ok(Self { ordinal, name, chip, memory, resident_threads, context, modules, idle })
+        Ok(Self {
+            ordinal,
+            name,
+            chip,
+            memory,
+            resident_threads,
+            context,
+            modules,
+            idle,
+            workspace,
+        })
     }
 
     /// The product's name.
@@ -105,17 +117,37 @@ impl Device {
         Ok(Current(driver))
     }
 
-    /// Frees the streams and the staging memory that are kept between calls.
+    /// Frees the streams and the memory that are kept between calls.
     pub fn release_idle(&self) {
         if let Ok(_current) = self.enter() {
             let idle = std::mem::take(&mut *lock(&self.idle));
             drop(idle);
+        }
+        self.release_workspace();
+    }
+
+    /// Does nothing while a launch holds the workspace, since that may be what is short of memory.
+    pub(crate) fn release_workspace(&self) {
+        if let Ok(_current) = self.enter()
+            && let Ok(mut workspace) = self.workspace.try_lock()
+        {
+            *workspace = Workspace::default();
         }
     }
 }
 
 /// The driver, while a device's context is current. It stays in the function that made it.
 pub(crate) struct Current(&'static Driver);
+
+impl Current {
+    /// Waits for every stream, before something that any of them may be using is given up. The
+    /// driver's manual does not promise that freeing and unloading wait by themselves. A failure
+    /// in the work lasts, so the next call reports it.
+    pub(crate) fn drain(&self) {
+        // SAFETY: a context is current.
+        let _ = unsafe { call!(self.0, cuCtxSynchronize()) };
+    }
+}
 
 impl Deref for Current {
     type Target = Driver;

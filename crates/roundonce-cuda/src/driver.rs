@@ -1,8 +1,9 @@
 //! The driver's functions. Each returns a plain number, since a newer driver has more error codes.
 
 use crate::types::{
-    CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUfunction, CUfunction_attribute,
-    CUjit_option, CUmodule, CUpointer_attribute, CUresult, CUstream,
+    CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
+    CUfunction_attribute, CUjit_option, CUmodule, CUpointer_attribute, CUresult, CUstream,
+    CUstreamCaptureStatus,
 };
 use crate::{Error, Result};
 use libloading::Library;
@@ -13,14 +14,16 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 macro_rules! functions {
-    ($($name:ident($($arg:ty),*);)*) => {
+    ({ $($name:ident($($arg:ty),*);)* } optional { $($newer:ident($($newer_arg:ty),*);)* }) => {
         #[expect(non_snake_case, reason = "these are the driver's names")]
         pub(crate) struct Driver {
             $(pub(crate) $name: unsafe extern "system" fn($($arg),*) -> u32,)*
+            $(pub(crate) $newer: Option<unsafe extern "system" fn($($newer_arg),*) -> u32>,)*
             cuGetErrorString: unsafe extern "system" fn(u32, *mut *const c_char) -> u32,
         }
 
         $(#[cfg(test)] const _: unsafe fn($($arg),*) -> CUresult = cudarc::driver::sys::$name;)*
+        $(#[cfg(test)] const _: unsafe fn($($newer_arg),*) -> CUresult = cudarc::driver::sys::$newer;)*
 
         impl Driver {
             /// # Safety
@@ -31,6 +34,7 @@ macro_rules! functions {
                 unsafe {
                     Ok(Self {
                         $($name: symbol(library, stringify!($name))?,)*
+                        $($newer: symbol(library, stringify!($newer)).ok(),)*
                         cuGetErrorString: symbol(library, "cuGetErrorString")?,
                     })
                 }
@@ -39,7 +43,7 @@ macro_rules! functions {
     };
 }
 
-functions! {
+functions! {{
     cuInit(c_uint);
     cuDriverGetVersion(*mut c_int);
     cuDeviceGet(*mut CUdevice, c_int);
@@ -50,6 +54,7 @@ functions! {
     cuDevicePrimaryCtxRetain(*mut CUcontext, CUdevice);
     cuCtxPushCurrent_v2(CUcontext);
     cuCtxPopCurrent_v2(*mut CUcontext);
+    cuCtxSynchronize();
     cuMemAlloc_v2(*mut CUdeviceptr, usize);
     cuMemFree_v2(CUdeviceptr);
     cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
@@ -61,6 +66,10 @@ functions! {
     cuStreamCreate(*mut CUstream, c_uint);
     cuStreamSynchronize(CUstream);
     cuStreamDestroy_v2(CUstream);
+    cuStreamWaitEvent(CUstream, CUevent, c_uint);
+    cuEventCreate(*mut CUevent, c_uint);
+    cuEventRecord(CUevent, CUstream);
+    cuEventDestroy_v2(CUevent);
     cuModuleLoadDataEx(*mut CUmodule, *const c_void, c_uint, *mut CUjit_option, *mut *mut c_void);
     cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
     cuModuleUnload(CUmodule);
@@ -69,9 +78,13 @@ functions! {
         CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream,
         *mut *mut c_void, *mut *mut c_void
     );
-}
+} optional {
+    cuStreamIsCapturing(CUstream, *mut CUstreamCaptureStatus);
+    cuStreamGetId(CUstream, *mut u64);
+}}
 
-/// Calls a function of a [`Driver`], which is unsafe, and gives a `Result<()>`.
+/// Calls a function of a [`Driver`], which is unsafe, and gives a `Result<()>`. An optional
+/// function is named with a `?`, and gives `None` if the driver lacks it.
 ///
 /// Any of them may compile or start a thread, so all run in the default floating-point state.
 macro_rules! call {
@@ -79,6 +92,12 @@ macro_rules! call {
         let driver: &$crate::driver::Driver = &$driver;
         roundonce_ir::float_state::with_default(|| {
             driver.check(stringify!($name), (driver.$name)($($arg),*))
+        })
+    }};
+    ($driver:expr, $name:ident?($($arg:expr),*)) => {{
+        let driver: &$crate::driver::Driver = &$driver;
+        roundonce_ir::float_state::with_default(|| {
+            Some(driver.check(stringify!($name), driver.$name?($($arg),*)))
         })
     }};
 }

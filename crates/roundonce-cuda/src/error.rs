@@ -55,6 +55,9 @@ pub enum Error {
     /// The kernel has a host function among its parameters.
     #[error("a kernel on the GPU cannot call a function on the host")]
     HostCall,
+    /// A replay of the graph would use memory and code that have since been given up.
+    #[error("the stream is being captured into a CUDA graph, which cannot hold this call")]
+    Capturing,
     /// Any other failure.
     #[error("the NVIDIA driver failed in {call}: {reason} (error {code})")]
     Driver {

@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 
 /// Bytes on a device, aligned to 256. They hold anything at first.
 ///
-/// Work that uses a buffer must be complete before it is dropped.
+/// Dropping it waits for all work on the device.
 pub struct Buffer {
     device: &'static Device,
     address: u64,
@@ -15,7 +15,7 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// Allocates `len` bytes, giving up idle staging memory if that is what it takes.
+    /// Allocates `len` bytes, giving up idle memory if that is what it takes.
     pub fn new(device: &'static Device, len: usize) -> Result<Self> {
         let mut address = 0;
         // The driver refuses a size of zero.
@@ -87,6 +87,7 @@ impl Drop for Buffer {
         if self.len > 0
             && let Ok(driver) = self.device.enter()
         {
+            driver.drain();
             // SAFETY: `new` allocated it.
             let _ = unsafe { call!(driver, cuMemFree_v2(self.address)) };
         }

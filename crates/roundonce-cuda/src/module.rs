@@ -44,7 +44,7 @@ impl Function {
             return Ok(function);
         }
         let function = Arc::new(Self::compile(device, &key)?);
-        // Unloading may wait for the device, so it happens outside the lock.
+        // Unloading waits for the device, so it happens outside the lock.
         let evicted = lock(&device.modules).insert(key, Arc::clone(&function));
         drop(evicted);
         Ok(function)
@@ -99,7 +99,8 @@ impl Function {
 impl Drop for Module {
     fn drop(&mut self) {
         if let Ok(driver) = self.device.enter() {
-            // SAFETY: whoever launched it kept it until the work was complete.
+            driver.drain();
+            // SAFETY: no work is left that could use it.
             let _ = unsafe { call!(driver, cuModuleUnload(self.raw)) };
         }
     }

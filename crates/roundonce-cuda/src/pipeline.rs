@@ -36,7 +36,7 @@ impl Slot {
 }
 
 /// The bytes that a chunk needs.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Room {
     pub(crate) pinned: usize,
     pub(crate) staging: usize,
@@ -72,15 +72,6 @@ impl Device {
         drop(idle);
     }
 
-    /// Lends `work` a stream, and waits for what it queued, whether or not it fails.
-    pub fn on_stream(&'static self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<()> {
-        let slot = self.slot(Room::default())?;
-        work(&slot.stream)?;
-        slot.stream.synchronize()?;
-        self.keep([slot]);
-        Ok(())
-    }
-
     /// The slots for `count` positions, and the length of a chunk that memory allows.
     fn slots(
         &'static self,
@@ -105,7 +96,8 @@ impl Device {
     }
 
     /// Covers `range` in chunks of at least `shortest`. `start` queues the work of one on its slot,
-    /// and `finish` is called in order, once that is complete. No work is left running on return.
+    /// and `finish` is called in order, once that is complete. It all runs after the work in the
+    /// calling thread's queue, and none is left running on return.
     pub(crate) fn in_chunks(
         &'static self,
         range: Range<usize>,
@@ -118,7 +110,9 @@ impl Device {
             return Ok(());
         }
         let (mut started, mut finished) = (range.start, range.start);
+        let earlier = self.stream()?.mark()?;
         let (mut free, chunk) = self.slots(range.len(), shortest, &room)?;
+        free.iter().try_for_each(|slot| slot.stream.follow(&earlier))?;
         let next = |position: usize| position..position + chunk.min(range.end - position);
         let mut busy = VecDeque::new();
         loop {

@@ -1,13 +1,11 @@
 //! A kernel, over arrays on the host, on the device or both.
 
+use crate::entry::Entry;
 use crate::gather::{Direction, Gather};
 use crate::pipeline::{ALIGNMENT, Room, Slot};
-use crate::thread_memory::{FREE_STACK_BYTES, Scratch};
-use crate::{Device, Error, Function, Grid, Result, Transfer};
+use crate::{Device, Error, Result, Transfer};
 use roundonce_ir::{Kind, Module, Param, Role};
-use roundonce_ptx::{Code, ENTRY};
 use std::ops::Range;
-use std::sync::Arc;
 
 /// What a call gives for one parameter.
 #[derive(Clone, Copy)]
@@ -25,16 +23,22 @@ pub enum Argument<'a> {
     Discarded,
 }
 
+impl Argument<'_> {
+    /// What a launch from this position takes for it, unless it needs staging memory.
+    fn word(&self, param: &Param, position: usize) -> Option<u64> {
+        match *self {
+            Self::Scalar(bits) => Some(bits),
+            Self::Packed(first) if param.role == Role::Buffer => Some(first),
+            Self::Packed(first) => Some(first + (position * param.ty.size()) as u64),
+            _ => None,
+        }
+    }
+}
+
 /// A kernel that is loaded on a device.
 pub struct Routine {
-    device: &'static Device,
-    function: Arc<Function>,
+    entry: Entry,
     params: Vec<Param>,
-    elements_per_thread: usize,
-    passes_table: bool,
-    scratch_bytes_per_thread: Option<usize>,
-    /// The invocations in a group, if they work together.
-    group: Option<usize>,
     /// Whether it has buffers or groups or asks for its index, so that it cannot run in chunks.
     indexed: bool,
 }
@@ -42,7 +46,7 @@ pub struct Routine {
 /// Where a chunk's arrays lie in its slot. Those that are copied the same way lie together.
 struct Offsets {
     of: Vec<usize>,
-    /// The table of words, if any, and the host's inputs come before this.
+    /// The host's inputs come before this.
     inputs_end: usize,
     /// The host's outputs come before this, and what never leaves the device comes after.
     outputs_end: usize,
@@ -58,21 +62,16 @@ impl Routine {
         }
         let mut indexed = has(Role::Buffer) || module.has_groups();
         module.kernel.body.walk(&mut |inst| indexed |= inst.kind == Kind::Index);
-        let code = Code::compile_with_scratch(module, fused, device.chip(), FREE_STACK_BYTES);
         Ok(Self {
-            device,
-            function: Function::load(device, code.text(), ENTRY)?,
+            entry: Entry::load(device, module, fused)?,
             params: module.params.clone(),
-            elements_per_thread: code.elements_per_thread(),
-            passes_table: code.passes_table(),
-            scratch_bytes_per_thread: code.scratch_bytes_per_thread(),
-            group: module.has_groups().then_some(Module::GROUP as usize),
             indexed,
         })
     }
 
-    /// Computes these positions, and waits for them. Packed arrays on the device take one launch.
-    /// So does a kernel that has buffers or asks for its index, which counts from the range's start.
+    /// Computes these positions, after the work in the calling thread's queue. If all operands are
+    /// scalars or packed on the device, that is one launch and nothing waits for it. A kernel that has
+    /// buffers or asks for its index also takes one launch, and counts from the range's start.
     ///
     /// # Safety
     ///
@@ -80,28 +79,29 @@ impl Routine {
     /// positions, aligned to their size. An output overlaps nothing, or is exactly an input,
     /// and nothing else uses it meanwhile.
     pub unsafe fn compute(&self, operands: &[Argument<'_>], range: Range<usize>) -> Result<()> {
+        let word = |(operand, param): (&Argument<'_>, _)| operand.word(param, range.start);
+        if let Some(words) = operands.iter().zip(&self.params).map(word).collect()
+            && !range.is_empty()
+        {
+            // SAFETY: the caller vouches for the operands.
+            return unsafe { self.entry.launch(&self.entry.device.stream()?, words, range.len()) };
+        }
         let gather = |(operand, param): (&Argument<'_>, &Param)| match *operand {
             Argument::Strided(first, axes) => {
                 let direction =
                     if param.role == Role::Input { Direction::Pack } else { Direction::Unpack };
-                Gather::new(self.device, direction, first, param.ty.size(), axes).map(Some)
+                Gather::new(self.entry.device, direction, first, param.ty.size(), axes).map(Some)
             }
             _ => Ok(None),
         };
         let gathers: Result<Vec<_>> = operands.iter().zip(&self.params).map(gather).collect();
         let gathers = gathers?;
-        let scratch = self.scratch_bytes_per_thread.filter(|_| !range.is_empty());
-        let scratch =
-            scratch.map(|bytes| Scratch::new(self.device, bytes, range.len(), self.group));
-        let scratch = scratch.transpose()?;
         let room = |len| {
             let offsets = self.offsets(operands, len);
             Room { pinned: offsets.outputs_end, staging: offsets.end }
         };
         // SAFETY: the slot has the room asked for, and the caller vouches for the operands.
-        let start = |slot: &Slot, chunk| unsafe {
-            self.start(operands, &gathers, scratch.as_ref(), slot, chunk)
-        };
+        let start = |slot: &Slot, chunk| unsafe { self.start(operands, &gathers, slot, chunk) };
         let finish = |slot: &Slot, chunk: Range<usize>| {
             let offsets = self.offsets(operands, chunk.len());
             for ((operand, param), offset) in operands.iter().zip(&self.params).zip(offsets.of) {
@@ -110,15 +110,13 @@ impl Routine {
                 }
             }
         };
-        // Chunks overlap in time, so they could not share the scratch memory.
-        let shortest = if self.indexed || scratch.is_some() { range.len() } else { 1 };
-        self.device.in_chunks(range, shortest, room, start, finish)
+        let shortest = if self.indexed { range.len() } else { 1 };
+        self.entry.device.in_chunks(range, shortest, room, start, finish)
     }
 
     fn offsets(&self, operands: &[Argument<'_>], len: usize) -> Offsets {
         let mut of = vec![0; operands.len()];
-        let table = if self.passes_table { size_of::<u64>() * operands.len() } else { 0 };
-        let mut end = table.next_multiple_of(ALIGNMENT);
+        let mut end = 0;
         let mut place = |belongs: fn(&Argument<'_>, Role) -> bool| {
             for ((offset, operand), param) in of.iter_mut().zip(operands).zip(&self.params) {
                 if belongs(operand, param.role) {
@@ -143,7 +141,6 @@ impl Routine {
         &self,
         operands: &[Argument<'_>],
         gathers: &[Option<Gather>],
-        scratch: Option<&Scratch>,
         Slot { stream, pinned, staging }: &Slot,
         chunk: Range<usize>,
     ) -> Result<()> {
@@ -155,22 +152,11 @@ impl Routine {
             if let (Argument::Host(pack), Role::Input) = (operand, param.role) {
                 pack(chunk.clone(), on_host(offset));
             }
-            words.push(match *operand {
-                Argument::Scalar(bits) => bits,
-                Argument::Packed(first) if param.role == Role::Buffer => first,
-                Argument::Packed(first) => first + (chunk.start * param.ty.size()) as u64,
-                _ => on_device(offset),
-            });
+            words.push(operand.word(param, chunk.start).unwrap_or(on_device(offset)));
         }
-        // SAFETY: every offset is within the slot, which outlives its stream's work, as do the
-        // functions and the scratch memory. The words are what the entry takes.
+        // SAFETY: every offset is within the slot, which outlives its stream's work. The words are
+        // what the entry takes.
         unsafe {
-            if self.passes_table {
-                pinned.first.cast::<u64>().copy_from_nonoverlapping(words.as_ptr(), words.len());
-                words = vec![on_device(0)];
-            }
-            words.push(chunk.len() as u64);
-            words.extend(scratch.map(|scratch| scratch.buffer.address()));
             if inputs_end > 0 {
                 stream.copy_in(on_device(0), on_host(0), inputs_end)?;
             }
@@ -183,12 +169,7 @@ impl Routine {
                 })
             };
             move_strided(Direction::Pack)?;
-            let grid = match scratch {
-                Some(scratch) => scratch.grid,
-                None if self.group.is_some() => Grid::at_most(chunk.len(), self.group),
-                None => Grid::linear(chunk.len().div_ceil(self.elements_per_thread)),
-            };
-            stream.launch(&self.function, grid, &words)?;
+            self.entry.launch(stream, words, chunk.len())?;
             move_strided(Direction::Unpack)?;
             if outputs_end > inputs_end {
                 stream.copy_out(

@@ -39,13 +39,11 @@ impl Grid {
     }
 }
 
-/// Work that runs in order, while the host and other streams go on. Dropping it waits.
-///
-/// It is also ordered with the context's legacy default stream, so another library hands data over
-/// by making that stream wait for it.
+/// Work that runs in order, while the host and other streams go on.
 pub struct Stream {
-    device: &'static Device,
+    pub(crate) device: &'static Device,
     raw: CUstream,
+    is_ours: bool,
 }
 
 // SAFETY: any thread may use a stream, and the driver does its own locking.
@@ -54,14 +52,18 @@ unsafe impl Send for Stream {}
 unsafe impl Sync for Stream {}
 
 impl Stream {
-    /// A new, empty stream.
+    /// A new, empty stream, which is ordered with no other. Dropping it waits.
     pub fn new(device: &'static Device) -> Result<Self> {
         let (driver, mut raw) = (device.enter()?, null_mut());
         // SAFETY: the pointer is to a local.
         unsafe {
-            call!(driver, cuStreamCreate(&mut raw, CUstream_flags::CU_STREAM_DEFAULT as u32))?
+            call!(driver, cuStreamCreate(&mut raw, CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?
         };
-        Ok(Self { device, raw })
+        Ok(Self { device, raw, is_ours: true })
+    }
+
+    pub(crate) fn borrowed(device: &'static Device, raw: CUstream) -> Self {
+        Self { device, raw, is_ours: false }
     }
 
     /// The driver's handle.
@@ -80,8 +82,8 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// `function` is of this device, and takes exactly these 64-bit parameters. It, and the memory
-    /// that it uses, stay valid and free of races until the stream has been waited for.
+    /// `function` is of this device, and takes exactly these 64-bit parameters. The memory that
+    /// it uses stays valid and free of races until it has run.
     pub unsafe fn launch(&self, function: &Function, grid: Grid, words: &[u64]) -> Result<()> {
         let driver = self.device.enter()?;
         let mut params: Vec<_> =
@@ -129,7 +131,9 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if let Ok(driver) = self.device.enter() {
+        if self.is_ours
+            && let Ok(driver) = self.device.enter()
+        {
             let _ = self.synchronize();
             // SAFETY: `new` created it.
             let _ = unsafe { call!(driver, cuStreamDestroy_v2(self.raw)) };

@@ -1,15 +1,23 @@
 //! The driver's types and constants.
 //!
-//! Depending on `cudarc` for them would fix its CUDA version for the whole of a user's program. So
-//! only the unit tests do, and there it vouches for each value and for each function's signature.
+//! The bindings are our own, because `cudarc` 0.19 does not serve a library that must load anywhere:
+//!
+//! - Its build needs a CUDA version as a feature. Cargo joins features and the highest wins, so ours
+//!   could change the bindings of a program that uses `cudarc` itself.
+//! - It panics at the first call of a function that the driver lacks. We report that, or do without.
+//! - Its functions return `CUresult` as a Rust enum, so a newer driver's error code is undefined behaviour.
+//! - It starts at CUDA 11.4, and we at 9.0.
+//!
+//! The unit tests do depend on it, and there it vouches for each value and each function's signature.
 
 #![allow(non_camel_case_types, reason = "these are the driver's names")]
 
 #[cfg(test)]
-pub(crate) use cudarc::driver::sys::{CUcontext, CUfunction, CUmodule, CUstream};
+pub(crate) use cudarc::driver::sys::{CUcontext, CUevent, CUfunction, CUmodule, CUstream};
 #[cfg(not(test))]
 pub(crate) use {
-    Handle as CUcontext, Handle as CUfunction, Handle as CUmodule, Handle as CUstream,
+    Handle as CUcontext, Handle as CUevent, Handle as CUfunction, Handle as CUmodule,
+    Handle as CUstream,
 };
 
 #[cfg(not(test))]
@@ -55,6 +63,12 @@ enums! {
         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
     }
     CUstream_flags {
-        CU_STREAM_DEFAULT = 0,
+        CU_STREAM_NON_BLOCKING = 1,
+    }
+    CUstreamCaptureStatus {
+        CU_STREAM_CAPTURE_STATUS_NONE = 0,
+    }
+    CUevent_flags {
+        CU_EVENT_DISABLE_TIMING = 2,
     }
 }

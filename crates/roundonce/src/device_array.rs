@@ -10,7 +10,7 @@ use std::fmt;
 ///
 /// Its views are arguments and outputs like any other, for a kernel on [`Auto`](Backend::Auto) or
 /// on the array's [own back end](Self::backend). A call that has one runs on its device, copies only
-/// its arrays on the host, and returns when the work is complete.
+/// its arrays on the host, and otherwise queues its work without [waiting](Self::wait).
 pub struct DeviceArray(Allocation);
 
 impl DeviceArray {

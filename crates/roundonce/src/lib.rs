@@ -29,6 +29,7 @@ mod number;
 mod options;
 mod plan;
 mod runtime;
+mod stream;
 mod syntax;
 mod target;
 
@@ -47,6 +48,7 @@ pub use options::{Options, default_threads};
 pub use roundonce_core::{Bf16, DType, F16};
 #[doc(inline)]
 pub use roundonce_ir::Fusion;
+pub use stream::with_cuda_stream;
 pub use target::{Emit, Target};
 
 /// Running a kernel block by block, on arrays that are in files or on other machines.

@@ -2,7 +2,7 @@
 
 use crate::card::*;
 use crate::float_state;
-use crate::memory::pointer;
+use crate::memory::{pointer, protect};
 use roundonce_ptx_sim::Program;
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char};
@@ -23,6 +23,16 @@ fn exists(device: i32) -> bool {
     (0..setting("DEVICES", 1) as i32).contains(&device)
 }
 
+/// The stream that a handle names on this thread.
+fn stream_of(card: &mut Card, handle: u64) -> u64 {
+    card.streams.named(handle, current().expect("a context is current"))
+}
+
+fn queue(card: &mut Card, handle: u64, work: Work) {
+    let stream = stream_of(card, handle);
+    card.queue(stream, work);
+}
+
 fn own(card: &mut Card, handle: u64) {
     card.owners.extend(current().map(|context| (handle, context)));
 }
@@ -38,7 +48,7 @@ enum Needs {
 fn serve(name: &str, needs: Needs, body: impl FnOnce(&mut Card) -> Outcome) -> u32 {
     float_state::compute();
     let card = &mut *card();
-    *card.counter(name) += 1;
+    card.count(name, 1);
     let calls = *card.counter(name);
     let injected = card.failures.get(name).filter(|failure| failure.0 == calls).map(|it| it.1);
     let outcome = match (injected, card.spoilt) {
@@ -150,9 +160,11 @@ export! {
         ensure(len <= card.free_bytes(), OUT_OF_MEMORY)?;
         *address = card.memory.allocate(len).ok_or(OUT_OF_MEMORY)?;
         own(card, *address);
-        card.memory.set_accessible(false);
+        card.count("allocations", 1);
+        protect(*address, len, false);
     }
     Context fn cuMemFree_v2(card, address: u64) {
+        card.count("frees", 1);
         let range = card.memory.free(address);
         assert!(!card.awaits(range), "memory was freed before its work was waited for");
     }
@@ -163,39 +175,73 @@ export! {
     Context fn cuMemHostAlloc(card, address: &mut u64, len: usize, flags: u32) {
         ensure(len > 0 && flags < 8, INVALID_VALUE)?;
         *address = card.pinned.allocate(len).ok_or(OUT_OF_MEMORY)?;
+        card.count("allocations", 1);
     }
     Context fn cuMemFreeHost(card, address: u64) {
+        card.count("frees", 1);
         let range = card.pinned.free(address);
         assert!(!card.awaits(range), "pinned memory was freed before its work was waited for");
     }
     Context fn cuMemcpyHtoDAsync_v2(card, to: u64, from: u64, len: usize, stream: u64) {
         assert!(card.memory.holds(to, len) && card.pinned.holds(from, len), "a bad copy in");
-        *card.counter("bytes in") += len as u64;
-        card.queue(stream, Work::Copy { to, from, len });
+        card.count("bytes in", len);
+        queue(card, stream, Work::Copy { to, from, len });
     }
     Context fn cuMemcpyDtoHAsync_v2(card, to: u64, from: u64, len: usize, stream: u64) {
         assert!(card.pinned.holds(to, len) && card.memory.holds(from, len), "a bad copy out");
-        *card.counter("bytes out") += len as u64;
-        card.queue(stream, Work::Copy { to, from, len });
+        card.count("bytes out", len);
+        queue(card, stream, Work::Copy { to, from, len });
     }
     Context fn cuMemcpyDtoDAsync_v2(card, to: u64, from: u64, len: usize, stream: u64) {
         assert!(card.memory.holds(to, len) && card.memory.holds(from, len), "a bad copy");
         assert!(to.abs_diff(from) >= len as u64, "a copy overlaps itself");
-        card.queue(stream, Work::Copy { to, from, len });
+        queue(card, stream, Work::Copy { to, from, len });
     }
     Context fn cuStreamCreate(card, stream: &mut u64, flags: u32) {
         ensure(flags < 2, INVALID_VALUE)?;
         *stream = card.handle();
-        own(card, *stream);
-        card.streams.insert(*stream, Vec::new());
-        card.non_blocking.extend((flags == 1).then_some(*stream));
+        card.streams.create(*stream, current().expect("it was checked"), flags == 0);
     }
     Context fn cuStreamSynchronize(card, stream: u64) {
-        card.finish(stream)?;
+        let stream = stream_of(card, stream);
+        let work = card.streams.take_through(stream);
+        card.finish(work)?;
+    }
+    Context fn cuCtxSynchronize(card) {
+        let work = card.streams.take_all(current().expect("it was checked"));
+        card.finish(work)?;
     }
     Context fn cuStreamDestroy_v2(card, stream: u64) {
-        let queue = card.streams.remove(&stream).expect("a stream is one that was created");
-        assert!(queue.is_empty(), "a stream was destroyed before its work was waited for");
+        card.streams.destroy(stream);
+    }
+    Context fn cuStreamGetId(card, stream: u64, id: &mut u64) {
+        *id = stream_of(card, stream);
+    }
+    Context fn cuStreamBeginCapture_v2(card, stream: u64, _mode: u32) {
+        let stream = stream_of(card, stream);
+        *card.streams.is_capturing(stream) = true;
+    }
+    Context fn cuStreamIsCapturing(card, stream: u64, status: &mut u32) {
+        let stream = stream_of(card, stream);
+        *status = (*card.streams.is_capturing(stream)).into();
+    }
+    Context fn cuEventCreate(card, event: &mut u64, flags: u32) {
+        ensure(flags < 8, INVALID_VALUE)?;
+        *event = card.handle();
+        card.events.insert(*event, None);
+    }
+    Context fn cuEventRecord(card, event: u64, stream: u64) {
+        let stream = stream_of(card, stream);
+        let task = card.streams.push(stream, None, None);
+        card.events.insert(event, Some(task)).expect("an event is one that was created");
+    }
+    Context fn cuStreamWaitEvent(card, stream: u64, event: u64, flags: u32) {
+        ensure(flags == 0, INVALID_VALUE)?;
+        let stream = stream_of(card, stream);
+        card.streams.push(stream, None, card.events[&event]);
+    }
+    Context fn cuEventDestroy_v2(card, event: u64) {
+        card.events.remove(&event).expect("an event is one that was created");
     }
     Context fn cuModuleLoadDataEx(
         card, module: &mut u64, text: *const c_char, count: u32, options: *const u32, values: *const u64
@@ -251,13 +297,13 @@ export! {
         ensure((1..1 << 31).contains(&grid) && (1..=1024).contains(&block), INVALID_VALUE)?;
         let words: Vec<_> = (0..sizes.len()).map(|index| **params.add(index)).collect();
         let allocations = words.iter().filter_map(|&word| card.memory.start_of(word));
-        for handle in allocations.chain([function.module, stream]) {
+        for handle in allocations.chain([function.module]) {
             assert_eq!(card.owners.get(&handle).copied(), current(), "a launch mixes devices");
         }
         card.reserve_stacks(function.stack_bytes())?;
         *card.counter("last threads") = u64::from(grid) * u64::from(block);
         *card.counter("last word") = words.last().copied().unwrap_or(0);
-        card.queue(stream, Work::Launch { function, grid, block, words });
+        queue(card, stream, Work::Launch { function, grid, block, words });
     }
 }
 
@@ -270,12 +316,21 @@ unsafe extern "C" fn fakeCudaCount(name: *const c_char) -> u64 {
         "buffers" => card.memory.count() as u64,
         "pinned buffers" => card.pinned.count() as u64,
         "stack bytes" => card.stacks as u64,
-        "streams" => card.streams.len() as u64,
+        "streams" => card.streams.created_count() as u64,
+        "events" => card.events.len() as u64,
         "modules" => card.modules.len() as u64,
-        "queued" => card.streams.values().flatten().count() as u64,
+        "queued" => card.streams.work().count() as u64,
         "current contexts" => CONTEXTS.with_borrow(Vec::len) as u64,
         name => *card.counter(name),
     }
+}
+
+/// The calling thread's share of a counter, which tests that run side by side can rely on.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn fakeCudaThreadCount(name: *const c_char) -> u64 {
+    // SAFETY: the caller passes a C string.
+    let name = unsafe { string(name) };
+    THREAD_COUNTERS.with_borrow(|all| all.get(&name).copied().unwrap_or(0))
 }
 
 /// Makes the `nth` call of a function from now on, counting from 1, fail with `code`.

@@ -1,8 +1,10 @@
 //! The state of the devices, which share their memory's limit and their failures.
 
 use crate::memory::{Heap, pointer};
+use crate::streams::Streams;
 use roundonce_ptx_sim::{Launch, Program};
-use std::collections::{HashMap, HashSet};
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
@@ -18,9 +20,6 @@ pub(crate) const INVALID_PTX: u32 = 218;
 pub(crate) const UNSUPPORTED_PTX_VERSION: u32 = 222;
 pub(crate) const NOT_FOUND: u32 = 500;
 pub(crate) const ILLEGAL_ADDRESS: u32 = 700;
-
-/// The handle of the legacy default stream.
-pub(crate) const LEGACY: u64 = 1;
 
 pub(crate) const PROCESSORS: usize = 132;
 pub(crate) const THREADS_PER_PROCESSOR: usize = 2048;
@@ -63,10 +62,10 @@ pub(crate) struct Card {
     /// The bytes that are set aside for stacks, beyond those that a context starts with.
     pub(crate) stacks: usize,
     pub(crate) pinned: Heap,
-    pub(crate) streams: HashMap<u64, Vec<Work>>,
-    /// The streams that do not wait for the legacy default stream.
-    pub(crate) non_blocking: HashSet<u64>,
-    /// The context of each stream, module and allocation.
+    pub(crate) streams: Streams,
+    /// The task that each event was last recorded as.
+    pub(crate) events: HashMap<u64, Option<u64>>,
+    /// The context of each module and allocation.
     pub(crate) owners: HashMap<u64, u64>,
     pub(crate) modules: HashMap<u64, Arc<Program>>,
     pub(crate) functions: HashMap<u64, Function>,
@@ -74,6 +73,11 @@ pub(crate) struct Card {
     /// For a function, the value of its counter at which it fails, and how.
     pub(crate) failures: HashMap<String, (u64, u32)>,
     handles: u64,
+}
+
+thread_local! {
+    /// This thread's share of the card's counters.
+    pub(crate) static THREAD_COUNTERS: RefCell<HashMap<String, u64>> = RefCell::default();
 }
 
 pub(crate) fn card() -> MutexGuard<'static, Card> {
@@ -91,6 +95,13 @@ impl Card {
         self.counters.entry(name.into()).or_default()
     }
 
+    pub(crate) fn count(&mut self, name: &str, more: usize) {
+        *self.counter(name) += more as u64;
+        // A thread that is ending may have no counters left.
+        let _ = THREAD_COUNTERS
+            .try_with(|all| *all.borrow_mut().entry(name.into()).or_default() += more as u64);
+    }
+
     pub(crate) fn free_bytes(&self) -> usize {
         total_memory() - self.memory.bytes() - self.stacks
     }
@@ -105,18 +116,15 @@ impl Card {
     }
 
     pub(crate) fn queue(&mut self, stream: u64, work: Work) {
-        if stream == LEGACY {
-            self.streams.entry(LEGACY).or_default();
-        }
-        self.streams.get_mut(&stream).expect("a stream is one that was created").push(work);
-        let busy = self.streams.values().filter(|queue| !queue.is_empty()).count() as u64;
+        self.streams.push(stream, Some(work), None);
+        let busy = self.streams.busy_count() as u64;
         let most = self.counter("most busy streams");
         *most = busy.max(*most);
     }
 
     /// Whether queued work names an address in this range.
     pub(crate) fn awaits(&self, range: Range<u64>) -> bool {
-        self.streams.values().flatten().any(|work| match work {
+        self.streams.work().any(|work| match work {
             Work::Copy { to, from, .. } => range.contains(to) || range.contains(from),
             Work::Launch { words, .. } => words.iter().any(|word| range.contains(word)),
         })
@@ -124,21 +132,21 @@ impl Card {
 
     pub(crate) fn awaits_module(&self, module: u64) -> bool {
         let launches = |work: &Work| matches!(work, Work::Launch { function, .. } if function.module == module);
-        self.streams.values().flatten().any(launches)
+        self.streams.work().any(launches)
     }
 
     /// Stops all work for good, as a fault on the device does.
     pub(crate) fn spoil(&mut self, code: u32) -> Outcome {
         self.spoilt = Some(code);
-        self.streams.values_mut().for_each(Vec::clear);
+        self.streams.abandon();
         Err(code)
     }
 
-    pub(crate) fn finish(&mut self, stream: u64) -> Outcome {
-        let waits = !self.non_blocking.contains(&stream);
-        let mut queue = waits.then(|| self.streams.remove(&LEGACY)).flatten().unwrap_or_default();
-        if stream != LEGACY {
-            queue.append(self.streams.get_mut(&stream).expect("a stream is one that was created"));
+    /// Runs the work that the host waits for.
+    pub(crate) fn finish(&mut self, queue: Vec<Work>) -> Outcome {
+        self.count("waits", 1);
+        if queue.is_empty() {
+            return Ok(());
         }
         self.memory.set_accessible(true);
         let outcome = queue.iter().try_for_each(|work| self.perform(work));

@@ -3,8 +3,8 @@
 //!
 //! It takes the least convenient course that the driver's manual allows:
 //!
-//! - A stream's work runs only when that stream is waited for. The legacy default stream's also runs
-//!   ahead of any blocking stream's.
+//! - Work runs only when the host waits for it, or for work that is ordered after it by a stream, an
+//!   event or the legacy default stream. Where that leaves a choice, the newest runs first.
 //! - The host faults on a device address, and fresh memory holds junk.
 //! - A launch sets aside a stack of over 1 KiB for as many threads as an H100 holds, and for good.
 //! - A call without a current context is refused, and a kernel's failure spoils the context.
@@ -21,7 +21,9 @@
 //! | `FAKE_CUDA_SPILLS` | 0 bytes of each kernel's stack are for values that overflow the registers |
 //! | `FAKE_CUDA_KEEP` | No folder gets a copy of each PTX module |
 //!
-//! `fakeCudaCount` reads its counters, and `fakeCudaFail` makes a later call fail.
+//! `fakeCudaCount` reads its counters, `fakeCudaThreadCount` reads the calling thread's share of them,
+//! and `fakeCudaFail` makes a later call fail. Each function has a counter of its name. There are also
+//! `waits`, `allocations`, `frees`, `bytes in` and `bytes out`.
 //!
 //! This crate is internal to `roundonce`, and its interface may change in any version.
 
@@ -31,3 +33,4 @@ mod api;
 mod card;
 mod float_state;
 mod memory;
+mod streams;

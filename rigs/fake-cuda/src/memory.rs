@@ -12,6 +12,13 @@ pub(crate) fn pointer<T>(address: u64) -> *mut T {
     with_exposed_provenance_mut(address as usize)
 }
 
+/// Lets the host's processor use an allocation, or not.
+pub(crate) fn protect(address: u64, len: usize, accessible: bool) {
+    let access = if accessible { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_NONE };
+    // SAFETY: no reference points into an allocation.
+    assert_eq!(unsafe { libc::mprotect(pointer(address), len, access) }, 0);
+}
+
 /// The length at each address.
 #[derive(Default)]
 pub(crate) struct Heap(BTreeMap<u64, usize>);
@@ -43,11 +50,7 @@ impl Heap {
 
     /// Lets the host's processor use it all, or not.
     pub(crate) fn set_accessible(&self, accessible: bool) {
-        let access = if accessible { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_NONE };
-        for (&address, &len) in &self.0 {
-            // SAFETY: `allocate` mapped it.
-            assert_eq!(unsafe { libc::mprotect(pointer(address), len, access) }, 0);
-        }
+        self.0.iter().for_each(|(&address, &len)| protect(address, len, accessible));
     }
 
     pub(crate) fn ranges(&self) -> Vec<Range<u64>> {

@@ -17,6 +17,24 @@ pub(super) unsafe fn take_over(address: u64, stream: Option<usize>) -> Result<u3
     Ok(unsafe { cuda::take_over(address, stream) }.map_err(error)? as u32)
 }
 
+/// # Safety
+///
+/// As for [`with_cuda_stream`](crate::with_cuda_stream).
+pub(crate) unsafe fn with_stream<T>(handle: usize, calls: impl FnOnce() -> T) -> T {
+    // SAFETY: the caller's promises are passed on.
+    unsafe { cuda::Queue::of_stream(handle) }.scope(calls)
+}
+
+/// Wraps `work`, so that on any thread its launches are ordered with those of the calling one.
+pub(crate) fn in_callers_queue(work: impl Fn() + Copy + Sync) -> impl Fn() + Copy + Sync {
+    let queue = cuda::Queue::current().for_any_thread();
+    move || queue.scope(work)
+}
+
+pub(crate) fn hand_to_default_stream(number: u32) -> Result<()> {
+    cuda::Device::get(number as i32).and_then(cuda::Device::hand_to_default_stream).map_err(error)
+}
+
 impl Device for cuda::Device {
     fn allocate(&'static self, bytes: usize) -> Result<Memory> {
         let buffer = cuda::Buffer::new(self, bytes).map_err(error)?;
@@ -25,11 +43,11 @@ impl Device for cuda::Device {
     }
 
     fn queue(&self) -> usize {
-        0
+        self.queue_number()
     }
 
     fn wait(&'static self) -> Result<()> {
-        self.on_stream(|_| Ok(())).map_err(error)
+        cuda::Device::wait(self).map_err(error)
     }
 
     unsafe fn upload(&'static self, to: *mut u8, bytes: usize, pack: Transfer<'_>) -> Result<()> {

@@ -4,10 +4,10 @@
 
 mod backend;
 #[cfg(feature = "cuda")]
-mod cuda;
+pub(crate) mod cuda;
 #[cfg(not(feature = "cuda"))]
 #[path = "no_cuda.rs"]
-mod cuda;
+pub(crate) mod cuda;
 mod on_host;
 #[cfg(feature = "opencl")]
 mod opencl;

@@ -114,7 +114,7 @@ impl Threads {
                 note(E::poll().and_then(|()| work(start..all.end.min(start + part))));
             }
         };
-        let join = || following(&stopped, take_parts);
+        let join = crate::device::cuda::in_callers_queue(|| following(&stopped, take_parts));
         match team {
             _ if threads == 1 => take_parts(),
             Some(team) => team.run(threads, &join),

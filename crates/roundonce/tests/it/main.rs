@@ -4,6 +4,9 @@
 mod backends;
 #[path = "../common/counting.rs"]
 mod counting;
+#[cfg(feature = "cuda")]
+#[path = "../common/traffic.rs"]
+mod traffic;
 
 mod allocation;
 mod api;
@@ -28,6 +31,8 @@ mod opencl;
 mod products;
 mod property;
 mod python_functions;
+#[cfg(feature = "cuda")]
+mod queueing;
 mod random;
 mod reductions;
 mod rounding;

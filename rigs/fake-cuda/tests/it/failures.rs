@@ -82,6 +82,9 @@ fn any_call_may_fail_in_mid_run() {
             (c"cuLaunchKernel", 5),
             (c"cuMemcpyDtoHAsync_v2", 5),
             (c"cuStreamSynchronize", 5),
+            (c"cuEventCreate", 1),
+            (c"cuEventRecord", 1),
+            (c"cuStreamWaitEvent", 2),
         ] {
             // No driver has had this code, so it is no value of any enum.
             fail(function, nth, 4321);

@@ -112,9 +112,10 @@ fn positions_go_past_32_bits() {
 
         // The executor would take hours over the whole, so that launch is only looked at.
         let launches = count(c"cuLaunchKernel");
-        fail(c"cuStreamSynchronize", 1, ILLEGAL_ADDRESS);
         // SAFETY: as above.
-        unsafe { add_bytes().compute(&[packed; 3], 0..START) }.unwrap_err();
+        unsafe { add_bytes().compute(&[packed; 3], 0..START) }.unwrap();
+        fail(c"cuStreamSynchronize", 1, ILLEGAL_ADDRESS);
+        device().wait().unwrap_err();
         assert_eq!([c"cuLaunchKernel", c"last word"].map(count), [launches + 1, START as u64]);
     });
 }

@@ -7,6 +7,7 @@ mod failures;
 mod float_state;
 mod groups;
 mod layer;
+mod queues;
 mod support;
 mod thread_memory;
 mod transfers;

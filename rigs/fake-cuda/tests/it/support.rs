@@ -46,7 +46,7 @@ pub fn loaded(part: &str) -> Option<PathBuf> {
     paths.find(|path| path.contains(part)).map(Into::into)
 }
 
-fn symbol(name: &CStr) -> *mut c_void {
+pub fn symbol(name: &CStr) -> *mut c_void {
     // SAFETY: both names are C strings.
     let symbol = unsafe {
         libc::dlsym(libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW), name.as_ptr())
@@ -71,7 +71,7 @@ pub fn fail(function: &CStr, nth: u64, code: u32) {
 pub fn assert_nothing_is_held() {
     assert_eq!(count(c"queued"), 0);
     roundonce_cuda::Device::get(0).unwrap().release_idle();
-    for name in [c"buffers", c"pinned buffers", c"streams", c"current contexts"] {
+    for name in [c"buffers", c"pinned buffers", c"streams", c"events", c"current contexts"] {
         assert_eq!(count(name), 0, "{name:?}");
     }
 }
