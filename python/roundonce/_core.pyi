@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import FrameType
 from typing import Any, NoReturn, final
 
@@ -23,6 +23,7 @@ __all__ = [
     "evaluate",
     "get_num_threads",
     "memory_order",
+    "on_cuda_stream",
     "outline",
     "set_num_threads",
     "variables",
@@ -47,6 +48,7 @@ def evaluate(
     compute: Compute | None = None,
     **arrays: Any,
 ) -> Any: ...
+def on_cuda_stream(gpu: int, stream: int | None, call: Callable[[], Any]) -> Any: ...
 def get_num_threads() -> int: ...
 def set_num_threads(threads: int | None) -> int: ...
 def variables(text: str) -> list[str]: ...

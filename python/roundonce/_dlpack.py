@@ -8,6 +8,7 @@ from typing import Any
 from ._adapting import outputs, returned
 from ._core import Foreign, Kernel
 from ._libraries import Library, is_foreign, library_of
+from ._streams import queued
 
 
 def call(kernel: Kernel, values: Sequence[Any], out: Any, order: Any, casting: Any) -> Any:
@@ -32,12 +33,18 @@ def run_now(
     like = _model(values, operands) if missing else None
     library = library_of(like)
     is_on_gpu = any(isinstance(it, Foreign) and it.gpu is not None for it in (*operands, *targets))
+    # A new result on a GPU is of an input's library, or ours if that has no stream for us.
+    arrays = list(zip((*values, *outs), (*operands, *targets), strict=True))
+
+    def fill() -> Any:
+        return queued(arrays, lambda: _fill(kernel, operands, outs, targets, order, casting))
+
     if like is None or not (is_on_gpu or library.makes_results(like)):
-        return returned(outs, _fill(kernel, operands, outs, targets, order, casting).__getitem__)
+        return returned(outs, fill().__getitem__)
     new = {at: library.empty(like, *described[at]) for at in missing}
     for at, array in new.items():
         targets[at] = library_of(array).share(array)
-    _fill(kernel, operands, outs, targets, order, casting)
+    fill()
     return returned(outs, lambda at: library.finished(like, new[at]))
 
 

@@ -16,9 +16,10 @@ from ._adapting import Shape
 from ._core import DLPackArray, Foreign
 from ._dtypes import long_name, type_name
 
+_MANAGED = 13
 #: DLPack's device types for the memory of an NVIDIA GPU: its own, and managed.
-_CUDA = (2, 13)
-#: CUDA's legacy default stream, which each of our streams waits for.
+_CUDA = (2, _MANAGED)
+#: CUDA's legacy default stream, on which a call goes unless it joins the library's current one.
 _LEGACY_STREAM = 1
 
 
@@ -60,6 +61,10 @@ class Library:
             # It predates version 1.
             capsule = array.__dlpack__(**stream)
         return Foreign(capsule)
+
+    def use_on_current_stream(self, array: Any) -> int | None:
+        """The handle of the stream on which work on an array of a GPU may be left queued, if any."""
+        return None
 
     def check_writable(self, array: Any) -> None:
         # A legacy capsule cannot say that it is read-only.
@@ -124,6 +129,12 @@ class _Torch(Library):
             return super().share(array)
         with sys.modules["torch"].cuda.device(array.device):
             return super().share(array)
+
+    def use_on_current_stream(self, array: Any) -> int | None:
+        stream = sys.modules["torch"].cuda.current_stream(array.device)
+        # Otherwise the stream that allocated it could reuse its memory while we are still queued.
+        array.detach().record_stream(stream)
+        return int(stream.cuda_stream)
 
     def check_writable(self, array: Any) -> None:
         if array.is_neg():
@@ -214,6 +225,13 @@ class _CuPy(Library):
         # The stream that CuPy orders ours after is that of its current device.
         with array.device:
             return super().share(array)
+
+    def use_on_current_stream(self, array: Any) -> int | None:
+        # The host may read managed memory without asking any stream.
+        if array.__dlpack_device__()[0] == _MANAGED:
+            return None
+        with array.device:
+            return int(sys.modules["cupy"].cuda.get_current_stream().ptr)
 
     def empty(self, like: Any, dtype: str, shape: Shape, axes: Sequence[int]) -> Any:
         try:

@@ -145,19 +145,72 @@ def test_a_result_is_an_input_and_is_freed_with_its_last_user():
     assert driver.fakeCudaCount(b"buffers") == before
 
 
-def test_the_calls_that_cupy_gets(monkeypatch):
-    class Array(OnGpu):
-        device = contextlib.nullcontext()
+class CuPyArray(OnGpu):
+    """Its memory holds junk until the library's current stream has done its work."""
 
-        def transpose(self, axes):
-            return Array(self.view.transpose(axes))
+    device = contextlib.nullcontext()
 
-    cupy = types.SimpleNamespace(ndarray=Array, empty=lambda *how: Array(np.empty(*how)))
+    def __init__(self, view):
+        super().__init__(view)
+        super().__dlpack__(sys.modules["cupy"].cuda.get_current_stream().ptr)
+
+    def transpose(self, axes):
+        return CuPyArray(self.view.transpose(axes))
+
+
+@pytest.fixture(params=["null", "non-blocking"])
+def cupy_stream(request, monkeypatch):
+    """The current stream of a stand-in for CuPy."""
+    with on(0):
+        handle = 0 if request.param == "null" else made_by("cuStreamCreate", 1)
+    streams = types.SimpleNamespace(get_current_stream=lambda: types.SimpleNamespace(ptr=handle))
+    cupy = types.SimpleNamespace(
+        ndarray=CuPyArray, empty=lambda *how: CuPyArray(np.empty(*how)), cuda=streams
+    )
     monkeypatch.setitem(sys.modules, "cupy", cupy)
+    yield handle
+    synchronize(handle)
+
+
+def synchronize(stream):
+    with on(0):
+        cuda("cuStreamSynchronize", stream)
+
+
+def test_the_calls_that_cupy_gets(cupy_stream):
     a = grid().transpose(1, 2, 0)
-    result = double(Array(a))
+    result = double(CuPyArray(a))
     assert result.view.strides == a.strides
+    synchronize(cupy_stream)
     assert_array_equal(result.fetch(), a * 2, strict=True)
+
+
+def test_work_goes_on_the_current_stream_without_a_wait(cupy_stream):
+    a, before = CuPyArray(grid()), driver.fakeCudaCount(b"waits")
+    result = double(double(a))
+    assert driver.fakeCudaCount(b"waits") == before
+    assert not np.array_equal(result.fetch(), grid() * 4)
+    synchronize(cupy_stream)
+    assert_array_equal(result.fetch(), grid() * 4)
+
+
+def test_the_default_stream_follows_the_current_one(cupy_stream):
+    result = double(CuPyArray(grid()))
+    synchronize(LEGACY_STREAM)
+    assert_array_equal(result.fetch(), grid() * 2)
+
+
+def test_arrays_on_the_host_are_ordered_with_the_current_stream(cupy_stream):
+    twice = double(CuPyArray(grid()))
+    total = roundonce.evaluate("a + b", a=twice, b=grid(), out=np.zeros_like(grid()))
+    assert_array_equal(total, grid() * 3)
+
+
+def test_an_array_of_another_library_makes_the_call_wait(cupy_stream):
+    a = CuPyArray(grid())
+    synchronize(cupy_stream)
+    assert_array_equal(double(a, out=OnGpu(grid())).fetch(), grid() * 2)
+    assert_array_equal(double(OnGpu(grid() + 1), out=a).fetch(), grid() * 2 + 2)
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])

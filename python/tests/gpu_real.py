@@ -36,6 +36,19 @@ def test_torch_work_on_a_side_stream_comes_first():
         assert bool((double(a) == 2).all())
 
 
+def test_torch_does_not_wait_and_the_default_stream_follows():
+    a, side = torch.ones(1 << 20, device="cuda"), torch.cuda.Stream()
+    with torch.cuda.stream(side):
+        double(a)
+        torch.cuda.synchronize()
+        torch.cuda._sleep(1 << 32)
+        twice = double(a)
+        assert not side.query()
+    del a
+    torch.zeros(1 << 20, device="cuda")
+    assert bool((twice == 2).all())
+
+
 @pytest.mark.parametrize("gpu", GPUS)
 def test_cupy_layouts(gpu):
     with cupy.cuda.Device(gpu):

@@ -17,6 +17,7 @@ mod output;
 mod resident;
 mod settings;
 mod stages;
+mod stream;
 mod torch;
 
 use pyo3::prelude::*;
@@ -41,6 +42,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(settings::get_num_threads, module)?)?;
     module.add_function(wrap_pyfunction!(settings::set_num_threads, module)?)?;
     module.add_function(wrap_pyfunction!(dynamo::check_variable, module)?)?;
+    module.add_function(wrap_pyfunction!(stream::on_cuda_stream, module)?)?;
     dlpack::register(module)?;
     module.add_function(wrap_pyfunction!(output::memory_order, module)?)?;
     graph::register(module)?;

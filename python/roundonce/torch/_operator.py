@@ -129,7 +129,7 @@ def _unpacked(role: str, tensor: torch.Tensor) -> Any:
     return tensor.item() if role == _NUMBER else tensor
 
 
-# A call waits for the GPU, which the capture of a CUDA graph does not allow.
+# A call refuses a stream that is being captured into a CUDA graph.
 _TAGS = {"tags": [torch.Tag.cudagraph_unsafe]} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
 
 

@@ -21,7 +21,7 @@ impl DLPackArray {
         Ok(Self(Arc::new(Allocation::new(super::place_of(gpu), dtype, &shape).map_err(raise)?)))
     }
 
-    /// A call returns when its work is complete, so no stream has anything to wait for.
+    /// A call that fills one waits for its work, so no stream has anything to wait for.
     #[pyo3(signature = (*, stream = None, max_version = None, dl_device = None, copy = None))]
     fn __dlpack__<'py>(
         &self,
