@@ -33,7 +33,7 @@ def run_now(
     like = _model(values, operands) if missing else None
     library = library_of(like)
     is_on_gpu = any(isinstance(it, Foreign) and it.gpu is not None for it in (*operands, *targets))
-    # A new result on a GPU is of an input's library, or ours if that has no stream for us.
+    # A new result needs no place here, since it takes after one of the inputs.
     arrays = list(zip((*values, *outs), (*operands, *targets), strict=True))
 
     def fill() -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ._core import Foreign, on_cuda_stream
+from ._core import DeviceArray, Foreign, on_cuda_stream
 from ._libraries import library_of
 
 
@@ -20,6 +20,8 @@ def queued(arrays: Iterable[tuple[Any, Any]], call: Callable[[], Any]) -> Any:
         if isinstance(borrowed, Foreign) and (gpu := borrowed.gpu) is not None:
             gpus.add(gpu)
             streams.add(library_of(array).use_on_current_stream(array))
+        elif isinstance(array, DeviceArray):
+            streams.add(None)
     # The call itself refuses arrays on two GPUs.
     if len(gpus) != 1:
         return call()

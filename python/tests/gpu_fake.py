@@ -213,6 +213,13 @@ def test_an_array_of_another_library_makes_the_call_wait(cupy_stream):
     assert_array_equal(double(OnGpu(grid() + 1), out=a).fetch(), grid() * 2 + 2)
 
 
+def test_our_own_array_may_follow_work_on_the_current_stream(cupy_stream):
+    ours, theirs = double(roundonce.DeviceArray(grid(), "cuda")), CuPyArray(grid())
+    synchronize(cupy_stream)
+    roundonce.evaluate("a + b", a=ours, b=theirs, out=theirs)
+    assert_array_equal(theirs.fetch(), grid() * 3)
+
+
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 def test_cupy_divides_a_negative_stride_as_if_it_were_unsigned(dtype):
     class Array(OnGpu):

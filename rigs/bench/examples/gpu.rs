@@ -86,7 +86,8 @@ impl Bench {
         let (mut from, to) = (Buffer::new(self.device, len)?, Buffer::new(self.device, len)?);
         from.upload(0, array.as_bytes())?;
         // SAFETY: both buffers have this length.
-        let seconds = self.time(|| Ok(unsafe { stream.copy(to.address(), from.address(), len) }?))?;
+        let seconds =
+            self.time(|| Ok(unsafe { stream.copy(to.address(), from.address(), len) }?))?;
         Ok(2.0 * len as f64 / seconds)
     }
 
@@ -107,7 +108,8 @@ impl Bench {
 
     fn streaming(&self) -> Outcome<()> {
         let rows = TYPES.into_iter().flat_map(|dtype| STREAMING.map(|row| (dtype, row)));
-        let mut torch = self.torch(rows.map(|(dtype, row)| format!("{dtype}:{}", row[2])))?.into_iter();
+        let mut torch =
+            self.torch(rows.map(|(dtype, row)| format!("{dtype}:{}", row[2])))?.into_iter();
         println!(
             "| row | type | ms | GB/s | copy, GB/s | our share | target of {:.0}% | torch.compile, ms | speed-up |",
             100.0 * LEAST_SHARE_OF_COPY
@@ -118,7 +120,8 @@ impl Bench {
             for [name, text, _] in STREAMING {
                 let (ours, bytes) = self.ours(text, dtype)?;
                 let share = bytes / ours / copy;
-                let peer = torch.next().map(|time| format!("{:.3} | {:.2}", time * 1e3, time / ours));
+                let peer =
+                    torch.next().map(|time| format!("{:.3} | {:.2}", time * 1e3, time / ours));
                 println!(
                     "| {name} | {dtype} | {:.3} | {:.0} | {:.0} | {:.0}% | {} | {} |",
                     ours * 1e3,
@@ -146,7 +149,10 @@ impl Bench {
         };
         println!("cuBLAS SGEMM without TF32: {}", describe(cublas));
         let (ratio, most) = (ours / cublas, MOST_TIMES_CUBLAS);
-        println!("ours takes {ratio:.2}x its time; the target of {most}x is {}", verdict(ratio <= most));
+        println!(
+            "ours takes {ratio:.2}x its time; the target of {most}x is {}",
+            verdict(ratio <= most)
+        );
         Ok(())
     }
 }
