@@ -1,7 +1,7 @@
 //! The HIP header and its library, built by clang for AMD's chips and, for the values, for the host.
 
 use super::caller::Caller;
-use super::source;
+use super::{arguments, source};
 use crate::support::{Folder, Outcome};
 use roundonce_math::entry_points::ENTRY_POINTS;
 use std::collections::BTreeMap;
@@ -103,6 +103,22 @@ fn a_caller_of_every_function_compiles_and_links() {
         assert_eq!(symbols.matches(".kd\n").count(), share.len());
         assert!(!symbols.contains(" U "), "{symbols}");
     }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_number_or_a_wider_integer_is_not_taken_for_bits() {
+    let folder = Folder::new();
+    folder.put("roundonce.hip.h", &FILES[0]);
+    let compile = |calls: &[&str]| {
+        folder.put("caller.hip", PRELUDE.to_owned() + &arguments::kernel(calls));
+        let args = "--offload-arch=gfx942 --cuda-device-only -nogpulib -nogpuinc -std=c++11 \
+            -Wall -Werror -fsyntax-only caller.hip";
+        Outcome::of(folder.command("clang-19").args(args.split_whitespace()))
+    };
+    compile(&arguments::ACCEPTED).ok();
+    arguments::assert_all_are_refused(&compile(&arguments::REFUSED).stderr);
+    assert!(compile(&["bf16_fabs(0x3f803f80)"]).stderr.contains("changes value"));
 }
 
 #[test]

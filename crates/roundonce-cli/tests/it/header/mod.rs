@@ -1,5 +1,6 @@
 //! `roundonce header`. CI runs the ignored tests, which compile callers and run them on the executor.
 
+mod arguments;
 mod caller;
 mod hardware;
 mod hip;
@@ -184,16 +185,16 @@ fn calls_of_f64_math_share_one_body() {
 
 #[test]
 #[ignore = "needs NVRTC and CUDA's headers"]
-fn a_number_is_not_taken_for_bits() {
+fn a_number_or_a_wider_integer_is_not_taken_for_bits() {
     let options = [vec!["-arch=compute_80".into()], nvrtc::cuda_headers()].concat();
-    let compiles = |argument: &str| {
-        let source = format!(
-            "#include <cuda_bf16.h>\n{PRELUDE} __global__ void f(uint16_t *out, __nv_bfloat16 *number) {{
-                *out = roundonce::add_bf16(*out, {argument}, ROUNDONCE_RUP); }}"
-        );
-        nvrtc::compile(&source, &HEADER, &options).is_ok()
+    let compile = |calls: &[&str]| {
+        let source = format!("#include <cuda_bf16.h>\n{PRELUDE}{}", arguments::kernel(calls));
+        nvrtc::compile(&source, &HEADER, &options)
     };
-    assert_eq!(["0x3f80", "out[1]", "1.0f", "*number"].map(compiles), [true, true, false, false]);
+    compile(&arguments::ACCEPTED).unwrap();
+    arguments::assert_all_are_refused(&compile(&arguments::REFUSED).unwrap_err());
+    let log = compile(&["bf16_fabs(0x3f803f80)", "add_bf16(one, __nv_bfloat16(), 0)"]).unwrap_err();
+    assert!(log.contains("truncation") && log.contains("no suitable"), "{log}");
 }
 
 #[test]
