@@ -17,7 +17,6 @@ mod entry;
 mod error;
 mod event;
 mod foreign;
-mod gather;
 mod memory;
 mod module;
 mod pipeline;

@@ -1,7 +1,6 @@
 //! A kernel, over arrays on the host, on the device or both.
 
 use crate::entry::Entry;
-use crate::gather::{Direction, Gather};
 use crate::pipeline::{ALIGNMENT, Room, Slot};
 use crate::{Device, Error, Result, Transfer};
 use roundonce_ir::{Kind, Module, Param, Role};
@@ -14,9 +13,6 @@ pub enum Argument<'a> {
     Scalar(u64),
     /// The address of an input, an output or a buffer that is packed on the device.
     Packed(u64),
-    /// An input or output on the device: the address of its first element, and for each axis,
-    /// outermost first, the extent and the stride in bytes. Positions count through them in C order.
-    Strided(u64, &'a [(usize, isize)]),
     /// An input or output on the host, with what packs or unpacks it.
     Host(Transfer<'a>),
     /// An output that nobody wants.
@@ -86,22 +82,12 @@ impl Routine {
             // SAFETY: the caller vouches for the operands.
             return unsafe { self.entry.launch(&self.entry.device.stream()?, words, range.len()) };
         }
-        let gather = |(operand, param): (&Argument<'_>, &Param)| match *operand {
-            Argument::Strided(first, axes) => {
-                let direction =
-                    if param.role == Role::Input { Direction::Pack } else { Direction::Unpack };
-                Gather::new(self.entry.device, direction, first, param.ty.size(), axes).map(Some)
-            }
-            _ => Ok(None),
-        };
-        let gathers: Result<Vec<_>> = operands.iter().zip(&self.params).map(gather).collect();
-        let gathers = gathers?;
         let room = |len| {
             let offsets = self.offsets(operands, len);
             Room { pinned: offsets.outputs_end, staging: offsets.end }
         };
         // SAFETY: the slot has the room asked for, and the caller vouches for the operands.
-        let start = |slot: &Slot, chunk| unsafe { self.start(operands, &gathers, slot, chunk) };
+        let start = |slot: &Slot, chunk| unsafe { self.start(operands, slot, chunk) };
         let finish = |slot: &Slot, chunk: Range<usize>| {
             let offsets = self.offsets(operands, chunk.len());
             for ((operand, param), offset) in operands.iter().zip(&self.params).zip(offsets.of) {
@@ -128,11 +114,11 @@ impl Routine {
         };
         let inputs_end = place(|it, role| matches!((it, role), (Argument::Host(_), Role::Input)));
         let outputs_end = place(|it, role| matches!((it, role), (Argument::Host(_), Role::Output)));
-        let end = place(|it, _| matches!(it, Argument::Strided(..) | Argument::Discarded));
+        let end = place(|it, _| matches!(it, Argument::Discarded));
         Offsets { of, inputs_end, outputs_end, end }
     }
 
-    /// Packs a chunk, and queues its copy in, its kernels and its copy out.
+    /// Packs a chunk, and queues its copy in, its kernel and its copy out.
     ///
     /// # Safety
     ///
@@ -140,7 +126,6 @@ impl Routine {
     unsafe fn start(
         &self,
         operands: &[Argument<'_>],
-        gathers: &[Option<Gather>],
         Slot { stream, pinned, staging }: &Slot,
         chunk: Range<usize>,
     ) -> Result<()> {
@@ -160,17 +145,7 @@ impl Routine {
             if inputs_end > 0 {
                 stream.copy_in(on_device(0), on_host(0), inputs_end)?;
             }
-            let move_strided = |direction| {
-                gathers.iter().zip(&of).try_for_each(|(gather, &offset)| match gather {
-                    Some(gather) if gather.direction == direction => {
-                        gather.launch(stream, chunk.clone(), on_device(offset))
-                    }
-                    _ => Ok(()),
-                })
-            };
-            move_strided(Direction::Pack)?;
             self.entry.launch(stream, words, chunk.len())?;
-            move_strided(Direction::Unpack)?;
             if outputs_end > inputs_end {
                 stream.copy_out(
                     on_host(inputs_end),

@@ -86,3 +86,7 @@ struct ProductManual;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/cuda.md")]
 struct CudaManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/opencl.md")]
+struct OpenClManual;

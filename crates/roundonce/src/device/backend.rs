@@ -221,11 +221,6 @@ impl Place {
         Ok(Self::Device(Backend::Cuda, unsafe { cuda::take_over(address, stream) }?))
     }
 
-    /// Waits for the work that this thread has queued there.
-    pub fn wait(self) -> Result<()> {
-        self.device()?.map_or(Ok(()), |device| device.wait())
-    }
-
     /// Opens its device, unless it is the host.
     pub(crate) fn device(self) -> Result<Option<&'static dyn Device>> {
         match self {

@@ -1,7 +1,7 @@
 //! Calls that do not wait for the GPU. These need a driver, real or fake.
 
 use crate::traffic::Traffic;
-use roundonce::{Arg, Backend, DType, DeviceArray, Expr, Kernel, Options, with_cuda_stream};
+use roundonce::{Arg, Backend, DType, DeviceArray, Expr, Kernel, Options, View, with_cuda_stream};
 use std::ffi::c_void;
 use std::ptr::without_provenance_mut;
 
@@ -32,6 +32,28 @@ fn a_call_on_resident_arrays_only_launches() {
         assert_eq!(traffic, Traffic { launches: 5, ..Traffic::default() });
     }
     assert_eq!(values(&x), [6; 1000]);
+}
+
+#[test]
+fn reductions_and_products_stay_on_the_card() {
+    let Some(_) = increment() else { return };
+    let text = "s = x @ x.T; p = exp(s - max(s, -1, keepdims=True))
+        p / sum(p, -1, keepdims=True), cumsum(x, 1), std(x)";
+    let kernel = Expr::parse(text).unwrap().compile(&[("x", DType::F32.into())], &Options::new());
+    let (kernel, on_host) = (kernel.unwrap(), Vec::from_iter((0..120).map(|i| (i % 7) as f32)));
+    let on_host = View::from(&on_host).reshape(&[10, 12]).unwrap();
+    let x = DeviceArray::upload(on_host.clone()).unwrap();
+    let mut results = kernel.eval_on_device(&[(&x).into()]).unwrap();
+    let again = || {
+        let mut outputs = Vec::from_iter(results.iter_mut().map(DeviceArray::view_mut));
+        kernel.run(&[(&x).into()], &mut outputs).unwrap();
+    };
+    if let Some(traffic) = Traffic::of(again) {
+        assert_eq!(traffic, Traffic { launches: traffic.launches.max(1), ..Traffic::default() });
+    }
+    for (found, expected) in results.iter().zip(kernel.eval(&[on_host.into()]).unwrap()) {
+        assert_eq!(found.download().unwrap().as_bytes(), expected.as_bytes());
+    }
 }
 
 #[test]

@@ -98,17 +98,14 @@ fn add_bytes() -> Routine {
 fn positions_go_past_32_bits() {
     with_fake(&[], || {
         const START: usize = (1 << 32) + 3;
-        let [mut long, mut row] = [START + 100, 7].map(|len| Buffer::new(device(), len).unwrap());
+        let mut long = Buffer::new(device(), START + 100).unwrap();
         long.upload(START, &[100; 100]).unwrap();
-        row.upload(0, &[0, 1, 2, 3, 4, 5, 6]).unwrap();
-        let axes = [(START, 0), (7, 1)];
-        let (packed, strided) =
-            (Argument::Packed(long.address()), Argument::Strided(row.address(), &axes));
+        let packed = Argument::Packed(long.address());
         let mut sums = [0; 100];
         // SAFETY: both inputs have these positions, and the output is exactly one of them.
-        unsafe { add_bytes().compute(&[packed, strided, packed], START..START + 100) }.unwrap();
+        unsafe { add_bytes().compute(&[packed; 3], START..START + 100) }.unwrap();
         long.download(START, &mut sums).unwrap();
-        assert_eq!(sums, std::array::from_fn(|index| 100 + ((START + index) % 7) as u8));
+        assert_eq!(sums, [200; 100]);
 
         // The executor would take hours over the whole, so that launch is only looked at.
         let launches = count(c"cuLaunchKernel");
