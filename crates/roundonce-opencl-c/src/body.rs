@@ -7,6 +7,8 @@ use crate::types::{literal, word};
 use crate::unit::{NAME, Names, Unit};
 use roundonce_ir::{Array, Block, Function, Inst, Kind, Module, Role, Value};
 
+const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE);";
+
 /// How the module's parameters are given.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Form {
@@ -165,7 +167,7 @@ impl<'a> Body<'a> {
                 let statement = self.atomic(update, &element, args[2]);
                 self.guarded(args[0], &statement);
             }
-            Kind::Barrier => self.line("barrier(CLK_LOCAL_MEM_FENCE);"),
+            Kind::Barrier => self.line(BARRIER),
             Kind::Call(id) => self.call(&self.names.functions[id.index()], args, results),
             Kind::If(_) => self.branch(args[0], blocks, results),
             Kind::Loop => self.repeat(args, &blocks[0], results),
@@ -221,10 +223,34 @@ impl<'a> Body<'a> {
             for (&param, &result) in round.params.iter().zip(results) {
                 body.define(param, &body.value(result));
             }
+            if diverges_before_barrier(round.insts.iter()) {
+                body.line(BARRIER);
+            }
             body.statements(round);
+            if diverges_before_barrier(round.insts.iter().rev()) {
+                body.line(BARRIER);
+            }
             body.assign(results, &round.yields[1..]);
             body.line(format!("if (!{}) break;", body.value(round.yields[0])));
         });
         self.line("}");
     }
+}
+
+/// Whether a group comes to a barrier in these instructions, and may part ways before it.
+///
+/// At either end of a loop's body, an optimiser may merge such control flow into the loop's own. PoCL
+/// then assumes that the whole group takes each edge of that loop together, and gives wrong results.
+/// A barrier at that end keeps the two apart.
+fn diverges_before_barrier<'a>(insts: impl Iterator<Item = &'a Inst>) -> bool {
+    let mut has_diverged = false;
+    for inst in insts {
+        let mut waits = inst.kind == Kind::Barrier;
+        inst.blocks.iter().for_each(|it| it.walk(&mut |it| waits |= it.kind == Kind::Barrier));
+        if waits {
+            return has_diverged;
+        }
+        has_diverged |= !inst.blocks.is_empty();
+    }
+    false
 }

@@ -9,6 +9,8 @@ use std::process::{Command, Stdio};
 fn compile(source: &str, chip: &str) -> Result<(), String> {
     let mut clang = Command::new("clang-19")
         .args(["-x", "cl", "-cl-std=CL1.2", "-cl-fp32-correctly-rounded-divide-sqrt", "-Werror"])
+        // A random program may compare a value with itself.
+        .arg("-Wno-tautological-compare")
         .args(["-target", "amdgcn-amd-amdhsa", &format!("-mcpu={chip}"), "-nogpulib", "-O2"])
         .args(["-c", "-o", "-", "-"])
         .stdin(Stdio::piped())
