@@ -17,7 +17,7 @@ TIMES = 64
 def usable() -> list[str]:
     listing = subprocess.check_output([TARGET / "release" / "roundonce", "backends"], text=True)
     names = [line.split()[0] for line in listing.splitlines() if "not usable" not in line]
-    return [name for name in names if name not in ("reference", "cuda")]
+    return [name for name in names if not name.startswith(("reference", "cuda", "opencl"))]
 
 
 def run_times(library: Library, row: Row, ty: str, names: list[str], rounds: int) -> list[float]:

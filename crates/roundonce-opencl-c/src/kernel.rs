@@ -117,7 +117,7 @@ impl Code {
         }
         preamble.push("size_t i = get_global_id(0);".into());
         // Every work item of a group must reach its barriers.
-        preamble.extend((!module.has_groups()).then(|| "if (i >= count) return;".into()));
+        preamble.extend((!module.has_groups()).then(|| PAST_THE_END.into()));
         preamble.extend(bindings);
         preamble.extend(locals(&module.locals, scratch_bytes));
         let preamble = String::from_iter(preamble.iter().map(|line| format!("  {line}\n")));
@@ -131,6 +131,10 @@ impl Code {
         format!("{}\n{attribute}__kernel void {symbol}(\n    {arguments}) {body}", unit.finish())
     }
 }
+
+/// The first test is the same for a whole group. Without it, PoCL masks every access, and takes twice the time.
+const PAST_THE_END: &str =
+    "if (i - get_local_id(0) + get_local_size(0) > count && i >= count) return;";
 
 fn padded_bytes(array: &Local) -> usize {
     (array.length as usize * array.ty.size()).next_multiple_of(size_of::<u64>())
