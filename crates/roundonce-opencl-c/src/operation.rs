@@ -14,6 +14,8 @@ impl Body<'_> {
             true => format!("({0}){a} {operator} ({0}){b}", integer(ty)),
             false => infix(operator),
         };
+        // PoCL 3.1 rounds through an integer, which is undefined for a NaN that its optimiser sees.
+        let to_whole = |function: &str| format!("{a} == {a} ? {function}({a}) : {a}");
         match op {
             Op::ADD => infix("+"),
             Op::SUB => infix("-"),
@@ -21,10 +23,10 @@ impl Body<'_> {
             Op::DIV => infix("/"),
             Op::SQRT => format!("sqrt({a})"),
             Op::FMA => format!("fma({a}, {}, {b})", self.value(args[1])),
-            Op::Round(Rounding::NearestEven) => format!("rint({a})"),
-            Op::Round(Rounding::TowardZero) => format!("trunc({a})"),
-            Op::Round(Rounding::Up) => format!("ceil({a})"),
-            Op::Round(Rounding::Down) => format!("floor({a})"),
+            Op::Round(Rounding::NearestEven) => to_whole("rint"),
+            Op::Round(Rounding::TowardZero) => to_whole("trunc"),
+            Op::Round(Rounding::Up) => to_whole("ceil"),
+            Op::Round(Rounding::Down) => to_whole("floor"),
             Op::Quot => format!("{b} == 0 ? 0 : {a} / {b}"),
             Op::Rem => format!("{b} == 0 ? 0 : {a} % {b}"),
             Op::MulHigh => format!("mul_hi({a}, {b})"),
