@@ -14,8 +14,10 @@ impl Body<'_> {
             true => format!("({0}){a} {operator} ({0}){b}", integer(ty)),
             false => infix(operator),
         };
-        // PoCL 3.1 rounds through an integer, which is undefined for a NaN that its optimiser sees.
-        let to_whole = |function: &str| format!("{a} == {a} ? {function}({a}) : {a}");
+        // PoCL 3.1 rounds through an integer, which is undefined for a NaN or a large number that
+        // its optimiser sees. Those are whole already.
+        let all_whole = if ty == DType::F64 { "0x1p52" } else { "0x1p23f" };
+        let to_whole = |function: &str| format!("fabs({a}) < {all_whole} ? {function}({a}) : {a}");
         match op {
             Op::ADD => infix("+"),
             Op::SUB => infix("-"),
