@@ -159,7 +159,9 @@ impl<'a> Estimating<'a> {
             && access.len() <= 2
             && !code.map().is_costly();
         let band = suits_band.then(|| kernel(Course::Band(self.band()))).transpose()?;
-        let lanes = if self.is_along_rows { advance.0.lanes().clamp(4, 32) } else { 1 };
+        // With fewer lanes than the kernel has, each would be loaded by itself.
+        let most = if self.band() > 64 { 64 } else { 32 };
+        let lanes = if self.is_along_rows { advance.0.lanes().clamp(4, most) } else { 1 };
         let states = [(); 2].map(|()| State::new(scheme, results * lanes));
         Ok(Estimator { advance, band, scheme, lanes, states })
     }

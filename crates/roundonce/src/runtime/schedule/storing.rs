@@ -62,10 +62,14 @@ impl Schedule<'_> {
             let mut windows = self.extents.iter().map(|it| &it.arrangement);
             self.is_crosswise |=
                 windows.any(|it| matches!(it, Some(Arrangement::Window(it)) if it.transposes()));
-            let (stored, wastes) = self.follow_blocks(results, target);
-            match wastes && !std::mem::replace(&mut self.is_crosswise, true) {
-                true => self.follow_blocks(results, target).0,
-                false => stored,
+            let (stored, waste) = self.follow_blocks(results, target);
+            if waste == 0.0 || std::mem::replace(&mut self.is_crosswise, true) {
+                stored
+            } else {
+                // Square blocks are slower to read, so they must save something.
+                let (if_square, its_waste) = self.follow_blocks(results, target);
+                self.is_crosswise = its_waste < 0.75 * waste;
+                if self.is_crosswise { if_square } else { stored }
             }
         };
         let mut depths = vec![0; self.values.len()];
@@ -87,12 +91,12 @@ impl Schedule<'_> {
         (extents.sweep.is_none() && extents.reduces_rows() && rows > 1 && suits).then_some(row)
     }
 
-    /// Which stages to store, and whether another is computed over and over for want of memory.
-    fn follow_blocks(&self, results: &[&[usize]], target: Option<usize>) -> (Vec<bool>, bool) {
+    /// Which stages to store, and how many elements of others are computed again for want of memory.
+    fn follow_blocks(&self, results: &[&[usize]], target: Option<usize>) -> (Vec<bool>, f64) {
         let last = self.extents.len();
         let mut demands = vec![Vec::new(); last];
         results.iter().for_each(|shape| self.demand_from_root(last, shape, &mut demands));
-        let (mut stored, mut wastes) = (vec![false; last], false);
+        let (mut stored, mut waste) = (vec![false; last], 0.0);
         let mut room = if self.streams() { STREAMING_BYTES } else { usize::MAX };
         for (index, (stage, extents)) in
             self.plan.stages.iter().zip(&self.extents).enumerate().rev()
@@ -137,7 +141,9 @@ impl Schedule<'_> {
                 Work::Map(map) => repeats > if map.is_costly() { 1.5 } else { CHEAP_REPEATS },
             };
             let bytes = elements.saturating_mul(stage.dtype.size());
-            wastes |= pays && bytes > room && repeats > 1.5;
+            if pays && bytes > room && repeats > 1.5 {
+                waste += (repeats - 1.0) * elements as f64;
+            }
             let is_hopeless = repeats > HOPELESS_REPEATS && stage.view().is_none();
             stored[index] = target == Some(index)
                 || pays && bytes <= room
@@ -158,7 +164,7 @@ impl Schedule<'_> {
                 );
             }
         }
-        (stored, wastes)
+        (stored, waste)
     }
 
     fn demand_from_root(&self, root: usize, domain: &[usize], demands: &mut [Vec<Demand>]) {
