@@ -1,5 +1,6 @@
 """The merge section: the command line on two checkpoints, against moving their bytes."""
 
+import math
 import os
 import shutil
 import subprocess
@@ -87,6 +88,66 @@ def diff(a: str, b: str, rounds: int, peaks: Path) -> None:
     report("Diff: the same two checkpoints", times, peaks)
 
 
+def methods(a: str, b: str, rounds: int, folder: Path) -> None:
+    """Each other job on checkpoints, beside the linear merge of as many."""
+    codes, third, output = (str(folder / f"{it}.safetensors") for it in ("codes", "third", "out"))
+    peaks = folder / "method-peaks"
+    measured(["quantize", "fp8", a, "-o", codes], peaks)
+    measured(
+        [
+            "eval",
+            "a + (b - a)*random_normal(name_hash, element_index, dtype=bf16)",
+            f"a={a}",
+            f"b={b}",
+            "-o",
+            third,
+        ],
+        peaks,
+    )
+    two, three = [f"a={a}", f"b={b}"], [f"a={a}", f"b={b}", f"c={third}"]
+    groups = [
+        {
+            "linear merge of two": ["eval", "lerp(a, b, t)", *two, "t=0.3"],
+            "weights by layer": ["eval", "lerp(a, b, layer/(layers - 1))", *two],
+            "SLERP": ["merge", "slerp", a, b, "-t", "0.3"],
+            "quantise to FP8": ["quantize", "fp8", a],
+            "quantise to int8": ["quantize", "int8", a],
+            "FP8 back to bf16": ["dequantize", codes],
+        },
+        {
+            "linear merge of three": ["eval", "a + 0.5*(b - a) + 0.5*(c - a)", *three],
+            **{
+                it: ["merge", it, a, b, third, "--density", "0.5"]
+                for it in ("ties", "dare-ties", "dare-linear")
+            },
+        },
+    ]
+    table = Table(
+        "Other jobs on the same checkpoints",
+        "job",
+        ["least ms", "over linear", "peak MiB"],
+        width=27,
+    )
+    for jobs in groups:
+        least, peak = dict.fromkeys(jobs, math.inf), dict.fromkeys(jobs, 0)
+        for name in [*jobs] * rounds:
+            least[name] = min(
+                least[name], seconds(partial(measured, [*jobs[name], "-o", output], peaks))
+            )
+            peak[name] = max(peak[name], int(peaks.read_text().split()[-1]))
+            os.unlink(output)
+            os.sync()
+        for name, time in least.items():
+            table.row(
+                name,
+                [
+                    f"{time * 1e3:.0f}",
+                    f"{time / next(iter(least.values())):.2f}x",
+                    f"{peak[name] / 1024:.1f}",
+                ],
+            )
+
+
 def merge(options: Namespace) -> None:
     a, b = options.models or map(cached, MODELS)
     # A child of this process would start out with our own peak memory as its record.
@@ -112,3 +173,4 @@ def merge(options: Namespace) -> None:
         size = sum(path.stat().st_size for path in files_of(a)) / 1e6
         report(f"Merge: two checkpoints of {size:.1f} MB", times, peaks)
         diff(a, b, options.rounds, Path(folder, "diff-peaks"))
+        methods(a, b, options.rounds, Path(folder))

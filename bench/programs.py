@@ -133,6 +133,9 @@ def run(title: str, races: Iterator[Race], rounds: int) -> None:
     table = Table(title, "work", ["ours, µs", "peer".rjust(14), "theirs, µs", "our time"], width=40)
     for race in races:
         found, expected = np.asarray(race.ours()).copy(), np.asarray(race.theirs())
+        found, expected = (
+            it if it.dtype.kind == "c" else it.astype("f8") for it in (found, expected)
+        )
         if not np.allclose(found, expected, 1e-4, 1e-5 * np.abs(expected).max()):
             raise SystemExit(f"roundonce and {race.peer} disagree on {race.name}")
         times = 1 + int(SAMPLE / min(seconds(race.theirs) for _ in range(3)))

@@ -75,8 +75,8 @@ def speed(options: Namespace) -> None:
         report(results.load(path), options)
 
 
-def programs(options: Namespace) -> None:
-    pinned("programs.py", Namespace(**vars(options) | {"threads": [1]}))
+def on_one_thread(name: str, options: Namespace) -> None:
+    pinned(name, Namespace(**vars(options) | {"threads": [1]}))
 
 
 def compile_seconds(row: Row, ty: str, first: bool) -> float:
@@ -130,7 +130,8 @@ def kernels(_: Namespace) -> None:
 SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "speed": speed,
     "reductions": partial(pinned, "reductions.py"),
-    "programs": programs,
+    "programs": partial(on_one_thread, "programs.py"),
+    "language": partial(on_one_thread, "language.py"),
     "products": partial(pinned, "products.py"),
     "models": partial(pinned, "models.py"),
     "python": partial(pinned, "calls.py"),

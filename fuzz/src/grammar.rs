@@ -61,7 +61,7 @@ fn term(choices: &mut Choices, depth: usize) -> String {
             2,
             &[("subscripts", "'ij,kj' 'ij,ik->kj' '...,...' 'ii,ij' 'i...,...j->...'")],
         ),
-        19 => format!("bitcast({}, '{}')", term(choices, depth - 1), choices.pick(DType::ALL)),
+        19 => format!("bitcast({}, '{}')", term(choices, depth - 1), choices.pick(DType::NATIVE)),
         _ => {
             let (operator, left) = (word(choices, OPERATORS), term(choices, depth - 1));
             format!("({left} {operator} {})", term(choices, depth - 1))

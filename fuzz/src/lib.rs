@@ -28,7 +28,7 @@ impl Choices<'_> {
 
     /// The type of an array, or less often of a plain number.
     pub fn arg_type(&mut self) -> ArgType {
-        let arrays = DType::ALL.iter().map(|&dtype| dtype.into());
+        let arrays = DType::NATIVE.iter().map(|&dtype| dtype.into());
         self.pick(&Vec::from_iter(arrays.chain([ArgType::Float, ArgType::Int, ArgType::Bool])))
     }
 

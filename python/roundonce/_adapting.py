@@ -45,7 +45,7 @@ def returned(outs: Sequence[Any], new: Callable[[int], Any]) -> Any:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, (int, float, np.generic))
+    return isinstance(value, (int, float, complex, np.generic))
 
 
 def shapes_if(kernel: Kernel, values: Sequence[Any], shapes: Sequence[Shape]) -> list[Shape]:

@@ -27,7 +27,7 @@ def given(**keywords: Any) -> Keywords:
     return tuple(
         (name, keyword_value(name, value))
         for name, value in keywords.items()
-        if value is not None and (value is not False or name != "keepdims")
+        if value is not None and (value is not False or name not in ("keepdims", "saturate"))
     )
 
 
@@ -36,8 +36,12 @@ def keyword_value(name: str, value: Any) -> Any:
         raise ValueError(f"`rounding` is one of {', '.join(_MODES)}, not {value!r}")
     if name == "dtype":
         return type_name(value)
-    if name == "keepdims":
+    if name in ("keepdims", "saturate"):
         return bool(value)
+    if name == "q" and not isinstance(value, Tracer):
+        if hasattr(value, "__len__"):
+            raise TypeError("`q` is one number; call `quantile` once for each")
+        return float(value)
     if isinstance(value, (tuple, list)):
         return tuple(keyword_value(name, item) for item in value)
     if isinstance(value, (str, Tracer)):
@@ -83,6 +87,11 @@ def apply(
             if options:
                 raise TypeError(f"`{next(iter(options))}` belongs to the whole kernel")
             return record(name, *operands, **dict(keywords))
+    if name == "exact":
+        raise TypeError(
+            "Python has rounded this formula already; write it inside `roundonce.evaluate`, "
+            "or in a function under `@roundonce.kernel`"
+        )
     kind: type = type(operands[0])
     if _is_grouping(kind):
         from ._grouped import summarised
@@ -116,10 +125,19 @@ def scalar_if_single(result: Any) -> Any:
 
 
 def cast(
-    x: Any, dtype: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]
+    x: Any,
+    dtype: Any,
+    /,
+    *,
+    rounding: Rounding | None = None,
+    saturate: bool = False,
+    **options: Unpack[Options],
 ) -> Any:
-    """`x` as another type. A float is rounded once, and saturates if it becomes an integer."""
-    return apply(type_name(dtype), (x,), given(rounding=rounding), options)
+    """`x` as another type. A float is rounded once, and saturates if it becomes an integer.
+
+    With `saturate`, what is too large for FP8 becomes its largest number.
+    """
+    return apply(type_name(dtype), (x,), given(rounding=rounding, saturate=saturate), options)
 
 
 def concatenate(arrays: Iterable[Any], /, axis: Axis = 0, **options: Unpack[Options]) -> Any:

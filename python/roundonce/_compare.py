@@ -53,4 +53,6 @@ def ulp_diff(a: Any, b: Any, /) -> Any:
     names = list(dict.fromkeys(map(type_name, [*_types_in(a), *_types_in(b)]))) or ["f64"]
     if len(names) > 1:
         raise TypeError(f"{' and '.join(names)} have different steps; cast them to one type")
+    if names[0].startswith(("complex", "float8")):
+        raise TypeError(f"steps are not counted in {names[0]}; compare real parts, or wider floats")
     return scalar_if_single(distance_kernel(names[0])(a, b))

@@ -33,7 +33,7 @@ def _rank(kind: type) -> int:
             return _RANKED.index(adapter)
     if is_foreign_type(kind):
         return _FOREIGN
-    is_plain = issubclass(kind, (np.ndarray, np.generic, int, float)) and not issubclass(
+    is_plain = issubclass(kind, (np.ndarray, np.generic, int, float, complex)) and not issubclass(
         kind, np.matrix
     )
     return _PLAIN if is_plain else _UNKNOWN

@@ -64,7 +64,7 @@ def _check_gradients(
     kernel: Kernel, values: Sequence[Any], outs: Sequence[Any], dtypes: Sequence[str]
 ) -> None:
     # Truth values and integers have no gradient to lose.
-    has_floats = any(dtype.startswith(("f", "bf")) for dtype in dtypes)
+    has_floats = any(dtype.startswith(("f", "bf", "complex")) for dtype in dtypes)
     named = list(zip(kernel.args, values, strict=True)) if has_floats else []
     for name, value in [*named, *(("out", target) for target in outs)]:
         if is_foreign(value):

@@ -2,20 +2,18 @@
 
 from typing import Any
 
-_TYPES = ("bool", "f64", "f32", "f16", "bf16", "i64", "i32", "i16", "i8", "u64", "u32", "u16", "u8")
-_KINDS = {"float": "f", "bfloat": "bf", "int": "i", "uint": "u"}
-_FAMILIES = {short: family for family, short in _KINDS.items()}
+from ._core import TYPES
+
 # The language counts bits, and NumPy counts bytes. This is what each of these means to NumPy.
 _IN_NUMPY = {"i8": "int64", "u8": "uint64", "f16": "float128"}
 
 
 def long_name(name: str) -> str:
     """What NumPy and PyTorch call one of the language's types."""
-    kind = name.rstrip("0123456789")
-    return _FAMILIES.get(kind, kind) + name[len(kind) :]
+    return TYPES[name]
 
 
-_BY_LONG_NAME = {long_name(name): name for name in _TYPES}
+_BY_LONG_NAME = {long_name(name): name for name in TYPES}
 
 
 def check_spelling(name: str) -> None:
@@ -32,7 +30,7 @@ def type_name(dtype: Any) -> str:
     """The language's name for one of its own names, or for a type of NumPy, PyTorch or JAX."""
     if isinstance(dtype, str):
         check_spelling(dtype)
-        if dtype in _TYPES:
+        if dtype in TYPES:
             return dtype
     name = str(dtype).removeprefix("torch.")
     if name not in _BY_LONG_NAME and not str(dtype).startswith("torch."):

@@ -16,23 +16,25 @@ if TYPE_CHECKING:
     from ._types import Axis, Options, Rounding
 
 __all__ = [
-    "abs", "absolute", "acos", "acosh", "add", "all", "any", "arccos",
-    "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "argmax", "argmin",
-    "asin", "asinh", "atan", "atan2", "atanh", "bitcast", "bitwise_and", "bitwise_not",
-    "bitwise_or", "bitwise_xor", "cbrt", "ceil", "conv", "copysign", "cos", "cosh",
-    "cumsum", "diff", "div", "divide", "dot", "equal", "erf", "erfc",
-    "exp", "exp2", "exp10", "expm1", "fabs", "floor", "floor_divide", "fma",
-    "fmax", "fmin", "fmod", "gelu", "greater", "greater_equal", "hypot", "invert",
-    "isfinite", "isinf", "isnan", "left_shift", "lerp", "less", "less_equal", "log",
-    "log1p", "log2", "log10", "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor",
-    "logsumexp", "matmul", "max", "maximum", "mean", "min", "minimum", "mod",
-    "moving_mean", "moving_sum", "mul", "mul_add", "multiply", "nancumsum", "nanmax", "nanmean",
-    "nanmin", "nanstd", "nansum", "nanvar", "nearbyint", "neg", "negative", "norm",
-    "not_equal", "positive", "pow", "power", "prod", "random_bits", "random_normal", "random_uniform",
-    "reshape", "right_shift", "rint", "roll", "round", "round_away", "rsqrt", "segment_mean",
-    "segment_sum", "sigmoid", "sign", "signbit", "silu", "sin", "sinh", "softplus",
-    "sqrt", "square", "std", "sub", "subtract", "sum", "take", "tan",
-    "tanh", "transpose", "true_divide", "trunc", "var", "where", "xlogy",
+    "abs", "absolute", "acos", "acosh", "add", "all", "angle", "any",
+    "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "argmax",
+    "argmin", "asin", "asinh", "atan", "atan2", "atanh", "bitcast", "bitwise_and",
+    "bitwise_not", "bitwise_or", "bitwise_xor", "cbrt", "ceil", "complex", "conj", "conjugate",
+    "conv", "copysign", "cos", "cosh", "cumsum", "diff", "div", "divide",
+    "dot", "equal", "erf", "erfc", "exact", "exp", "exp2", "exp10",
+    "expm1", "fabs", "floor", "floor_divide", "fma", "fmax", "fmin", "fmod",
+    "gelu", "greater", "greater_equal", "hypot", "imag", "invert", "isfinite", "isinf",
+    "isnan", "left_shift", "lerp", "less", "less_equal", "log", "log1p", "log2",
+    "log10", "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp", "matmul",
+    "max", "maximum", "mean", "median", "min", "minimum", "mod", "moving_mean",
+    "moving_sum", "mul", "mul_add", "multiply", "nancumsum", "nanmax", "nanmean", "nanmedian",
+    "nanmin", "nanquantile", "nanstd", "nansum", "nanvar", "nearbyint", "neg", "negative",
+    "norm", "not_equal", "positive", "pow", "power", "prod", "quantile", "random_bits",
+    "random_normal", "random_uniform", "real", "reshape", "right_shift", "rint", "roll", "round",
+    "round_away", "rsqrt", "segment_mean", "segment_sum", "sigmoid", "sign", "signbit", "silu",
+    "sin", "sinh", "softplus", "sqrt", "square", "std", "sub", "subtract",
+    "sum", "take", "tan", "tanh", "transpose", "true_divide", "trunc", "var",
+    "where", "xlogy",
 ]
 
 def add(x: Any, y: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
@@ -95,6 +97,31 @@ def mul_add(a: Any, b: Any, c: Any, /, **options: Unpack[Options]) -> Any:
 def lerp(a: Any, b: Any, t: Any, /, **options: Unpack[Options]) -> Any:
     """The exact a + t*(b - a), rounded once."""
     return apply("lerp", (a, b, t), (), options)
+
+def exact(formula: Any, /, *, dtype: Any = None, **options: Unpack[Options]) -> Any:
+    """The formula's value as in mathematics, rounded once."""
+    return apply("exact", (formula,), given(dtype=dtype), options)
+
+def complex(real: Any, imag: Any, /, **options: Unpack[Options]) -> Any:
+    """The complex number of these parts."""
+    return apply("complex", (real, imag), (), options)
+
+def real(z: Any, /, **options: Unpack[Options]) -> Any:
+    """The real part."""
+    return apply("real", (z,), (), options)
+
+def imag(z: Any, /, **options: Unpack[Options]) -> Any:
+    """The imaginary part."""
+    return apply("imag", (z,), (), options)
+
+def conj(z: Any, /, **options: Unpack[Options]) -> Any:
+    """z with the other sign of its imaginary part."""
+    return apply("conj", (z,), (), options)
+conjugate = conj
+
+def angle(z: Any, /, **options: Unpack[Options]) -> Any:
+    """The argument of a complex number, from -pi to pi."""
+    return apply("angle", (z,), (), options)
 
 def xlogy(x: Any, y: Any, /, **options: Unpack[Options]) -> Any:
     """x*log(y), rounded once. It is 0 where x is, unless y is a NaN."""
@@ -314,6 +341,22 @@ def norm(x: Any, /, axis: Axis = None, *, keepdims: bool = False, dtype: Any = N
 def logsumexp(x: Any, /, axis: Axis = None, *, keepdims: bool = False, where: Any = None, **options: Unpack[Options]) -> Any:
     """log(sum(exp(x - m))) + m, where m is the greatest element if that is finite."""
     return apply("logsumexp", (x,), given(axis=axis, keepdims=keepdims), options, where=where)
+
+def quantile(x: Any, /, q: Any, axis: Axis = None, *, keepdims: bool = False, method: str = "linear", where: Any = None, **options: Unpack[Options]) -> Any:
+    """The value below which the share q of the elements lie, rounded once."""
+    return apply("quantile", (x,), given(q=q, axis=axis, keepdims=keepdims, method=method), options, where=where)
+
+def median(x: Any, /, axis: Axis = None, *, keepdims: bool = False, where: Any = None, **options: Unpack[Options]) -> Any:
+    """The middle element, or the exact mean of the middle two, rounded once."""
+    return apply("median", (x,), given(axis=axis, keepdims=keepdims), options, where=where)
+
+def nanquantile(x: Any, /, q: Any, axis: Axis = None, *, keepdims: bool = False, method: str = "linear", where: Any = None, **options: Unpack[Options]) -> Any:
+    """The quantile of the elements that are not NaN."""
+    return apply("nanquantile", (x,), given(q=q, axis=axis, keepdims=keepdims, method=method), options, where=where)
+
+def nanmedian(x: Any, /, axis: Axis = None, *, keepdims: bool = False, where: Any = None, **options: Unpack[Options]) -> Any:
+    """The median of the elements that are not NaN."""
+    return apply("nanmedian", (x,), given(axis=axis, keepdims=keepdims), options, where=where)
 
 def nansum(x: Any, /, axis: Axis = None, *, keepdims: bool = False, dtype: Any = None, where: Any = None, **options: Unpack[Options]) -> Any:
     """The sum of the elements that are not NaN."""

@@ -139,6 +139,8 @@ class _Torch(Library):
     def check_writable(self, array: Any) -> None:
         if array.is_neg():
             raise ValueError("`out` is a negated view of its memory; use `resolve_neg()` first")
+        if array.is_conj():
+            raise ValueError("`out` is a conjugated view of its memory; use `resolve_conj()` first")
 
     def check_untracked(self, name: str, array: Any) -> None:
         torch = sys.modules["torch"]

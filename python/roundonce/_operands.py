@@ -18,7 +18,7 @@ from ._outline import outline
 #: The libraries whose arithmetic an adapter reproduces.
 _UNDERSTOOD = ("builtins", "numpy", "pandas", "xarray", "dask", "roundonce")
 _OPERATORS = ("__add__", "__sub__", "__mul__", "__truediv__")
-_NUMBERS = {float, int, bool, np.float64, np.float32, np.int64}
+_NUMBERS = {float, int, bool, complex, np.float64, np.float32, np.int64}
 _MAX_DIMENSIONS = 64
 
 #: A name for messages, and a pandas or xarray object.
@@ -118,8 +118,8 @@ def _converted(name: str, value: Any, labelled: _Labelled, depth: int = 0) -> An
         # `__array__` may give a masked array, as that of a netCDF variable does.
         array = np.asanyarray(value)
         check_arithmetic(name, array.data if _is_masked_array(array) else array)
-    if array.dtype.kind in "OSUc" and not isinstance(value, np.ndarray):
-        raise TypeError(f"`{name}` is a {type(value).__name__}, and not an array of real numbers")
+    if array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):
+        raise TypeError(f"`{name}` is a {type(value).__name__}, and not an array of numbers")
     return array
 
 

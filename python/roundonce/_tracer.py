@@ -66,9 +66,10 @@ def _operand(builder: Builder, value: Any) -> Any:
     if getattr(value, "shape", None) == () and type(value).__module__ in ("numpy", "ml_dtypes"):
         name = type_name(value.dtype)
         # NumPy's own widening obeys a flush-to-zero that another library has set.
-        wide = traced(lambda x: record("f64", x), ["x"])(value) if "f" in name else value
+        widest = "complex128" if "complex" in name else "f64" if "f" in name else None
+        wide = traced(lambda x: record(widest, x), ["x"])(value) if widest else value
         return builder.call(name, (wide.item(),), {})
-    if isinstance(value, (int, float)):
+    if isinstance(value, (int, float, complex)):
         return value
     kind = type(value).__name__
     raise TypeError(f"a kernel can capture numbers but not a {kind}; pass it as an argument")
@@ -140,7 +141,8 @@ class Tracer:
     argmin, argmax, any, all, astype = map(_method, ("argmin", "argmax", "any", "all", "cast"))
 
     var, std, cumsum, clip = map(_method, ("var", "std", "cumsum", "clip"))
-    round, take = map(_method, ("round", "take"))
+    round, take, conj, conjugate = map(_method, ("round", "take", "conj", "conj"))
+    real, imag = property(_method("real")), property(_method("imag"))
 
     def __getitem__(self, index: Any) -> Tracer:
         return record("[]", self, index=index if isinstance(index, tuple) else (index,))

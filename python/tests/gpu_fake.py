@@ -267,7 +267,7 @@ def test_what_the_interface_may_also_say():
         double(grid(), out=out)
     for changes, kind, words in [
         ({"mask": Interface(grid() > 0)}, TypeError, "mask"),
-        ({"typestr": "<c8"}, TypeError, "complex64"),
+        ({"typestr": "<M8"}, TypeError, "M8"),
         ({"typestr": ">f4"}, TypeError, "byte order"),
         ({"stream": 0}, BufferError, "stream of 0"),
         ({"data": (0, False)}, BufferError, "no memory"),

@@ -62,8 +62,6 @@ def test_what_cannot_be_read_is_named():
         double(Producer(GRID, version=(2, 0)))
     with pytest.raises(TypeError, match="neither the CPU nor an NVIDIA GPU"):
         double(Producer(GRID, device=(METAL, 0)))
-    with pytest.raises(TypeError, match="complex64"):
-        double(Producer(GRID.astype(np.complex64)))
 
 
 def test_a_tensor_is_given_back_after_an_error():

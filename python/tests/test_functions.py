@@ -65,8 +65,8 @@ def test_casts_take_any_name_of_a_type():
     assert_same(ro.cast([1], float), [1.0])
     assert_same(ro.cast([2], bool), [True])
     assert_same(ro.bitcast(X, np.uint64), X.view("u8"))
-    with pytest.raises(TypeError, match="complex"):
-        ro.cast(X, complex)
+    with pytest.raises(TypeError, match="bytes"):
+        ro.cast(X, bytes)
 
 
 @pytest.mark.parametrize("name", ["i8", "u8", "f16"])

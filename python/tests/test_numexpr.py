@@ -29,13 +29,6 @@ def compilations(monkeypatch):
     return calls
 
 
-@pytest.fixture
-def fallback():
-    previous = ne.set_fallback(True)
-    yield
-    ne.set_fallback(previous)
-
-
 def test_has_numexprs_public_names():
     public = {name for name in vars(numexpr) if not name.startswith("_")}
     assert public - set(ne.__all__) <= {"interpreter", "test", "tests"}
@@ -204,7 +197,7 @@ def test_limits(text, error):
     "text", ["f()", "f.__call__()", "(lambda: f())()", "where(1, 1j, f())", "f'{f()}'"]
 )
 @pytest.mark.parametrize("sanitize", [True, False])
-def test_no_expression_runs_python(text, sanitize, fallback):
+def test_no_expression_runs_python(text, sanitize):
     calls = []
     with pytest.raises((TypeError, ValueError)):
         ne.evaluate(text, {"f": lambda: calls.append(1)}, sanitize=sanitize)
@@ -238,30 +231,29 @@ def test_accepts_more_than_numexpr():
     assert ne.evaluate("i ** -1.0", variables, optimization="moderate").tolist() == [1 / 2, 1 / 3]
 
 
-FOREIGN = {"z": np.array([1 + 2j]), "s": np.array([b"ab", b"c"]), "x": np.array([2.0])}
+OTHERS = {"z": np.array([1 + 2j]), "s": np.array([b"ab", b"c"]), "x": np.array([2.0])}
 
 
 @pytest.mark.parametrize(
-    "text", ["z * x", "x * 1j", "complex(x, x)", "s == 'c'", "contains(s, b'a')"]
+    "text",
+    [
+        *[
+            "z * x",
+            "x * 1j",
+            "complex(x, x)",
+            "abs(3 + 4j*x/2)",
+            "z**3",
+            "sum(z*z)",
+            "z.imag",
+            "z == 1",
+        ],
+        *["prod(where(s > 'b', z, 1j))", "s == 'c'", "contains(s, b'a') | (x < 0)", "s"],
+    ],
 )
-def test_complex_numbers_and_strings_need_the_fallback(text, fallback):
-    ours, theirs = ne.evaluate(text, FOREIGN), numexpr.evaluate(text, FOREIGN)
-    assert (ours.dtype, ours.tobytes()) == (theirs.dtype, theirs.tobytes())
-    assert ne.re_evaluate(FOREIGN).tobytes() == theirs.tobytes()
-    assert ne.set_fallback(False) is True
-    assert isinstance(ne.validate(text, FOREIGN), TypeError)
-    with pytest.raises(TypeError, match=r"(complex numbers|strings).*set_fallback"):
-        ne.evaluate(text, FOREIGN)
-
-
-def test_fallback_takes_nodes(fallback):
-    assert ne.NumExpr((ne.E.x * 1j + 1).imag)([2.0]).tolist() == [2.0]
-
-
-def test_fallback_without_numexpr(fallback, monkeypatch):
-    monkeypatch.setitem(sys.modules, "numexpr", None)
-    with pytest.raises(TypeError, match="needs numexpr to be installed"):
-        ne.evaluate("z + 1", FOREIGN)
+def test_complex_numbers_and_strings(text):
+    ours, theirs = ne.evaluate(text, OTHERS), numexpr.evaluate(text, OTHERS)
+    assert (ours.dtype, ours.tolist()) == (theirs.dtype, theirs.tolist())
+    assert ne.re_evaluate(OTHERS).tolist() == theirs.tolist()
 
 
 def test_threads():
@@ -277,16 +269,16 @@ def test_threads():
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({"NUMEXPR_NUM_THREADS": "3", "OMP_NUM_THREADS": "5"}, "3 3 False"),
+        ({"NUMEXPR_NUM_THREADS": "3", "OMP_NUM_THREADS": "5"}, "3 3"),
         (
             {"NUMEXPR_NUM_THREADS": "", "OMP_NUM_THREADS": "5,2", "NUMEXPR_MAX_THREADS": "4"},
-            "4 4 False",
+            "4 4",
         ),
-        ({"NUMEXPR_MAX_THREADS": "1", "ROUNDONCE_NUMEXPR_FALLBACK": "1"}, "1 1 True"),
+        ({"NUMEXPR_MAX_THREADS": "1"}, "1 1"),
     ],
 )
 def test_environment(settings, expected):
-    script = "import roundonce.numexpr as ne; print(ne.nthreads, ne.get_num_threads(), ne.set_fallback(0))"
+    script = "import roundonce.numexpr as ne; print(ne.nthreads, ne.get_num_threads())"
     inherited = {name: value for name, value in os.environ.items() if "NUMEXPR" not in name}
     printed = subprocess.check_output(
         [sys.executable, "-c", script], env=inherited | settings, text=True

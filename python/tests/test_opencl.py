@@ -6,9 +6,8 @@ import pickle
 
 import numpy as np
 import pytest
-from bits import assert_same
-
 import roundonce
+from bits import assert_same
 from roundonce import DeviceArray
 
 DEVICE = f"opencl:{os.environ.get('CHECK_OPENCL')}"

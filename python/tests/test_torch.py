@@ -162,8 +162,8 @@ def test_out():
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda: torch.ones(2, dtype=torch.complex64).conj(), "complex64"),
-        (lambda: torch.ones(2).to(torch.float8_e4m3fn), "float8"),
+        (lambda: torch.view_as_complex(torch.ones(2, 2).half()), "complex32"),
+        (lambda: torch.ones(2).to(torch.float8_e4m3fnuz), "float8"),
         (lambda: torch.eye(2).to_sparse(), "layout"),
         (lambda: torch.ones(2, device="meta"), "meta"),
     ],

@@ -2,7 +2,7 @@
 
 use crate::failure::{Failure, c_string, guarded, placed};
 use crate::{BAD_POINTER, OVERLAP, settings};
-use roundonce::{Arg, ArgType, DType, Expr, Kernel, View, ViewMut};
+use roundonce::{Arg, ArgType, DType, Expr, Kernel, Number, View, ViewMut};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{NonNull, null, null_mut};
 
@@ -53,6 +53,10 @@ impl Compiled {
                     }
                     _ if pointer.is_null() => return Err(Failure::null(&what())),
                     ArgType::Int => Arg::from(pointer.cast::<i64>().read_unaligned()),
+                    ArgType::Complex => {
+                        let [real, imaginary] = pointer.cast::<[f64; 2]>().read_unaligned();
+                        Number::Complex(real, imaginary).into()
+                    }
                     _ => Arg::from(pointer.cast::<f64>().read_unaligned()),
                 }
             });

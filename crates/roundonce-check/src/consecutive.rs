@@ -24,7 +24,7 @@ pub fn run(suite: &Suite) -> Report {
     let both = |&ty: &DType| {
         [(format!("consecutive reads of {ty}"), kernel(ty)), (format!("a tile of {ty}"), tile(ty))]
     };
-    DType::ALL.iter().flat_map(both).map(test).sum()
+    DType::NATIVE.iter().flat_map(both).map(test).sum()
 }
 
 /// `past` runs over the end of the buffer, and `before` starts below zero.

@@ -37,7 +37,7 @@ pub fn operands(module: &Module, count: usize, random: &mut Random) -> Columns {
 fn kernels() -> Vec<(String, Module)> {
     use DType::*;
     let cast = |to| Op::Cast(to, Rounding::NearestEven);
-    let same_width = DType::ALL.iter().map(|&ty| match ty {
+    let same_width = DType::NATIVE.iter().map(|&ty| match ty {
         Bool => (Op::Xor, ty),
         _ if ty.is_float() => (Op::FMA, ty),
         _ => (Op::SUB, ty),
@@ -64,7 +64,7 @@ fn every_type() -> Module {
         let operands = [builder.input(ty), builder.scalar(ty)].map(|param| builder.load(param));
         builder.op(Op::MaxNumber, &operands)
     };
-    let results: Vec<_> = DType::ALL.iter().map(larger).collect();
+    let results: Vec<_> = DType::NATIVE.iter().map(larger).collect();
     for &result in results.iter().rev() {
         builder.store(builder.output(builder.ty(result)), result);
     }

@@ -23,7 +23,7 @@ impl Cell {
     fn all() -> Vec<Self> {
         let mut cells = Vec::new();
         for op in Op::all() {
-            for &ty in DType::ALL.iter().filter(|&&ty| op.result_type(ty).is_some()) {
+            for &ty in DType::NATIVE.iter().filter(|&&ty| op.result_type(ty).is_some()) {
                 cells.push(Self::new(op, ty));
                 cells.extend((op == Op::MulAdd).then_some(Self { op, ty, fused: false }));
             }

@@ -29,6 +29,12 @@ enum Command {
     Eval(eval::Args),
     /// Add a LoRA adapter to the weights of its base, rounding each once
     Fold(eval::fold::Args),
+    /// Merge models by SLERP, TIES or DARE
+    Merge(eval::merge::Args),
+    /// Store a model's linear layers as FP8 or int8, with a scale for each row
+    Quantize(eval::quantize::Args),
+    /// Turn such a model's codes and scales back into floats
+    Dequantize(eval::quantize::Conversion),
     /// Compile an expression for a target, to IR, assembly or an object file
     Compile(compile::Args),
     /// Say where and how far two arrays or checkpoints differ; exit 1 if they do
@@ -77,19 +83,23 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
     common::memory::adapt_to_limits();
     let command = Cli::parse_from(arguments).command;
-    let outcome = match &command {
-        Command::Eval(args) => eval::run(args),
-        Command::Fold(args) => eval::fold::run(args),
-        Command::Compile(args) => compile::run(args),
-        Command::Diff(args) => diff::run(args),
-        Command::Check(args) => check::run(args),
+    let expression = command.expression().to_owned();
+    let outcome = match command {
+        Command::Eval(args) => eval::run(&args),
+        Command::Fold(args) => eval::fold::run(&args),
+        Command::Merge(args) => eval::merge::run(args),
+        Command::Quantize(args) => eval::quantize::quantize(&args),
+        Command::Dequantize(args) => eval::quantize::dequantize(&args),
+        Command::Compile(args) => compile::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Check(args) => check::run(&args),
         Command::Backends => backends::run(),
-        Command::Header(args) => header::run(args),
-        Command::Completions { shell } => manual::completions(*shell),
+        Command::Header(args) => header::run(&args),
+        Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::man(),
     };
     outcome.unwrap_or_else(|error| {
-        report::error(&error, command.expression());
+        report::error(&error, &expression);
         Status::Mistake
     }) as u8
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub enum Element {
     /// A type that kernels compute in.
     Typed(DType),
-    /// Any other, such as `F8_E4M3`, under its name in the file. It is carried as bytes.
+    /// Any other, such as `F8_E8M0`, under its name in the file. It is carried as bytes.
     Opaque(Box<str>),
 }
 
@@ -108,14 +108,15 @@ impl Array {
                 1 => fortran_to_c::<1>,
                 2 => fortran_to_c::<2>,
                 4 => fortran_to_c::<4>,
-                _ => fortran_to_c::<8>,
+                8 => fortran_to_c::<8>,
+                _ => fortran_to_c::<16>,
             };
             transpose(block.shape(), &stored, size, buffer);
         } else {
             self.read_runs(block, &shape, size, buffer)?;
         }
         if self.big_endian != cfg!(target_endian = "big") {
-            swap_bytes(buffer, size);
+            swap_bytes(buffer, dtype);
         }
         Ok(())
     }
@@ -155,8 +156,8 @@ pub(crate) fn storage(element: &Element, shape: &[usize], bytes: u64) -> (DType,
     }
 }
 
-pub(crate) fn swap_bytes(elements: &mut [u8], size: usize) {
-    elements.chunks_exact_mut(size).for_each(<[u8]>::reverse);
+pub(crate) fn swap_bytes(elements: &mut [u8], dtype: DType) {
+    elements.chunks_exact_mut(dtype.part().size()).for_each(<[u8]>::reverse);
 }
 
 /// Reorders elements of `SIZE` bytes, which lie `stride` bytes apart on the first axis of `from`.
@@ -181,7 +182,7 @@ pub(crate) fn count_elements(shape: &[usize]) -> std::result::Result<u64, String
     if shape.len() > MAX_AXES {
         return Err(format!("has {} axes; the limit is {MAX_AXES}", shape.len()));
     }
-    let bits = shape.iter().try_fold(64_u64, |bits, &len| bits.checked_mul(len.max(1) as u64));
+    let bits = shape.iter().try_fold(128_u64, |bits, &len| bits.checked_mul(len.max(1) as u64));
     match bits {
         Some(_) => Ok(shape.iter().map(|&len| len as u64).product()),
         None => Err(format!("has the shape {shape:?}, which is too large")),

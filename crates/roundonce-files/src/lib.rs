@@ -45,7 +45,7 @@ mod writer;
 pub use array::{Array, Element};
 pub use atomic::AtomicFile;
 pub use checkpoint::{Checkpoint, Metadata, Mismatch};
-pub use config::Config;
+pub use config::{Config, Quantisation};
 pub use error::{Error, Result};
 pub use folder::{ModelFolder, SideFiles};
 pub use locate::hidden_by;

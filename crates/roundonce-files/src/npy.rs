@@ -85,7 +85,7 @@ pub(crate) fn header(dtype: DType, shape: &[usize]) -> Vec<u8> {
     if shape.len() == 1 {
         axes.push(',');
     }
-    let code = type_code(dtype);
+    let code = dtype.elsewhere().npy;
     let text = format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({axes}), }}");
     // With at most 64 axes the length fits version 1. The elements start on a multiple of 64.
     let len = (10 + text.len() + 1).next_multiple_of(64) - 10;
@@ -93,32 +93,23 @@ pub(crate) fn header(dtype: DType, shape: &[usize]) -> Vec<u8> {
     [MAGIC, &[1, 0], &(len as u16).to_le_bytes(), padded.as_bytes()].concat()
 }
 
-fn type_code(dtype: DType) -> String {
-    let kind = match dtype {
-        DType::Bool => 'b',
-        // NumPy has no bf16, and saves that of `ml_dtypes` as two untyped bytes.
-        DType::Bf16 => 'V',
-        _ if dtype.is_float() => 'f',
-        _ if dtype.is_signed() => 'i',
-        _ => 'u',
-    };
-    format!("{kind}{}", dtype.size())
-}
-
 /// The type, and whether it is big-endian.
 fn parse_descr(descr: &str) -> std::result::Result<(DType, bool), String> {
-    let unsupported = |what| format!("holds {what}; only bool, integer and float arrays are read");
+    let unsupported =
+        |what| format!("holds {what}; only bool, integer, float and complex arrays are read");
     if descr.starts_with('[') {
         return Err(unsupported("records (a structured type)".into()));
     }
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
-    if let Some(&dtype) = DType::ALL.iter().find(|&&dtype| type_code(dtype) == code) {
+    if let Some(&dtype) =
+        DType::ALL.iter().find(|dtype| !code.is_empty() && dtype.elsewhere().npy == code)
+    {
         return Ok((dtype, descr.starts_with('>')));
     }
     let what = match code.chars().next() {
         Some('O') => "pickled Python objects",
         Some('S' | 'U' | 'a' | 'T') => "strings",
-        Some('c') => "complex numbers",
+        Some('c') => "complex numbers of another width",
         Some('M') => "dates",
         Some('m') => "time spans",
         Some('V') => "untyped bytes",

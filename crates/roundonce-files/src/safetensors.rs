@@ -98,7 +98,10 @@ fn locate(
 }
 
 fn element(name: &str) -> Element {
-    match DType::ALL.iter().find(|dtype| dtype.name().eq_ignore_ascii_case(name)) {
+    match DType::ALL
+        .iter()
+        .find(|dtype| !name.is_empty() && dtype.elsewhere().safetensors.eq_ignore_ascii_case(name))
+    {
         Some(&dtype) => Element::Typed(dtype),
         None => Element::Opaque(name.into()),
     }
@@ -112,7 +115,6 @@ fn bits(element: &Element) -> Option<u64> {
             "F4" => Some(4),
             "F6" => Some(6),
             "F8" => Some(8),
-            "C64" => Some(64),
             _ => None,
         },
     }
@@ -170,7 +172,7 @@ impl<'a> Layout<'a> {
         for &position in &self.order {
             let Entry { name, element, shape, bytes } = &self.entries[position];
             let dtype = match element {
-                Element::Typed(dtype) => dtype.name().to_ascii_uppercase().into(),
+                Element::Typed(dtype) => dtype.elsewhere().safetensors.into(),
                 Element::Opaque(name) => Cow::from(&**name),
             };
             let data_offsets = [self.starts[position], self.starts[position] + bytes];

@@ -73,8 +73,10 @@ impl Writer {
     pub fn npy(path: &Path, entry: &Entry) -> Result<Self> {
         let entries = std::slice::from_ref(entry);
         let data_bytes = measure(path, entries)?;
-        let Some(dtype) = entry.element.dtype() else {
-            return Err(Error::invalid(path, format!("a .npy file cannot hold {}", entry.element)));
+        let Some(dtype) = entry.element.dtype().filter(|it| !it.elsewhere().npy.is_empty()) else {
+            let reason =
+                format!("a .npy file cannot hold {}; write a .safetensors file", entry.element);
+            return Err(Error::invalid(path, reason));
         };
         let header = npy::header(dtype, &entry.shape);
         let file = AtomicFile::create(path, header.len() as u64 + data_bytes)?;
@@ -125,7 +127,7 @@ impl Writer {
         assert_eq!(elements.len(), block.elements() * size, "the elements fill exactly the block");
         let mut elements = Cow::from(elements);
         if cfg!(target_endian = "big") {
-            swap_bytes(elements.to_mut(), size);
+            swap_bytes(elements.to_mut(), *dtype);
         }
         let (run_len, runs) = crate::runs::runs(block, shape);
         for (run, first) in runs.enumerate() {
@@ -194,6 +196,13 @@ pub(crate) fn check_names(path: &Path, entries: &[Entry]) -> Result<()> {
 }
 
 fn lay_out<'a>(path: &Path, entries: &'a [Entry], metadata: &'a Metadata) -> Result<Layout<'a>> {
+    let mut types = entries.iter().filter_map(|entry| entry.element.dtype());
+    if let Some(dtype) = types.find(|it| it.elsewhere().safetensors.is_empty()) {
+        return Err(Error::invalid(
+            path,
+            format!("a .safetensors file cannot hold {dtype}; write a .npy file"),
+        ));
+    }
     let layout = Layout::new(entries, metadata).map_err(|cause| Error::write(path, cause))?;
     if layout.header_len() - 8 > MAX_JSON_HEADER {
         return Err(Error::invalid(

@@ -30,7 +30,8 @@ impl Executable for Interpreter {
         let mut frame = Frame::new(kernel);
         frame.locals = locals.iter().map(|local| vec![0; local.length as usize]).collect();
         for index in 0..count {
-            frame.locals.iter_mut().for_each(|local| local.fill(0));
+            let cleared = frame.locals.iter_mut().enumerate().filter(|it| self.module.clears(it.0));
+            cleared.for_each(|(_, local)| local.fill(0));
             Invocation { interpreter: self, args, index }.run(
                 &kernel.body,
                 &mut frame,

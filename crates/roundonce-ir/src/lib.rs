@@ -7,8 +7,10 @@
 //! This crate is internal to `roundonce`, and its interface may change in any version.
 
 mod builder;
+pub mod control;
 mod element;
 mod evaluate;
+pub mod exact;
 mod executable;
 pub mod float_state;
 mod formula;

@@ -44,6 +44,8 @@ pub struct Module {
     pub params: Vec<Param>,
     /// Arrays of which each invocation has its own, all zeros at its start.
     pub locals: Vec<Local>,
+    /// The one of those that holds anything at the start instead, so that it costs only the invocations that use it.
+    pub scratch: Option<LocalId>,
     /// Arrays of which each [group](Self::GROUP) has its own. They hold anything at its start. Only a
     /// device runs a kernel that has any, and only in whole groups.
     pub shared: Vec<Local>,
@@ -118,6 +120,11 @@ pub enum Array {
 impl Module {
     /// So many consecutive invocations, from a multiple of this, are a group.
     pub const GROUP: u32 = 256;
+
+    /// Whether the local array of this number must be all zeros at the start of an invocation.
+    pub fn clears(&self, local: usize) -> bool {
+        self.scratch.is_none_or(|scratch| scratch.index() != local)
+    }
 
     /// Whether its invocations work together in groups.
     pub fn has_groups(&self) -> bool {

@@ -96,6 +96,9 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
                 .blame(Err(format!("locals hold from 1 to {most} elements in all")));
         }
     }
+    if let Some(scratch) = module.scratch.filter(|it| it.index() >= module.locals.len()) {
+        return Site::Local(scratch.index()).blame(Err("no such local".into()));
+    }
     let mut bytes = 0;
     for (index, array) in module.shared.iter().enumerate() {
         bytes += u64::from(array.length) * array.ty.size() as u64;

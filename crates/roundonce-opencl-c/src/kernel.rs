@@ -119,7 +119,7 @@ impl Code {
         // Every work item of a group must reach its barriers.
         preamble.extend((!module.has_groups()).then(|| PAST_THE_END.into()));
         preamble.extend(bindings);
-        preamble.extend(locals(&module.locals, scratch_bytes));
+        preamble.extend(locals(module, scratch_bytes));
         let preamble = String::from_iter(preamble.iter().map(|line| format!("  {line}\n")));
         let body =
             Body::new(&mut unit, module, &names, &module.kernel, Form::Kernel).finish(&preamble);
@@ -140,18 +140,20 @@ fn padded_bytes(array: &Local) -> usize {
     (array.length as usize * array.ty.size()).next_multiple_of(size_of::<u64>())
 }
 
-/// The statements that make each `lN`, full of zeros.
-fn locals(arrays: &[Local], scratch_bytes: Option<usize>) -> Vec<String> {
+/// The statements that make each `lN`, and clear it.
+fn locals(module: &Module, scratch_bytes: Option<usize>) -> Vec<String> {
     let own_part = |bytes| format!("scratch += (i - get_global_offset(0)) * {bytes};");
     let (mut lines, mut offset) = (Vec::from_iter(scratch_bytes.map(own_part)), 0);
-    for (k, array) in arrays.iter().enumerate() {
+    for (k, array) in module.locals.iter().enumerate() {
         let (ty, length) = (word(array.ty), array.length);
         if scratch_bytes.is_some() {
             lines.push(format!("__global {ty} *l{k} = (__global {ty} *)(scratch + {offset});"));
-            lines.push(format!("for (uint k = 0; k < {length}; k++) l{k}[k] = 0;"));
+            let clearing = format!("for (uint k = 0; k < {length}; k++) l{k}[k] = 0;");
+            lines.extend(module.clears(k).then_some(clearing));
             offset += padded_bytes(array);
         } else {
-            lines.push(format!("{ty} l{k}[{length}] = {{0}};"));
+            let zeros = if module.clears(k) { " = {0}" } else { "" };
+            lines.push(format!("{ty} l{k}[{length}]{zeros};"));
         }
     }
     lines

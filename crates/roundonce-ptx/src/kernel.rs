@@ -100,7 +100,7 @@ fn entry(module: &Module, chip: Chip, elements_per_thread: usize, takes_scratch:
         out.bind(&again);
         let finished = define!(out, Class::Pred, "setp.ge.u64", "{first}, {end}");
         emit!(out, "@{finished} bra {done}");
-        locals.clear(out, &module.locals);
+        locals.clear(out, module);
         let launch = Launch { module, words: &words, locals, first: Some(first), count };
         Body::new(out, chip, module, &module.kernel, &launch, count).kernel();
         // A loop would cost registers, so a block takes a second group only to save scratch memory.

@@ -2,7 +2,7 @@
 
 use crate::memory::{self, Elements};
 use crate::writer::{Class, Reg, Writer, define, emit};
-use roundonce_ir::{DType, Local};
+use roundonce_ir::{DType, Local, Module};
 
 /// The size of these arrays together, with each padded to the widest element.
 pub(crate) fn bytes(locals: &[Local]) -> usize {
@@ -55,9 +55,10 @@ impl Home {
         }
     }
 
-    /// Sets every element to zero.
-    pub fn clear(self, out: &mut Writer, locals: &[Local]) {
-        for (index, local) in locals.iter().enumerate() {
+    /// Sets every element to zero, but for those of the scratch array.
+    pub fn clear(self, out: &mut Writer, module: &Module) {
+        let locals = &module.locals;
+        for (index, local) in locals.iter().enumerate().filter(|it| module.clears(it.0)) {
             let (elements, again) = (self.elements(out, locals, index), out.label());
             let (zero, position) = (out.constant(local.ty, 0), out.constant(DType::U32, 0));
             out.bind(&again);

@@ -6,7 +6,7 @@ use crate::operand::number;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyEllipsis, PyList, PySlice, PyString, PyTuple};
+use pyo3::types::{PyComplex, PyDict, PyEllipsis, PyList, PySlice, PyString, PyTuple};
 use roundonce::graph::{self, Argument, Keyword, Term, normalised};
 use roundonce::{DType, Expr, Number};
 use std::collections::HashMap;
@@ -138,6 +138,9 @@ fn to_python(py: Python<'_>, argument: &Argument) -> PyResult<Py<PyAny>> {
         Argument::Number(Number::Bool(value)) => value.into_py_any(py),
         Argument::Number(Number::Int(value)) => value.into_py_any(py),
         Argument::Number(Number::Float(value)) => value.into_py_any(py),
+        &Argument::Number(Number::Complex(real, imaginary)) => {
+            PyComplex::from_doubles(py, real, imaginary).into_py_any(py)
+        }
         Argument::DType(dtype) => dtype.name().into_py_any(py),
         Argument::Text(text) => (&**text).into_py_any(py),
         Argument::Tuple(items) => {

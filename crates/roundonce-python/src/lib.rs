@@ -35,6 +35,8 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 #[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    let types = roundonce::DType::ALL.iter().map(|it| (it.name(), it.elsewhere().numpy));
+    module.add("TYPES", pyo3::types::IntoPyDict::into_py_dict(types, module.py())?)?;
     module.add_class::<kernel::Kernel>()?;
     module.add_class::<resident::DeviceArray>()?;
     module.add_function(wrap_pyfunction!(command, module)?)?;

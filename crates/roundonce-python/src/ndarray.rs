@@ -27,27 +27,19 @@ impl Element {
     fn of(array: &Bound<'_, PyUntypedArray>) -> PyResult<Self> {
         let descr = array.dtype();
         let dtype = match (descr.kind(), descr.itemsize()) {
-            _ if descr.num() >= NPY_TYPES::NPY_USERDEF as i32 => {
-                is_bf16(&descr)?.then_some(DType::Bf16)
-            }
+            _ if descr.num() >= NPY_TYPES::NPY_USERDEF as i32 => of_ml_dtypes(&descr)?,
             (b'f', 8) => Some(DType::F64),
             (b'f', 4) => Some(DType::F32),
-            (b'f', 2) => Some(DType::F16),
-            (b'i', 8) => Some(DType::I64),
-            (b'i', 4) => Some(DType::I32),
-            (b'i', 2) => Some(DType::I16),
-            (b'i', 1) => Some(DType::I8),
-            (b'u', 8) => Some(DType::U64),
-            (b'u', 4) => Some(DType::U32),
-            (b'u', 2) => Some(DType::U16),
-            (b'u', 1) => Some(DType::U8),
-            (b'b', 1) => Some(DType::Bool),
-            _ => None,
+            (b'V', _) => None,
+            (kind, size) => {
+                let has_kind = |it: &DType| it.elsewhere().npy.as_bytes().first() == Some(&kind);
+                DType::ALL.iter().copied().find(|it| it.size() == size && has_kind(it))
+            }
         };
         let dtype = dtype.ok_or_else(|| {
             PyTypeError::new_err(format!(
                 "an array of {descr} is not supported; its elements must be floats of up to 64 \
-                 bits, integers or truth values"
+                 bits, complex numbers of those, integers or truth values"
             ))
         })?;
         Ok(Self { dtype, swapped: descr.is_native_byteorder() == Some(false) && dtype.size() > 1 })
@@ -58,33 +50,38 @@ impl Element {
     }
 }
 
-fn is_bf16(descr: &Bound<'_, PyArrayDescr>) -> PyResult<bool> {
-    static KNOWN: AtomicI32 = AtomicI32::new(-1);
-    if descr.num() != KNOWN.load(Ordering::Relaxed) {
-        if descr.itemsize() != 2 || descr.typeobj().name()? != "bfloat16" {
-            return Ok(false);
-        }
-        KNOWN.store(descr.num(), Ordering::Relaxed);
+/// Whether NumPy lacks the type.
+fn needs_ml_dtypes(dtype: DType) -> bool {
+    dtype == DType::Bf16 || dtype.is_float8()
+}
+
+fn of_ml_dtypes(descr: &Bound<'_, PyArrayDescr>) -> PyResult<Option<DType>> {
+    /// The number that NumPy has given each, once it is known.
+    static NUMBERS: [AtomicI32; DType::ALL.len()] =
+        [const { AtomicI32::new(-1) }; DType::ALL.len()];
+    let mut types = DType::ALL.iter().copied().filter(|&it| needs_ml_dtypes(it));
+    if let Some(known) =
+        types.clone().find(|&it| NUMBERS[it as usize].load(Ordering::Relaxed) == descr.num())
+    {
+        return Ok(Some(known));
     }
-    Ok(true)
+    let name = descr.typeobj().name()?;
+    let found = types.find(|it| it.size() == descr.itemsize() && name == it.elsewhere().numpy);
+    Ok(found.inspect(|&it| NUMBERS[it as usize].store(descr.num(), Ordering::Relaxed)))
 }
 
 pub fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
     static ALL: [PyOnceLock<Py<PyArrayDescr>>; DType::ALL.len()] =
         [const { PyOnceLock::new() }; DType::ALL.len()];
     let make = || {
-        let kind = match dtype {
-            DType::Bf16 => {
-                let message = "a NumPy array of bf16 needs the package ml_dtypes";
-                let module = py.import("ml_dtypes").map_err(|_| PyImportError::new_err(message))?;
-                return PyArrayDescr::new(py, module.getattr("bfloat16")?);
-            }
-            DType::Bool => 'b',
-            _ if dtype.is_float() => 'f',
-            _ if dtype.is_signed() => 'i',
-            _ => 'u',
+        let name = dtype.elsewhere().numpy;
+        if !needs_ml_dtypes(dtype) {
+            return PyArrayDescr::new(py, name);
+        }
+        let missing = |_| {
+            PyImportError::new_err(format!("a NumPy array of {dtype} needs the package ml_dtypes"))
         };
-        PyArrayDescr::new(py, format!("{kind}{}", dtype.size()))
+        PyArrayDescr::new(py, py.import("ml_dtypes").map_err(missing)?.getattr(name)?)
     };
     let descr = ALL[dtype as usize].get_or_try_init(py, || make().map(Bound::unbind))?;
     Ok(descr.bind(py).clone())

@@ -7,7 +7,7 @@ use crate::{Few, ndarray};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyFloat, PyInt};
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt};
 use roundonce::foreign::Place;
 use roundonce::{Arg, ArgType, Number};
 
@@ -17,6 +17,7 @@ pub fn is_plain(value: &Bound<'_, PyAny>) -> bool {
         || value.is_exact_instance_of::<PyFloat>()
         || value.is_exact_instance_of::<PyInt>()
         || value.is_exact_instance_of::<PyBool>()
+        || value.is_exact_instance_of::<PyComplex>()
         || ndarray::is_scalar(value)
 }
 
@@ -93,6 +94,8 @@ pub fn number(value: &Bound<'_, PyAny>) -> PyResult<Number> {
             |_| PyOverflowError::new_err("an integer is over the limit of 128 bits; pass a float");
         let short = value.extract::<i64>().map(i128::from);
         Ok(Number::Int(short.or_else(|_| value.extract().map_err(too_long))?))
+    } else if let Ok(complex) = value.cast::<PyComplex>() {
+        Ok(Number::Complex(complex.real(), complex.imag()))
     } else {
         let name = value.get_type().name()?;
         Err(PyTypeError::new_err(format!("a value of type {name} is not an array or a number")))

@@ -65,7 +65,14 @@ impl Casting {
     }
 
     pub fn check(self, result: DType, out: Element) -> PyResult<()> {
-        let kind = |dtype: DType| (dtype.is_float(), dtype.is_signed(), dtype != DType::Bool);
+        let kind = |dtype: DType| {
+            (
+                dtype.is_complex(),
+                dtype.is_float() || dtype.is_float8(),
+                dtype.is_signed(),
+                dtype != DType::Bool,
+            )
+        };
         let needed = match out.dtype {
             dtype if dtype == result => {
                 if out.swapped {

@@ -74,6 +74,11 @@ impl Stage {
     }
 
     #[getter]
+    fn needs_all_terms(&self) -> bool {
+        self.stage.needs_all_terms()
+    }
+
+    #[getter]
     fn needs_consecutive_terms(&self) -> bool {
         self.stage.needs_consecutive_terms()
     }

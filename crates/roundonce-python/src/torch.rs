@@ -1,7 +1,7 @@
 //! PyTorch's plain tensors on the CPU, taken without running any Python of ours.
 //!
 //! Whatever needs more care is left to the package's adapter, which also words the refusals: a tensor
-//! on a GPU or of a subclass, a gradient, a negated view, or any tracer or mode.
+//! on a GPU or of a subclass, a gradient, a negated or conjugated view, or any tracer or mode.
 
 use crate::call::LEAST_DETACHED;
 use crate::dlpack::{self, abi};
@@ -39,6 +39,7 @@ struct Torch {
     watchers: [Py<PyAny>; 3],
     forward_gradients: Py<PyAny>,
     is_negated: Py<PyAny>,
+    is_conjugated: Py<PyAny>,
     empty_like: Py<PyAny>,
     empty_strided: Py<PyAny>,
     count_write: Py<PyAny>,
@@ -72,6 +73,7 @@ impl Torch {
             ],
             forward_gradients: keep("autograd.forward_ad")?,
             is_negated: keep("Tensor.is_neg")?,
+            is_conjugated: keep("Tensor.is_conj")?,
             empty_like: keep("empty_like")?,
             empty_strided: keep("_C._dynamo.guards._empty_strided_cpu")?,
             count_write: keep("_C._increment_version")?,
@@ -124,7 +126,9 @@ impl Torch {
         let py = tensor.py();
         let is_tracked = tensor.getattr(intern!(py, "requires_grad"))?.is_truthy()?
             && self.module.bind(py).call_method0(intern!(py, "is_grad_enabled"))?.is_truthy()?;
-        Ok(is_tracked || apply(&self.is_negated, tensor)?.is_truthy()?)
+        Ok(is_tracked
+            || apply(&self.is_negated, tensor)?.is_truthy()?
+            || apply(&self.is_conjugated, tensor)?.is_truthy()?)
     }
 
     /// It holds until the tensor changes, if that has plain memory on the CPU.
@@ -151,6 +155,8 @@ pub struct Tensors<'a, 'py> {
     py: Python<'py>,
     torch: &'static Torch,
     values: &'a [Bound<'py, PyAny>],
+    /// The definitions of PyTorch's operations are not written for complex numbers or FP8.
+    takes_any_type: bool,
 }
 
 impl<'a, 'py> Tensors<'a, 'py> {
@@ -171,14 +177,14 @@ impl<'a, 'py> Tensors<'a, 'py> {
                 return Ok(None);
             }
         }
-        Ok(Some(Self { py, torch, values }))
+        Ok(Some(Self { py, torch, values, takes_any_type: true }))
     }
 
     /// Those of one of PyTorch's own operations, whose gradients and tracers it has seen to.
     pub fn dispatched(py: Python<'py>, values: &'a [Bound<'py, PyAny>]) -> PyResult<Self> {
         let torch = Torch::imported(py)?
             .ok_or_else(|| PyTypeError::new_err("this version of PyTorch is not supported"))?;
-        Ok(Self { py, torch, values })
+        Ok(Self { py, torch, values, takes_any_type: false })
     }
 
     pub fn team(&self) -> Option<Team> {
@@ -213,6 +219,7 @@ impl<'a, 'py> Tensors<'a, 'py> {
             let Some((shape, dtype, bytes)) = (unsafe { tensor.packed() }) else { return Ok(None) };
             let count = bytes.len() / dtype.size();
             if first.get_or_insert((shape, count)).0 != shape
+                || !dtype.is_native()
                 || !(1..LEAST_DETACHED).contains(&count)
             {
                 return Ok(None);
@@ -251,7 +258,9 @@ impl<'a, 'py> Tensors<'a, 'py> {
             !is_plain(value)
                 && value.is_instance(self.torch.classes[0].bind(self.py)).unwrap_or(false)
         };
-        (self.torch.is_tensor(value) || is_subclass()).then(|| self.torch.locate(value))?
+        (self.torch.is_tensor(value) || is_subclass())
+            .then(|| self.torch.locate(value))?
+            .filter(|it| self.takes_any_type || it.dtype().is_native())
     }
 
     /// The tensor itself, or a new one for a tuple of its shape, its strides and its type.
@@ -277,14 +286,8 @@ impl<'a, 'py> Tensors<'a, 'py> {
         {
             return apply(&self.torch.empty_like, like);
         }
-        let element = match dtype {
-            DType::Bool => "bool".into(),
-            DType::Bf16 => "bfloat16".into(),
-            _ if dtype.is_float() => format!("float{}", dtype.bits()),
-            _ => format!("{}int{}", if dtype.is_signed() { "" } else { "u" }, dtype.bits()),
-        };
         let keywords = PyDict::new(py);
-        keywords.set_item(intern!(py, "dtype"), torch.getattr(element)?)?;
+        keywords.set_item(intern!(py, "dtype"), torch.getattr(dtype.elsewhere().numpy)?)?;
         keywords.set_item(intern!(py, "device"), intern!(py, "cpu"))?;
         let axes = axes.unwrap_or_else(|| (0..shape.len()).collect());
         torch.call_method(intern!(py, "empty_permuted"), (shape, axes), Some(&keywords))

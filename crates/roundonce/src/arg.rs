@@ -16,6 +16,15 @@ pub enum ArgType {
     Int,
     /// A weak [`Number::Float`]. A kernel also takes an integer for it.
     Float,
+    /// A weak [`Number::Complex`]. A kernel also takes a real number for it.
+    Complex,
+}
+
+impl ArgType {
+    /// Whether it is a complex array or number.
+    pub fn is_complex(self) -> bool {
+        matches!(self, Self::Complex) || matches!(self, Self::Array(dtype) if dtype.is_complex())
+    }
 }
 
 impl From<DType> for ArgType {
@@ -31,6 +40,7 @@ impl fmt::Display for ArgType {
             Self::Bool => "a truth value",
             Self::Int => "int",
             Self::Float => "float",
+            Self::Complex => "complex",
         })
     }
 }
@@ -119,3 +129,5 @@ macro_rules! from_numbers {
     )*};
 }
 from_numbers!(Number bool f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 usize);
+#[cfg(feature = "num-complex")]
+from_numbers!(num_complex::Complex<f64>);

@@ -73,6 +73,17 @@ impl Expr {
             let message = "a reduction or a view needs the library to run, so it cannot be emitted";
             return Err(Error::new(ErrorKind::Unsupported, message).at(stage.span));
         }
+        if args.iter().any(|it| it.1.is_complex())
+            || plan.result_types.iter().any(|it| it.is_complex())
+        {
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "emitted code takes and gives no complex numbers",
+            );
+            return Err(
+                error.with_help("pass their parts, with `complex(a, b)`, `real` and `imag`")
+            );
+        }
         let fused = options.fusion.fuses(target.has_fma());
         target.emit(&plan.result_map().module(&[]), fused, emit, "roundonce_kernel")
     }

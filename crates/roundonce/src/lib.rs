@@ -16,6 +16,7 @@
 mod accumulator;
 mod arg;
 mod array;
+mod complex_formulas;
 mod compute;
 mod device;
 mod device_array;

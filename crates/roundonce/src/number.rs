@@ -15,6 +15,8 @@ pub enum Number {
     Int(i128),
     /// A float.
     Float(f64),
+    /// A complex number, as its real and its imaginary part.
+    Complex(f64, f64),
 }
 
 impl Number {
@@ -25,6 +27,7 @@ impl Number {
             Self::Bool(_) => ArgType::Bool,
             Self::Int(_) => ArgType::Int,
             Self::Float(_) => ArgType::Float,
+            Self::Complex(..) => ArgType::Complex,
         }
     }
 }
@@ -36,6 +39,11 @@ impl fmt::Display for Number {
             Self::Int(value) => write!(f, "{value}"),
             Self::Float(value) if value.is_nan() => f.write_str("nan"),
             Self::Float(value) => write!(f, "{value:?}"),
+            Self::Complex(real, imaginary) => {
+                let sign =
+                    if imaginary.is_sign_negative() && !imaginary.is_nan() { '-' } else { '+' };
+                write!(f, "{}{sign}{}j", Self::Float(*real), Self::Float(imaginary.abs()))
+            }
         }
     }
 }
@@ -49,6 +57,13 @@ impl From<bool> for Number {
 impl From<f64> for Number {
     fn from(value: f64) -> Self {
         Self::Float(value)
+    }
+}
+
+#[cfg(feature = "num-complex")]
+impl From<num_complex::Complex<f64>> for Number {
+    fn from(value: num_complex::Complex<f64>) -> Self {
+        Self::Complex(value.re, value.im)
     }
 }
 

@@ -24,6 +24,10 @@ def reduce(stage: Stage, inputs: Sequence[Operand]) -> da.Array:
     native, aligned = stage.native(), Aligned.of(inputs, range(len(inputs)))
     chunks, dtype = aligned.chunks, native.dtype
     axes = tuple(native.reduced_axes(len(chunks)))
+    if native.needs_all_terms:
+        whole = {axis - len(chunks): -1 for axis in axes}
+        aligned = Aligned.of([_rechunked(it, whole) for it in inputs], range(len(inputs)))
+        chunks = aligned.chunks
     if all(len(chunks[axis]) == 1 for axis in axes):
         blocks, gather = aligned.apply("reduce", stage.token, stage.reduce, dtype), _only
     elif native.needs_consecutive_terms:

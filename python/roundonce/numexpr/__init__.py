@@ -5,11 +5,11 @@ where that, or anything else, departs from numexpr.
 """
 
 from . import expressions, necompiler, utils, version
-from ._fallback import set_fallback
 from .expressions import E
 from .necompiler import NumExpr, disassemble, evaluate, re_evaluate, validate
 from .utils import (
     MAX_THREADS,
+    _init_num_threads,
     detect_number_of_cores,
     detect_number_of_threads,
     get_num_threads,
@@ -38,7 +38,6 @@ __all__ = [
     "nthreads",
     "print_versions",
     "re_evaluate",
-    "set_fallback",
     "set_num_threads",
     "set_vml_accuracy_mode",
     "set_vml_num_threads",
@@ -51,4 +50,4 @@ __all__ = [
 __version__ = version.version
 is_cpu_amd_intel = False
 ncores = detect_number_of_cores()
-nthreads = utils._apply_environment()
+nthreads = _init_num_threads(get_num_threads())

@@ -11,7 +11,7 @@ import roundonce
 from numpy.typing import NDArray
 
 from .._operands import check_arithmetic, holds_only_numbers
-from . import _fallback
+from . import _strings
 from ._parse import parse
 from ._translate import translate
 from .expressions import ExpressionNode, _flatten, _node, _Step
@@ -78,7 +78,7 @@ def _declared_kind(declared: Any) -> Kind:
 
 def _is_native(dtype: np.dtype[Any]) -> bool:
     """Whether a kernel reads and writes this type itself."""
-    return dtype.kind in "biuf" and dtype.itemsize <= 8
+    return dtype.kind in "biufc" and dtype.itemsize <= (16 if dtype.kind == "c" else 8)
 
 
 def optimization_in(options: dict[str, Any]) -> str:
@@ -97,7 +97,6 @@ class Source:
     """An expression that has been read but not typed."""
 
     def __init__(self, ex: str | ExpressionNode, sanitize: bool | None):
-        self.text = ex.strip() if isinstance(ex, str) else None
         self.steps: list[_Step] = _flatten(
             parse(ex, sanitize) if isinstance(ex, str) else _node(ex)
         )
@@ -120,41 +119,34 @@ class NumExpr:
         **kwargs: Any,
     ):
         self._optimization = optimization_in(kwargs)
-        self._source = source = ex if isinstance(ex, Source) else Source(ex, sanitize)
+        source = ex if isinstance(ex, Source) else Source(ex, sanitize)
         declared = list(signature) or [(name, np.float64) for name in source.names]
         self.input_names = tuple(name for name, _ in declared)
         if tuple(sorted(self.input_names)) != source.names:
             raise ValueError(f"the signature has {self.input_names}, the expression {source.names}")
-        self._kinds = [_declared_kind(type_) for _, type_ in declared]
-        self.signature = "".join(kind.code for kind in self._kinds).encode()
-        self._lacking = ""
+        kinds = {name: _declared_kind(type_).name for name, type_ in declared}
+        self.signature = "".join(KINDS[kind].code for kind in kinds.values()).encode()
+        self._steps, self._strings = source.steps, None
+        if _strings.are_involved(source.steps, kinds):
+            self._strings = _strings.Strings(source.steps, kinds)
+            self._steps, kinds = self._strings.steps, self._strings.kinds
+        # The kernel's arguments, and their kinds.
+        self._names, self._kinds = list(kinds), [KINDS[kind] for kind in kinds.values()]
         self._kernels: dict[tuple[bool, ...], roundonce.Kernel] = {}
         # By the casting rule and the inputs' types, for inputs that need no more checks or copies.
         self._ready: dict[tuple[Any, ...], roundonce.Kernel] = {}
-        kinds = {name: kind.name for name, kind in zip(self.input_names, self._kinds, strict=True)}
-        try:
+        self.constants: tuple[Any, ...] = ()
+        self._multiplies = False
+        if self._steps:
             self._translated((False,) * len(kinds))
-        except _fallback.NeedsNumexpr as lacking:
-            self._lacking = str(lacking)
-            self._delegate(kinds)
 
     def _translated(self, casts: tuple[bool, ...]) -> roundonce.Kernel:
         if casts not in self._kernels:
-            kinds = {name: it.name for name, it in zip(self.input_names, self._kinds, strict=True)}
-            self._kernels[casts], self.constants = translate(
-                self._source.steps, kinds, self._optimization, casts
+            kinds = {name: it.name for name, it in zip(self._names, self._kinds, strict=True)}
+            self._kernels[casts], self.constants, self._multiplies = translate(
+                self._steps, kinds, self._optimization, casts
             )
         return self._kernels[casts]
-
-    def _delegate(self, kinds: dict[str, str]) -> None:
-        numexpr = _fallback.require(self._lacking)
-        # Only text that our own parser has accepted gets here, so numexpr's `eval` runs no other code.
-        ex = self._source.text or _fallback.rebuild(numexpr, self._source.steps, kinds)
-        signature = [(name, KINDS[kind].declared) for name, kind in kinds.items()]
-        self._theirs = numexpr.NumExpr(
-            ex, signature, sanitize=False, optimization=self._optimization
-        )
-        self.constants = self._theirs.constants
 
     def run(
         self,
@@ -165,9 +157,9 @@ class NumExpr:
         ex_uses_vml: bool = False,
     ) -> Array:
         """Evaluates the expression. `casting` governs the casts to the signature and to `out`."""
-        if len(args) != len(self._kinds):
+        if len(args) != len(self.input_names):
             raise ValueError(
-                f"expected {len(self._kinds)} inputs {self.input_names}, got {len(args)}"
+                f"expected {len(self.input_names)} inputs {self.input_names}, got {len(args)}"
             )
         arrays = list(map(as_array, self.input_names, args))
         return self._call(arrays, [array.dtype for array in arrays], out, order, casting)
@@ -177,34 +169,33 @@ class NumExpr:
     def _call(
         self, arrays: list[Array], dtypes: _Types, out: Any, order: str, casting: Any
     ) -> Array:
+        if out is not None and not isinstance(out, np.ndarray):
+            raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+        if out is not None and (self._multiplies or not self._steps or not _is_native(out.dtype)):
+            np.copyto(out, self._call(arrays, dtypes, None, order, casting), casting)
+            return out
+        if self._strings:
+            named = dict(zip(self.input_names, arrays, strict=True))
+            if self._strings.whole:
+                return np.array(_strings.value_of(self._strings.whole, named))
+            arrays = self._strings.operands(named)
+            dtypes = [array.dtype for array in arrays]
         kernel = self._ready.get((casting, *dtypes))
         if kernel is None:
-            if self._lacking:
-                _fallback.require(self._lacking)
-                theirs: Array = self._theirs(
-                    *arrays, out=out, order=order, casting=casting, ex_uses_vml=False
-                )
-                return theirs
             kernel = self._kernel(dtypes, casting)
             pairs = zip(arrays, self._kinds, strict=True)
             arrays = [x if _is_native(x.dtype) else x.astype(kind.dtype) for x, kind in pairs]
-        if out is not None:
-            if not isinstance(out, np.ndarray):
-                raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
-            if not _is_native(out.dtype):
-                np.copyto(out, self.run(*arrays, order=order, casting=casting), casting)
-                return out
         try:
             result: Array = kernel._run(arrays, out, order.upper() if order else "K", casting)
         except ValueError as error:
-            named = re.sub(r"`v(\d+)`", lambda v: f"`{self.input_names[int(v[1])]}`", str(error))
-            raise ValueError(named) from None
-        return result
+            message = re.sub(r"`v(\d+)`", lambda v: f"`{self._names[int(v[1])]}`", str(error))
+            raise ValueError(message) from None
+        return _product(result, self._steps[-1].value) if self._multiplies else result
 
     def _kernel(self, dtypes: _Types, casting: Any) -> roundonce.Kernel:
         """The kernel for inputs of these types. Those that no kernel reads must be cast first."""
         casts = []
-        for name, dtype, kind in zip(self.input_names, dtypes, self._kinds, strict=True):
+        for name, dtype, kind in zip(self._names, dtypes, self._kinds, strict=True):
             if not np.can_cast(dtype, kind.dtype, casting):
                 raise TypeError(
                     f"cannot cast {name!r} from {dtype} to {kind.dtype} under the rule {casting!r}"
@@ -217,8 +208,18 @@ class NumExpr:
         return kernel
 
 
+def _product(factors: Array, axis: int | None) -> Array:
+    """That of complex numbers. The first half is multiplied by the second, until one is left."""
+    rest = factors.ravel() if axis is None else np.moveaxis(factors, axis, 0)
+    while len(rest) > 1:
+        half = len(rest) // 2
+        products = roundonce.multiply(rest[:half], rest[half : 2 * half])
+        rest = np.concatenate([products, rest[2 * half :]])
+    return rest[0, ...] if len(rest) else np.ones(rest.shape[1:], rest.dtype)
+
+
 def disassemble(nex: NumExpr) -> list[Any]:
     """The statements, in roundonce's language, that `nex` runs. `v0` is its first input."""
-    if nex._lacking:
-        return list(_fallback.require(nex._lacking).disassemble(nex._theirs))
+    if not nex._steps:
+        return []
     return nex._translated((False,) * len(nex._kinds)).expression.splitlines()

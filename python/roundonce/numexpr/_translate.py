@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from .._core import Builder, Kernel
 from .._tracer import Tracer, record, traced
-from ._fallback import NeedsNumexpr
 from .expressions import (
     _AT_LEAST_FLOAT,
     _PREDICATES,
@@ -23,10 +22,18 @@ from .expressions import (
 )
 
 # numexpr's kinds, each of which promotes to any later one, and roundonce's names for them.
-_TYPES = {"bool": "bool", "int": "i32", "long": "i64", "float": "f32", "double": "f64"}
+_TYPES = {
+    "bool": "bool",
+    "int": "i32",
+    "long": "i64",
+    "float": "f32",
+    "double": "f64",
+    "complex": "complex128",
+}
 _RANKS = {kind: rank for rank, kind in enumerate(_TYPES)}
 _INTEGERS = ("int", "long")
 _FLOATS = ("float", "double")
+_INEXACT = (*_FLOATS, "complex")
 _NUMBERS = _INTEGERS + _FLOATS
 _BITS = ("bool", *_INTEGERS)
 
@@ -35,11 +42,11 @@ _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": 
 _OPERATORS = {
     "add": ("+", tuple(_TYPES)),
     "mul": ("*", tuple(_TYPES)),
-    "sub": ("-", _NUMBERS),
+    "sub": ("-", _INTEGERS + _INEXACT),
     "floordiv": ("//", _NUMBERS),
     "mod": ("%", _NUMBERS),
-    "pow": ("**", _NUMBERS),
-    "neg": ("-", _NUMBERS),
+    "pow": ("**", _INTEGERS + _INEXACT),
+    "neg": ("-", _INTEGERS + _INEXACT),
     "lshift": ("<<", _INTEGERS),
     "rshift": (">>", _INTEGERS),
     "and": ("&", _BITS),
@@ -47,7 +54,17 @@ _OPERATORS = {
     "xor": ("^", _BITS),
     "invert": ("~", _BITS),
 }
-_TWO_OPERANDS = ("arctan2", "fmod", "hypot", "nextafter", "copysign", "maximum", "minimum")
+_ONLY_REAL = ("ceil", "floor", "trunc", "signbit")
+_TWO_OPERANDS = (
+    "complex",
+    "arctan2",
+    "fmod",
+    "hypot",
+    "nextafter",
+    "copysign",
+    "maximum",
+    "minimum",
+)
 # numexpr leaves functions of constants to NumPy, where these keep integers, as int64.
 _WHOLE_ON_CONSTANTS = frozenset("abs ceil floor trunc round sign fmod maximum minimum conj".split())
 
@@ -96,14 +113,17 @@ class _Value(NamedTuple):
 
 def translate(
     steps: Sequence[_Step], kinds: Mapping[str, str], optimization: str, casts: Sequence[bool]
-) -> tuple[Kernel, tuple[Any, ...]]:
-    """The kernel and its constants. `kinds` has the kind of each variable, in the order of the
-    arguments, and `casts` says which of those must first be cast to it."""
+) -> tuple[Kernel, tuple[Any, ...], bool]:
+    """The kernel, its constants, and whether it gives only the factors of a complex `prod`.
+
+    `kinds` has the kind of each variable, in the order of the arguments, and `casts` says which of
+    those must first be cast to it.
+    """
     writer = _Writer(optimization)
 
     def expression(*arguments: Tracer) -> Any:
         variables = {
-            name: _Value(_real(kind), record(_TYPES[kind], argument) if is_cast else argument)
+            name: _Value(kind, record(_TYPES[kind], argument) if is_cast else argument)
             for argument, is_cast, (name, kind) in zip(arguments, casts, kinds.items(), strict=True)
         }
         values: list[_Value] = []
@@ -112,7 +132,7 @@ def translate(
             if op == "variable":
                 values.append(variables[value])
             elif op == "constant":
-                values.append(_Value(_real(_kind_of_constant(value)), literal=value, varies=False))
+                values.append(_Value(_kind_of_constant(value), literal=value, varies=False))
             elif op in _REDUCTIONS:
                 if len(values) != len(steps) - 1:
                     raise RuntimeError(
@@ -125,13 +145,8 @@ def translate(
         return writer.cast(values[-1], values[-1].kind)
 
     names = [f"v{place}" for place in range(len(kinds))]
-    return traced(expression, names, builder=writer.builder), tuple(writer.constants.values())
-
-
-def _real(kind: str) -> str:
-    if kind not in _TYPES:
-        raise NeedsNumexpr("complex numbers" if kind == "complex" else "strings")
-    return kind
+    kernel = traced(expression, names, builder=writer.builder)
+    return kernel, tuple(writer.constants.values()), writer.leaves_product
 
 
 def _widest(*kinds: str) -> str:
@@ -147,14 +162,17 @@ class _Writer:
         self.optimization = optimization
         self.builder = Builder()
         self.constants: dict[tuple[str, str], Any] = {}
+        self.leaves_product = False
 
     def cast(self, value: _Value, kind: str) -> Any:
         if value.term is not None:
             return value.term if value.kind == kind else record(_TYPES[kind], value.term)
-        number = float(value.literal) if kind in _FLOATS else int(value.literal)
+        number = (complex if kind == "complex" else float if kind in _FLOATS else int)(
+            value.literal
+        )
         if isinstance(number, int) and not -(2**63) <= number < 2**63:
             raise OverflowError("an integer constant does not fit in 64 bits")
-        self.constants[kind, number.hex() if isinstance(number, float) else hex(number)] = number
+        self.constants[kind, repr(number)] = number
         return Tracer(self.builder, self.builder.call(_TYPES[kind], (number,), {}))
 
     def compute(
@@ -172,9 +190,11 @@ class _Writer:
     def apply(self, op: str, operands: list[_Value]) -> _Value:
         kind = _widest(*(operand.kind for operand in operands))
         if op in _COMPARISONS:
+            if kind == "complex" and op not in ("eq", "ne"):
+                raise TypeError("complex numbers have no order")
             return self.compute(kind, _COMPARISONS[op], operands, "bool")
         if op == "truediv":
-            return self.compute(kind if kind in _FLOATS else "double", "/", operands)
+            return self.compute(kind if kind in _INEXACT else "double", "/", operands)
         if op == "where":
             if operands[0].kind != "bool":
                 raise _undefined(op, operands)
@@ -190,10 +210,12 @@ class _Writer:
         return self.compute(kind, form, operands)
 
     def call(self, name: str, kind: str, operands: list[_Value]) -> _Value:
-        if name in ("complex", "contains"):
-            _real("complex" if name == "complex" else "bytes")
-        if len(operands) != (2 if name in _TWO_OPERANDS else 1):
+        if name == "contains" or len(operands) != (2 if name in _TWO_OPERANDS else 1):
             raise _undefined(name, operands)
+        if kind == "complex":
+            return self.complex_call(name, operands)
+        if name == "complex":
+            return self.compute("double", name, operands, "complex")
         form = _RECIPES.get(name, name)
         if name in _PREDICATES:
             return self.compute(_widest(kind, "float"), form, operands, "bool")
@@ -206,10 +228,25 @@ class _Writer:
             kind = _widest(kind, "float" if name in _AT_LEAST_FLOAT else "double")
         return self.compute(kind, form, operands)
 
+    def complex_call(self, name: str, operands: list[_Value]) -> _Value:
+        if name in _TWO_OPERANDS or name in _ONLY_REAL:
+            raise _undefined(name, operands)
+        if name in _PREDICATES or name in ("real", "imag"):
+            return self.compute(
+                "complex", name, operands, "bool" if name in _PREDICATES else "double"
+            )
+        if name == "round":
+            return self.compute("complex", "rint", operands)
+        if name == "abs":  # numexpr's is complex.
+            return self.compute("complex", lambda z: record("complex128", abs(z)), operands)
+        return self.compute(
+            "complex", _RECIPES[name] if name in ("copy", "ones_like") else name, operands
+        )
+
     def constant_power(self, base: _Value, exponent: _Value) -> _Value | None:
         """The powers that numexpr rewrites as products, and so types by the base alone."""
         power = exponent.literal
-        if power is None:
+        if power is None or exponent.kind == "complex":
             return None
         if base.kind in _INTEGERS and exponent.kind in _INTEGERS and power < 0:
             raise ValueError("Integers to negative integer powers are not allowed.")
@@ -220,19 +257,24 @@ class _Writer:
         if not rewritten:
             return None
         whole = power >= 0 and power == math.floor(power)
-        kind = base.kind if whole or base.kind in _FLOATS else "double"
+        kind = base.kind if whole or base.kind in _INEXACT else "double"
         if kind == "bool" and power > 0:
             return base
         if power in _CHEAP_POWERS:
             return self.compute(kind, _CHEAP_POWERS[power], [base])
+        if kind == "complex":  # A whole power of one is made of products if it is a plain constant.
+            return self.compute(kind, lambda z: z ** float(power), [base])
         return self.compute(kind, "**", [base, exponent])
 
     def reduce(self, name: str, operand: _Value, axis: int | None) -> _Value:
         kind = operand.kind
         if not operand.varies:
             return operand
-        if kind == "bool":
+        if kind == "bool" or kind == "complex" and name in ("min", "max"):
             raise _undefined(name, [operand])
+        if kind == "complex" and name == "prod":
+            self.leaves_product = True
+            return operand
         if kind in _FLOATS and name in ("min", "max"):
             return self.extreme(name, operand, axis)
         return _Value(kind, record(_TYPES[kind], record(name, operand.term, axis=axis)))

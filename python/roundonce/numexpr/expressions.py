@@ -24,6 +24,8 @@ _PREDICATES = frozenset(("isnan", "isinf", "isfinite", "signbit"))
 _OTHERS = ("copy", "ones_like", "where", "complex", "contains")
 
 _MAX_CONSTANT_BITS = 1 << 16
+# On complex numbers, Python's own results of these depend on how it was built.
+_ROUNDED_BY_US = {"mul": "*", "truediv": "/", "pow": "**"}
 
 
 def _forward(op: str) -> Callable[..., ExpressionNode]:
@@ -153,6 +155,9 @@ def _fold(op: str, values: list[Any]) -> Any:
     result = _python_operator(op)(*values)
     if op == "pow" and type(result) is float:
         return float(roundonce.compile("x ** y")(*map(np.float64, values)))
+    if op in _ROUNDED_BY_US and type(result) is complex:
+        operands = [it if isinstance(it, complex) else float(it) for it in values]
+        return complex(roundonce.compile(f"x {_ROUNDED_BY_US[op]} y")(*operands))
     return result
 
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from .._core import check_variable
 from .._torch_hook import when_imported
-from . import _fallback
 from ._parse import is_special
 from ._program import Array, NumExpr, Source, as_array, disassemble, kind_of, optimization_in
 
@@ -160,13 +159,7 @@ def validate(
 ) -> Exception | None:
     """Checks `ex` against its variables and readies it for `re_evaluate`. Returns the error, if any."""
     try:
-        program, _, dtypes = _prepare(
-            ex, local_dict, global_dict, sanitize, kwargs, _frame_depth, True
-        )
-        if program._lacking:
-            _fallback.require(program._lacking)
-        else:
-            program._kernel(dtypes, "unsafe")  # As in numexpr, casts are checked only in a run.
+        program, _, _ = _prepare(ex, local_dict, global_dict, sanitize, kwargs, _frame_depth, True)
         _last.set((program, _weakly(out), order, casting))
     except Exception as error:  # noqa: BLE001
         return error

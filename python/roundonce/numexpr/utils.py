@@ -64,9 +64,9 @@ def set_num_threads(nthreads: int) -> int:
     return -1
 
 
-def _apply_environment() -> int:
+def _init_num_threads(default: int | None = None) -> int:
     """Obeys numexpr's environment variables, and returns the number of threads then in use."""
-    count = min(_requested_threads() or get_num_threads(), MAX_THREADS)
+    count = min(_requested_threads() or default or detect_number_of_cores(), MAX_THREADS)
     if count != get_num_threads():
         set_num_threads(count)
     return count

@@ -13,7 +13,7 @@ fn for_each_type(values: fn(DType) -> Vec<u64>) -> Vec<(DType, Vec<u64>)> {
         values.dedup();
         (ty, values)
     };
-    DType::ALL.iter().map(distinct).collect()
+    DType::NATIVE.iter().map(distinct).collect()
 }
 
 fn find(sets: &'static PerType, ty: DType) -> &'static [u64] {

@@ -2,7 +2,7 @@
 
 use roundonce::{Backend, Compute, Fusion, Options};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Semantics {
     /// Whether mul_add rounds once; with always or never the bits are the same on every machine
     #[arg(long, value_name = "WHEN", default_value = "auto")]
@@ -13,8 +13,9 @@ pub struct Semantics {
     compute: Compute,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Fuse {
+    #[default]
     Auto,
     Always,
     Never,

@@ -124,6 +124,17 @@ impl Workers {
     }
 }
 
+/// Where a block's element number `within` lies in the array.
+pub fn position(shape: &[usize], block: &Block, mut within: usize) -> u64 {
+    let (mut position, mut stride) = (0, 1);
+    for axis in (0..shape.len()).rev() {
+        position += (block.start()[axis] + within % block.shape()[axis]) as u64 * stride;
+        within /= block.shape()[axis];
+        stride *= shape[axis] as u64;
+    }
+    position
+}
+
 fn progress_bar(elements: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left");
     ProgressBar::with_draw_target(Some(elements), ProgressDrawTarget::hidden())

@@ -5,17 +5,26 @@ use super::histogram::Histogram;
 use super::lanes::Scratch;
 use super::scan::Rule;
 use super::tally::{Binades, Counts, Squares, Tally, Tolerance};
-use crate::common::stream::Workers;
+use crate::common::stream::{Workers, position};
 use anyhow::Result;
-use roundonce::Accumulator;
-use roundonce_files::{Array, Block};
+use roundonce::{Accumulator, DType};
+use roundonce_files::Array;
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 /// Each thread takes about 0.6 MiB, on top of the descriptions of up to 100,000 tensors.
 const MOST_THREADS: usize = 16;
 
-/// How two arrays differ. Opaque arrays are taken as rows of bytes.
+/// The type in which an array's values are compared. Any other array is taken as a row of bytes.
+pub fn numeric(array: &Array) -> Option<DType> {
+    array.element().dtype().filter(|dtype| dtype.is_native())
+}
+
+fn unit(array: &Array) -> DType {
+    numeric(array).unwrap_or(DType::U8)
+}
+
+/// How two arrays differ.
 #[derive(Clone, Copy, Default)]
 pub struct Figures {
     pub counts: Counts,
@@ -33,8 +42,11 @@ pub struct First {
 
 impl First {
     pub fn index(self, array: &Array) -> Vec<u64> {
+        if numeric(array).is_none() {
+            return vec![self.position];
+        }
         let (mut index, mut rest) = (Vec::new(), self.position);
-        for &len in array.storage().1.iter().rev() {
+        for &len in array.shape().iter().rev() {
             index.insert(0, rest % len as u64);
             rest /= len as u64;
         }
@@ -42,13 +54,13 @@ impl First {
     }
 
     pub fn values(self, arrays: [&Array; 2]) -> [Element; 2] {
-        [0, 1].map(|side| Element { dtype: arrays[side].storage().0, bits: self.bits[side] })
+        [0, 1].map(|side| Element { dtype: unit(arrays[side]), bits: self.bits[side] })
     }
 }
 
 /// Whether [`measure`] can take the two.
 pub fn measurable([a, b]: [&Array; 2]) -> bool {
-    let typed = a.element().dtype().and(b.element().dtype()).is_some();
+    let typed = numeric(a).and(numeric(b)).is_some();
     typed && a.shape() == b.shape() || crate::common::compare::comparable(a, b)
 }
 
@@ -69,16 +81,18 @@ pub fn measure(
     let workers = Workers::new(Some(workers.count().min(MOST_THREADS)));
     workers.run(&passes, |number, block, buffer| {
         let [a, b] = pairs[number];
-        let ((dtype, shape), typed) = (a.storage(), a.element().dtype().is_some());
-        let rule = Rule::new([dtype, b.storage().0], tolerance.filter(|_| typed));
-        let lengths = rule.dtypes.map(|dtype| block.elements() * dtype.size());
+        let ((stored, shape), typed) = (a.storage(), numeric(a).is_some());
+        let rule = Rule::new([unit(a), unit(b)], tolerance.filter(|_| typed));
+        let units = stored.size() / unit(a).size();
+        let lengths = rule.dtypes.map(|dtype| block.elements() * units * dtype.size());
         let parts = buffer.parts(&[&lengths[..], &Scratch::LENGTHS].concat())?;
         let [in_a, in_b, scratch @ ..]: [_; 8] = parts.try_into().expect("a part for each length");
         a.read(block, in_a)?;
         b.read(block, in_b)?;
         let (tally, first) = rule.scan([in_a, in_b], &mut Scratch::new(scratch));
         let first = first.map(|within| First {
-            position: position(&shape, block, within),
+            position: position(&shape, block, within / units) * units as u64
+                + (within % units) as u64,
             bits: rule.pair([in_a, in_b], within).map(|it| it.bits),
         });
 
@@ -93,17 +107,6 @@ pub fn measure(
     })?;
     let totals = totals.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok((totals.figures, totals.histogram))
-}
-
-/// Where a block's element number `within` lies in the array.
-fn position(shape: &[usize], block: &Block, mut within: usize) -> u64 {
-    let (mut position, mut stride) = (0, 1);
-    for axis in (0..shape.len()).rev() {
-        position += (block.start()[axis] + within % block.shape()[axis]) as u64 * stride;
-        within /= block.shape()[axis];
-        stride *= shape[axis] as u64;
-    }
-    position
 }
 
 struct Totals {

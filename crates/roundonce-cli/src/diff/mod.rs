@@ -108,7 +108,7 @@ impl<'a> Row<'a> {
     }
 
     fn is_opaque(&self) -> bool {
-        self.arrays.iter().flatten().any(|array| array.element().dtype().is_none())
+        self.arrays.iter().flatten().any(|array| measure::numeric(array).is_none())
     }
 
     fn has_floats(&self) -> bool {

@@ -1,5 +1,7 @@
 //! The `NAME=VALUE` arguments of `eval`.
 
+use super::per_tensor::PerTensor;
+use super::side::Side;
 use crate::common::report::printable;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use roundonce::graph::normalised;
@@ -21,6 +23,8 @@ pub enum Value {
     Number(Number),
     Array(Array),
     Checkpoint(Checkpoint),
+    Side(Side),
+    PerTensor(PerTensor),
 }
 
 impl Binding {
@@ -42,6 +46,21 @@ impl Binding {
             Value::Checkpoint(checkpoint) => Some(checkpoint),
             _ => None,
         }
+    }
+
+    pub fn side(&self) -> Option<&Side> {
+        if let Value::Side(side) = &self.value { Some(side) } else { None }
+    }
+
+    /// The one checkpoint that a subcommand takes as its `name`.
+    pub fn model(name: &str, path: &OsStr) -> Result<Self> {
+        let value = Value::load(path).with_context(|| format!("the {name}"))?;
+        let binding = Self { name: name.into(), value, is_used: true };
+        ensure!(
+            binding.checkpoint().is_some(),
+            "the {name} must be a model folder, an index or a .safetensors file"
+        );
+        Ok(binding)
     }
 }
 

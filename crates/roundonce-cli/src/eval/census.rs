@@ -130,7 +130,13 @@ fn described<'a>(counts: impl Iterator<Item = (&'a (&'a str, &'a str), u64)>) ->
 
 /// Whether any float is not finite, and whether any is zero. Most blocks have neither.
 fn scan(elements: &[u8], dtype: DType) -> [bool; 2] {
-    let Some(format) = dtype.format() else { return [false; 2] };
+    if dtype.is_float8() {
+        // The least magnitude that is not finite in either format is e5m2's infinity.
+        let least = if dtype == DType::F8E5M2 { 0x7c } else { 0x7f };
+        let magnitudes = || elements.iter().map(|code| code & 0x7f);
+        return [magnitudes().fold(0, u8::max) >= least, magnitudes().fold(1, u8::min) == 0];
+    }
+    let Some(format) = dtype.part().format() else { return [false; 2] };
     // In words of the element's own width and without branches, so that the loop vectorises.
     macro_rules! in_words {
         ($word:ty) => {{
@@ -145,7 +151,7 @@ fn scan(elements: &[u8], dtype: DType) -> [bool; 2] {
             [carries < 0, borrows < 0]
         }};
     }
-    match dtype.size() {
+    match dtype.part().size() {
         2 => in_words!(i16),
         4 => in_words!(i32),
         _ => in_words!(i64),

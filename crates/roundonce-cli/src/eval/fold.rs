@@ -1,6 +1,6 @@
 //! `roundonce fold`.
 
-use super::binding::{Binding, Value};
+use super::binding::Binding;
 use super::output::{self, Output, Recipe};
 use super::{Running, plan};
 use crate::Status;
@@ -8,11 +8,11 @@ use crate::common::report;
 use anyhow::{Context, Result, ensure};
 use roundonce::Options;
 use roundonce_files::Lora;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::time::Instant;
 
 #[derive(clap::Args)]
-#[command(mut_arg("output", |it| it.required(true).help("The model folder to write, with a / at the end, or a .safetensors file")))]
+#[command(mut_arg("output", output::for_a_model))]
 #[command(mut_arg("like", |it| it.hide(true)))]
 pub struct Args {
     /// The model that was tuned: a folder, an index or a .safetensors file
@@ -27,7 +27,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     let (start, workers) = (Instant::now(), args.running.workers());
-    let bindings = [load("base", &args.base)?, load("adapter", &args.adapter)?];
+    let bindings = [Binding::model("base", &args.base)?, Binding::model("adapter", &args.adapter)?];
     let [base, adapter] = bindings.each_ref().map(|it| it.checkpoint().expect("it was checked"));
     let lora = Lora::read(adapter)?;
     base.refuse_adapter().context("the base")?;
@@ -47,14 +47,4 @@ pub fn run(args: &Args) -> Result<Status> {
         Ok(metadata)
     };
     args.running.finish(&plan, output, &bindings, metadata, start)
-}
-
-fn load(name: &str, path: &OsStr) -> Result<Binding> {
-    let value = Value::load(path).with_context(|| format!("the {name}"))?;
-    let binding = Binding { name: name.into(), value, is_used: true };
-    ensure!(
-        binding.checkpoint().is_some(),
-        "the {name} must be a model folder, an index or a .safetensors file"
-    );
-    Ok(binding)
 }

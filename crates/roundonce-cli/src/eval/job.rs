@@ -5,7 +5,7 @@ use crate::common::interrupt;
 use crate::common::stream::{Buffer, Pass, Workers};
 use anyhow::Result;
 use roundonce::blocks::{Call, Computed, interruptible};
-use roundonce::{Arg, DType, Kernel};
+use roundonce::{Arg, DType, Expr, Kernel, Options};
 use roundonce_files::{Array, Block, Entry};
 use std::borrow::Cow;
 
@@ -52,6 +52,19 @@ impl<'a> Job<'a> {
             Self { name: name(result), dtype, shape, work }
         };
         Ok(shapes.into_iter().zip(kernel.result_types()).enumerate().map(job).collect())
+    }
+
+    /// A job for each result of an expression that is made for these arguments.
+    pub fn of_text(
+        name: impl Fn(usize) -> Cow<'a, str>,
+        text: &str,
+        args: Vec<(&str, Arg<'a>)>,
+        options: &Options,
+    ) -> Result<Vec<Self>> {
+        let types =
+            Vec::from_iter(args.iter().filter_map(|(name, arg)| Some((*name, arg.arg_type()?))));
+        let kernel = Expr::parse(text)?.compile(&types, options)?;
+        Self::compute(name, &kernel, &Vec::from_iter(args.into_iter().map(|it| it.1)))
     }
 
     pub fn bytes(&self) -> u64 {

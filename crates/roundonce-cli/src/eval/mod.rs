@@ -1,12 +1,16 @@
-//! `roundonce eval`, and `roundonce fold`, which evaluates an expression of its own for each tensor.
+//! `roundonce eval`, and the subcommands that evaluate an expression of their own for each tensor.
 
 mod binding;
 mod census;
 pub mod fold;
 mod job;
+pub mod merge;
 mod output;
+mod per_tensor;
 mod plan;
+pub mod quantize;
 mod show;
+mod side;
 mod ties;
 mod write;
 
@@ -48,6 +52,13 @@ pub struct Args {
     /// a float. The expression need not use it
     #[arg(long, value_name = "NAME")]
     rest: Option<String>,
+    /// A variable that broadcasts to each tensor, as scales do: the checkpoint NAME, or with a
+    /// PATTERN such as '*_scale' the tensors that are so named; may be repeated
+    #[arg(long, value_name = "NAME[=PATTERN]")]
+    side: Vec<side::Request>,
+    /// The names of a tuple's results for each tensor, as in '*,*_scale'
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',')]
+    names: Vec<side::Pattern>,
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
@@ -74,12 +85,19 @@ struct Running {
 pub fn run(args: &Args) -> Result<Status> {
     let start = Instant::now();
     let expr = Expr::parse(&args.expr)?;
-    let bindings = args.load(&expr)?;
+    let used = HashSet::from_iter(expr.variables());
+    let given = args.bindings.iter().map(|it| Binding::load(it, &used)).collect::<Result<_>>()?;
+    evaluate(args, &expr, given, start)
+}
+
+fn evaluate(args: &Args, expr: &Expr, given: Vec<Binding>, start: Instant) -> Result<Status> {
+    let bindings = args.complete(expr, given)?;
     let rest = args.rest.as_deref();
     let output = args.output.resolve(&bindings, rest, expr.result_count())?;
     let options = args.semantics.options().backend(args.running.backend);
     let workers = args.running.workers();
-    let plan = Planner::new(&expr, &bindings, options, workers).plan(&args.selection, rest)?;
+    let plan =
+        Planner::new(expr, &bindings, &args.names, options, workers).plan(&args.selection, rest)?;
     if let Some((rest, like)) = rest.zip(output.as_ref().and_then(Output::like))
         && args.output.like().is_none()
         && rest != like
@@ -149,10 +167,8 @@ fn save(
 }
 
 impl Args {
-    fn load(&self, expr: &Expr) -> Result<Vec<Binding>> {
-        let used = HashSet::from_iter(expr.variables());
-        let mut bindings =
-            self.bindings.iter().map(|it| Binding::load(it, &used)).collect::<Result<Vec<_>>>()?;
+    /// Checks the bindings, and adds those that the options and the expression imply.
+    fn complete(&self, expr: &Expr, mut bindings: Vec<Binding>) -> Result<Vec<Binding>> {
         let named = [self.rest.as_deref(), self.output.like()];
         for Binding { name, value, .. } in
             bindings.iter_mut().filter(|it| !it.is_used && !named.contains(&Some(&it.name)))
@@ -171,15 +187,19 @@ impl Args {
             let checked = binding.checkpoint().map_or(Ok(()), Checkpoint::refuse_adapter);
             checked.with_context(|| format!("`{}`", binding.name))?;
         }
+        side::bind(&mut bindings, &self.side, expr)?;
         let like = self.output.template(&bindings)?.map(|(like, _)| like.to_owned());
         ties::stand_in(&mut bindings, &self.selection, self.rest.as_deref(), like.as_deref());
+        bindings.extend(per_tensor::bindings(expr, &bindings));
         Ok(bindings)
     }
 
     fn recipe(&self) -> Recipe<'_> {
         let rest = self.rest.iter().map(|name| ["--rest".into(), name.clone()]);
+        let names = self.names.iter().map(|it| ["--names".into(), it.text().into()]);
+        let options = self.semantics.words(self.running.backend).chain(self.selection.words());
         let options =
-            self.semantics.words(self.running.backend).chain(self.selection.words()).chain(rest);
+            options.chain(rest).chain(self.side.iter().map(side::Request::words)).chain(names);
         Recipe { expression: &self.expr, options: options.flatten().collect() }
     }
 }

@@ -11,12 +11,13 @@ use roundonce_files::Writer;
 const MOST_STARTED: usize = 4096;
 
 pub fn write(writer: &Writer, jobs: &[Job<'_>], workers: Workers, census: &Census) -> Result<()> {
-    // The jobs that one run of a kernel serves are a tuple's results of one shape.
-    let is_tuple = jobs.last().is_some_and(|job| job.result() > 0);
-    let served = |number: usize| {
-        let candidates = if is_tuple { 0..jobs.len() } else { number..number + 1 };
-        candidates.filter(move |&other| jobs[other].shape == jobs[number].shape)
+    // The results of a tuple follow one another, and one run of its kernel serves those of one shape.
+    let tuple = |number: usize| {
+        let later = jobs[number + 1..].iter().take_while(|job| job.result() > 0).count();
+        number - jobs[number].result()..number + 1 + later
     };
+    let served =
+        |number: usize| tuple(number).filter(move |&other| jobs[other].shape == jobs[number].shape);
     let leaders = Vec::from_iter((0..jobs.len()).filter(|&it| served(it).next() == Some(it)));
     let run = |leaders: &[usize], started: &[Started<'_>]| {
         let passes =
@@ -33,21 +34,23 @@ pub fn write(writer: &Writer, jobs: &[Job<'_>], workers: Workers, census: &Censu
             Ok(())
         })
     };
-    if is_tuple {
-        let mut started = [jobs[0].start(workers)?];
-        return leaders.iter().try_for_each(|&leader| {
+    // Any other job is started alone, so that only its own partial results are in memory.
+    let is_light = |number: usize| jobs[number].is_elementwise() && tuple(number).len() == 1;
+    for alike in leaders.chunk_by(|&a, &b| is_light(a) && is_light(b) || tuple(a) == tuple(b)) {
+        if is_light(alike[0]) {
+            for batch in alike.chunks(MOST_STARTED) {
+                interrupt::check()?;
+                run(
+                    batch,
+                    &batch.iter().map(|&it| jobs[it].start(workers)).collect::<Result<Vec<_>>>()?,
+                )?;
+            }
+            continue;
+        }
+        let mut started = [jobs[alike[0]].start(workers)?];
+        for &leader in alike {
             started[0].choose(&jobs[leader]);
-            run(&[leader], &started)
-        });
-    }
-    // Any other is started alone, so that only its own partial results are in memory.
-    for alike in leaders.chunk_by(|&a, &b| jobs[a].is_elementwise() && jobs[b].is_elementwise()) {
-        for batch in alike.chunks(MOST_STARTED) {
-            interrupt::check()?;
-            run(
-                batch,
-                &batch.iter().map(|&it| jobs[it].start(workers)).collect::<Result<Vec<_>>>()?,
-            )?;
+            run(&[leader], &started)?;
         }
     }
     Ok(())

@@ -127,3 +127,32 @@ fn bad_input_leaves_the_old_output() {
     assert_eq!(folder.read("out.npy"), b"old");
     assert_eq!(folder.names().len(), 4);
 }
+
+#[test]
+fn complex_numbers_are_read_computed_written_and_compared() {
+    let folder = Folder::new();
+    let by_column = [1.0_f32, 2.0, 5.0, 6.0, 3.0, -4.0, 7.0, 0.0].map(f32::to_be_bytes).concat();
+    folder.put("z.npy", npy(">c8", "True", "(2, 2)", &by_column));
+    folder.eval("z*k", "z=z.npy k=2j -o w.npy").ok();
+    let expected = f32s([-4.0, 2.0, 8.0, 6.0, -12.0, 10.0, 0.0, 14.0]);
+    folder.assert_npy("w.npy", "<c8", "(2, 2)", &expected);
+    assert_eq!(folder.eval("sum(z), z[0, 1]", "z=z.npy").ok(), "16.0+4.0j\n3.0-4.0j\n");
+
+    folder.eval("w/2j", "w=w.npy -o z.safetensors").ok();
+    folder.eval("conj(z)", "z=z.safetensors -o conj.safetensors").ok();
+    folder.eval("conj(z)", "z=z.npy -o conj.npy").ok();
+    folder.run(&["diff", "conj.safetensors", "conj.npy"]).ok();
+    assert_eq!(folder.run(&["diff", "w.npy", "z.npy"]).status, Some(1));
+    folder.eval("complex128(z)", "z=z.npy -o wide.safetensors").refused(&["complex128", ".npy"]);
+}
+
+#[test]
+fn fp8_without_scales_is_a_narrow_float() {
+    let folder = Folder::new();
+    folder.put_tensors("wide", &[("w", Dtype::F32, &[3], &f32s([1.0, -0.3, 1e6]))]);
+    folder.eval("float8_e4m3fn(a)", "a=wide -o q.safetensors").refused(&["1 NaN"]);
+    folder.eval("float8_e4m3fn(a, saturate=True)", "a=wide -o q.safetensors").ok();
+    folder.assert_tensors("q.safetensors", &[("w", Dtype::F8_E4M3, &[3], &[0x38, 0xaa, 0x7e])]);
+    assert_eq!(folder.eval("q*s", "q=q.safetensors s=2").ok(), "w  f32 [3]  2.0, -0.625, 896.0\n");
+    folder.eval("q", "q=q.safetensors:w -o q.npy").refused(&["float8_e4m3fn", ".safetensors"]);
+}

@@ -49,7 +49,7 @@ fn floats_of_each_type_are_computed_and_the_rest_is_kept() {
     let kept: [Tensor; 3] = [
         ("empty", Dtype::F32, &[0, 2], &[]),
         ("steps", Dtype::I16, &[1], &[7, 0]),
-        ("fp8", Dtype::F8_E4M3, &[2], &[1, 2]),
+        ("fp8", Dtype::F8_E8M0, &[2], &[1, 2]),
     ];
     let (one, two) = (f32s([1.0]), f32s([2.0]));
     let before: [Tensor; 2] =
@@ -59,11 +59,11 @@ fn floats_of_each_type_are_computed_and_the_rest_is_kept() {
     folder.put_tensors("m.safetensors", &[&kept[..], &before].concat());
 
     let printed = folder.eval("a + b", "a=m.safetensors b=m.safetensors").ok();
-    for line in ["half  f16 [1]  2.0", "steps  i16 [1]  7", "fp8  F8_E4M3 [2]", "empty  f32 [0, 2]"]
+    for line in ["half  f16 [1]  2.0", "steps  i16 [1]  7", "fp8  F8_E8M0 [2]", "empty  f32 [0, 2]"]
     {
         assert!(printed.lines().any(|it| it == line), "{printed}");
     }
-    folder.eval("a + a", "a=m.safetensors:fp8").refused(&["F8_E4M3"]);
+    folder.eval("a + a", "a=m.safetensors:fp8").refused(&["F8_E8M0"]);
     folder.eval("a + a", "a=m.safetensors -o x.npy").refused(&["checkpoint", "PATH:NAME"]);
 
     let outcome = folder.eval("a + b", "a=m.safetensors b=m.safetensors -o m.safetensors");

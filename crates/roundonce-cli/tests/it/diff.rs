@@ -147,7 +147,7 @@ tensor  differ  of  max abs  max ulp   rel L2  NaN A/B  first
 cast         0   4        0        0        0      0/0  (f32 against bf16)
 h.2          1   4  1.19e-7        1  5.96e-8      0/0  [1, 0] 1.0000001 against 1.0
 h.10         1   4  5.00e-1  4194304  2.50e-1      0/0  [0, 1] 1.5 against 1.0
-q            1   2        -        -        -        -  [1] 2 against 3  (bytes of F8_E5M2)
+q            1   2        -        -        -        -  [1] 2 against 3  (bytes of float8_e5m2)
 w       u8 [1] against i8 [], not compared
 x       only in a
 y       only in b

@@ -15,7 +15,7 @@ fn each_recipe_runs_on_the_samples() {
     let manual = fs::read_to_string(format!("{root}/docs/recipes.md")).unwrap();
     let commands =
         Vec::from_iter(manual.lines().filter_map(|it| it.strip_prefix("    roundonce ")));
-    assert_eq!(commands.len(), 7);
+    assert_eq!(commands.len(), 13);
     for command in commands {
         // Every other piece is in quotes.
         let words = command.split('\'').enumerate().flat_map(|(index, piece)| match index % 2 {
@@ -31,6 +31,9 @@ fn each_recipe_runs_on_the_samples() {
     }
     assert_eq!(
         folder.names(),
-        ["average", "base", "between", "both", "folded", "lora", "partly", "small", "tuned"]
+        [
+            "average", "base", "between", "both", "dare", "floats", "folded", "fp8", "lora",
+            "partly", "ramp", "slerp", "small", "ties", "tuned"
+        ]
     );
 }

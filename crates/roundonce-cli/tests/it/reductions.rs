@@ -104,7 +104,7 @@ fn a_checkpoint_gives_a_row_a_tensor() {
     let folder = Folder::new();
     let weights = f32s([1.0, -2.0, 4.0, 1.0]);
     let steps: Tensor = ("steps", Dtype::I16, &[2], &[7, 0, 8, 0]);
-    let fp8: Tensor = ("fp8", Dtype::F8_E4M3, &[2], &[1, 2]);
+    let fp8: Tensor = ("fp8", Dtype::F8_E8M0, &[2], &[1, 2]);
     let half: Tensor = ("half", Dtype::F16, &[2], &[0, 0x3c, 0, 0x40]);
     folder.put_tensors("m", &[("w", Dtype::F32, &[2, 2], &weights), half, steps, fp8]);
 

@@ -172,7 +172,9 @@ fn quantised_weights_and_their_scales_are_copied_or_refused() {
         assert_eq!(outcome.stderr.contains("copying 4 tensors unchanged"), options.is_empty());
         folder.assert_tensors("out.safetensors", &tensors(&two));
     }
-    folder.eval("2*a", &format!("{arguments} --only fp8.*")).refused(&["fp8.weight: F8_E4M3"]);
+    folder
+        .eval("2*a", &format!("{arguments} --only fp8.*"))
+        .refused(&["fp8.weight: float8_e4m3fn"]);
     folder
         .eval("2*a", &format!("{arguments} --only gptq.*"))
         .refused(&["gptq.qweight: i32", "gptq.scales"]);

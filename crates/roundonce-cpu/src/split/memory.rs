@@ -7,7 +7,7 @@ use super::shape::Shape;
 use super::{Splitter, Vector};
 use crate::isa::{Access, Base, Isa};
 use crate::machine::{Inst as MachineInst, Parts};
-use roundonce_ir::{Array, DType, LocalId, Op, ParamId, Rounding, Value};
+use roundonce_ir::{Array, DType, Local, LocalId, Op, ParamId, Rounding, Value};
 use std::ops::Range;
 
 /// The integer type as which an element lies in a buffer, or in a local array.
@@ -20,14 +20,18 @@ fn stored_type(is_local: bool, ty: DType) -> DType {
 }
 
 impl<I: Isa> Splitter<'_, '_, I> {
-    /// Gives the local arrays their slots, from `first` on.
+    /// Gives the local arrays their slots, from `first` on, and returns those to clear, which come last.
     pub(super) fn place_locals(&mut self, first: u32) -> Range<u32> {
-        let mut next = first;
-        for local in &self.module.locals {
-            self.locals.push(next);
-            next += local.length * Shape::varying(local.ty).registers(self.slices) as u32;
+        let (module, slices) = (self.module, self.slices);
+        let slots =
+            |local: &Local| local.length * Shape::varying(local.ty).registers(slices) as u32;
+        let start = first + module.scratch.map_or(0, |it| slots(&module.locals[it.index()]));
+        let mut next = start;
+        for (number, local) in module.locals.iter().enumerate() {
+            self.locals.push(if module.clears(number) { next } else { first });
+            next += if module.clears(number) { slots(local) } else { 0 };
         }
-        first..next
+        start..next
     }
 
     pub(super) fn splat(&mut self, ty: DType, bits: u64) -> Vector {

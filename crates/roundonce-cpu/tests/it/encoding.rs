@@ -16,7 +16,7 @@ fn modules() -> Vec<Module> {
     use Op::*;
     let modes = [Rounding::NearestEven, Rounding::TowardZero, Rounding::Up];
     let rounding = [Add, Sub, Mul, Div, Sqrt, Fma, Round].map(|op| modes.map(op));
-    let casts: Vec<_> = DType::ALL.iter().map(|&to| modes.map(|mode| Cast(to, mode))).collect();
+    let casts: Vec<_> = DType::NATIVE.iter().map(|&to| modes.map(|mode| Cast(to, mode))).collect();
     let others = [
         Neg,
         Abs,
@@ -50,7 +50,7 @@ fn modules() -> Vec<Module> {
         builder.finish()
     };
     let programs = (0..12).flat_map(|seed| [random_program(seed), random_memory_program(seed)]);
-    DType::ALL
+    DType::NATIVE
         .iter()
         .copied()
         .map(all_on)

@@ -3,6 +3,7 @@
 mod edit;
 mod scan;
 
+pub use edit::Quantisation;
 pub(crate) use edit::{Edits, FLOATS};
 
 use crate::locate::Library;
@@ -16,7 +17,7 @@ pub(crate) const CONFIG: &str = "config.json";
 /// quantisation.
 const QUANTISER_KEYS: [&[u8]; 3] = [b"quantization_config", b"quantization", b"compression_config"];
 /// The files in which AutoGPTQ, AutoAWQ, ModelOpt and Quanto do so instead.
-const QUANTISER_FILES: [&str; 4] =
+pub(crate) const QUANTISER_FILES: [&str; 4] =
     ["quantize_config.json", "quant_config.json", "hf_quant_config.json", "quanto_qmap.json"];
 
 /// The facts in a model's config that bear on how its tensors are read.
@@ -68,6 +69,11 @@ impl Config {
     /// key out where it was true.
     pub fn ties_embeddings(&self) -> bool {
         self.tie_word_embeddings.unwrap_or(self.library == Some(Library::Transformers))
+    }
+
+    /// Whether it is a config of `transformers`.
+    pub fn is_of_transformers(&self) -> bool {
+        self.library == Some(Library::Transformers)
     }
 
     /// Whether it describes a quantisation.

@@ -47,6 +47,31 @@ pub(super) fn scan(config: &[u8], mut visit: impl FnMut(Scalar<'_>)) {
     }
 }
 
+/// Where the top level's member of this key lies, with the comma that parts it from the others.
+pub(super) fn member(config: &[u8], key: &[u8]) -> Option<Range<usize>> {
+    let (mut depth, mut start, mut separator, mut is_found) = (0, 0, 0, false);
+    while start < config.len() {
+        let (text, rest) = config[start..].split_at(token_len(&config[start..]));
+        match (text, depth) {
+            (b",", 1) if is_found => return Some(separator + 1..start + 1),
+            (b"}", 1) if is_found => {
+                let first = separator + usize::from(config[separator] == b'{');
+                return Some(first..config[..start].trim_ascii_end().len());
+            }
+            (b",", 1) => separator = start,
+            (b"{", 0) => (depth, separator) = (1, start),
+            (b"{" | b"[", _) => depth += 1,
+            (b"}" | b"]", _) => depth -= 1,
+            ([b'"', name @ .., b'"'], 1) => {
+                is_found |= name == key && rest.trim_ascii_start().starts_with(b":")
+            }
+            _ => {}
+        }
+        start += text.len();
+    }
+    None
+}
+
 fn is_punctuation(byte: &u8) -> bool {
     byte.is_ascii_whitespace() || b"{}[],:".contains(byte)
 }

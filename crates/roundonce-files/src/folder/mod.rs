@@ -11,7 +11,7 @@ pub use side_files::SideFiles;
 use crate::config::{self, Edits};
 use crate::locate::INDEX_SUFFIX;
 use crate::writer::{check_names, measure};
-use crate::{Entry, Error, MAX_JSON_HEADER, Metadata, Result};
+use crate::{Entry, Error, MAX_JSON_HEADER, Metadata, Quantisation, Result};
 use roundonce_core::DType;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -28,6 +28,7 @@ pub struct ModelFolder<'a> {
     total_size: u64,
     dtype: Option<DType>,
     untie: bool,
+    quantisation: Quantisation,
 }
 
 impl<'a> ModelFolder<'a> {
@@ -52,12 +53,25 @@ impl<'a> ModelFolder<'a> {
         let target = Target::new(path, stem, side_files.names().map(PathBuf::from).collect())?;
         target.replaced_files()?;
         let dtype = dominant_float(entries);
-        Ok(Self { target, shards, side_files, total_size, dtype, untie: false })
+        Ok(Self {
+            target,
+            shards,
+            side_files,
+            total_size,
+            dtype,
+            untie: false,
+            quantisation: Quantisation::Unchanged,
+        })
     }
 
     /// Has the config say that the head is not the embedding, so that loaders read both.
     pub fn untie_embeddings(&mut self) {
         self.untie = true;
+    }
+
+    /// Has the config say this about codes among the weights.
+    pub fn describe_quantisation(&mut self, quantisation: Quantisation) {
+        self.quantisation = quantisation;
     }
 
     /// The folder, as it was named.
@@ -84,7 +98,15 @@ impl<'a> ModelFolder<'a> {
     pub(crate) fn stage(&self) -> Result<StagedFolder> {
         let staged = StagedFolder::new(WorkFolder::new(self.target.clone())?);
         let weights = &self.index().unwrap_or_else(|| self.shards[0].0.clone());
-        self.side_files.copy(&staged, &Edits { dtype: self.dtype, weights, untie: self.untie })?;
+        self.side_files.copy(
+            &staged,
+            &Edits {
+                dtype: self.dtype,
+                weights,
+                untie: self.untie,
+                quantisation: &self.quantisation,
+            },
+        )?;
         if let Some(name) = self.index() {
             staged.add_file(name.as_ref(), &self.index_text()?)?;
         }
@@ -133,7 +155,7 @@ fn dominant_float(entries: &[Entry]) -> Option<DType> {
         let typed = entries.iter().filter(|entry| entry.element.dtype() == Some(dtype));
         typed.map(|entry| entry.bytes).sum::<u64>() / dtype.size() as u64
     };
-    let counts = config::FLOATS.iter().map(|&(dtype, _)| (elements(dtype), dtype));
+    let counts = config::FLOATS.iter().map(|&dtype| (elements(dtype), dtype));
     counts.filter(|&(count, _)| count > 0).max_by_key(|&(count, _)| count).map(|(_, dtype)| dtype)
 }
 

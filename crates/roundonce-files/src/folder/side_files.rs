@@ -5,7 +5,7 @@ use crate::atomic::folder_of;
 use crate::config::{self, CONFIG, Edits};
 use crate::locate::{FILE_SUFFIX, INDEX_SUFFIX, Library};
 use crate::source::Source;
-use crate::{Checkpoint, Error, Result, adapter};
+use crate::{Checkpoint, Error, Quantisation, Result, adapter};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -128,7 +128,9 @@ impl SideFiles {
             let source = Source::open(&self.folder.join(name))?;
             if name == Path::new(CONFIG) {
                 into.add_file(name, &edits.apply(&config::text(&source)?))?;
-            } else {
+            } else if matches!(edits.quantisation, Quantisation::Unchanged)
+                || !config::QUANTISER_FILES.iter().any(|it| name == Path::new(it))
+            {
                 into.add_copy(name, &source)?;
             }
         }

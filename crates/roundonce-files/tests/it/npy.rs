@@ -4,12 +4,16 @@ use roundonce_core::DType;
 #[test]
 fn every_type_reads_in_either_byte_order() {
     let folder = Folder::new();
-    let codes = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "V2", "f4", "f8"];
-    assert_eq!(codes.len(), DType::ALL.len());
-    for (code, &dtype) in codes.iter().zip(DType::ALL) {
+    let codes =
+        ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "V2", "f4", "f8", "c8", "c16"];
+    let types = Vec::from_iter(DType::ALL.iter().copied().filter(|it| !it.is_float8()));
+    assert_eq!(codes.len(), types.len());
+    for (code, dtype) in codes.iter().zip(types) {
         let little: Vec<u8> = (0..2 * dtype.size() as u8).collect();
-        let big: Vec<u8> =
-            little.chunks(dtype.size()).flat_map(|it| it.iter().rev().copied()).collect();
+        let big: Vec<u8> = little
+            .chunks(dtype.size() >> u8::from(dtype.is_complex()))
+            .flat_map(|it| it.iter().rev().copied())
+            .collect();
         for (order, data) in [('<', &little), ('|', &little), ('>', &big)] {
             let array =
                 array(folder.put("x.npy", npy(&format!("'{order}{code}'"), false, "(2,)", data)));
@@ -51,7 +55,7 @@ fn other_types_are_refused_by_name() {
         ("[('x', '<f4'), ('y', '<i4')]", "records"),
         ("'<U3'", "strings"),
         ("'|S3'", "strings"),
-        ("'<c8'", "complex"),
+        ("'<c32'", "complex"),
         ("'<M8[s]'", "dates"),
         ("'<f16'", "<f16"),
     ] {

@@ -35,7 +35,7 @@ fn the_safetensors_crate_loads_what_is_written_and_finds_it_aligned() {
     let metadata = Metadata::from([("note".into(), odd_name.into())]);
     let writer = Writer::safetensors(&folder.path("out"), &entries, &metadata).unwrap();
     writer.write(3, &Block::whole(&[]), &[8; 8]).unwrap();
-    writer.write(0, &Block::whole(&[3]), &[1, 2, 3]).unwrap();
+    writer.write(0, &Block::whole(&[1, 3]), &[1, 2, 3]).unwrap();
     writer.write(1, &Block::whole(&[1]), &[4, 4]).unwrap();
     writer.commit().unwrap();
 

@@ -91,6 +91,22 @@ impl Builder {
         LocalId(locals.len() as u32 - 1)
     }
 
+    /// The [scratch array](Module::scratch), which grows to at least this length. All its users share it.
+    pub fn scratch(&self, wanted: Local) -> LocalId {
+        let known = self.module.borrow().scratch;
+        let id = known.unwrap_or_else(|| self.local(wanted));
+        let module = &mut *self.module.borrow_mut();
+        let local = &mut module.locals[id.index()];
+        assert_eq!(local.ty, wanted.ty);
+        (local.length, module.scratch) = (local.length.max(wanted.length), Some(id));
+        id
+    }
+
+    /// A name that no function has yet.
+    pub(crate) fn new_name(&self, stem: &str) -> String {
+        format!("{stem}.{}", self.module.borrow().functions.len())
+    }
+
     /// Declares an array that a group shares.
     pub fn shared(&self, array: Local) -> SharedId {
         let shared = &mut self.module.borrow_mut().shared;

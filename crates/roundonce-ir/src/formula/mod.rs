@@ -1,6 +1,7 @@
 //! Computations that round once, but are no single [`Op`]. Each records itself as several.
 
 mod decimals;
+mod float8;
 mod narrowing;
 mod whole_power;
 
@@ -23,6 +24,10 @@ pub enum Formula {
     LogAddExp,
     /// The multiple of 10 to minus this power that is nearest, with ties to even.
     Decimals(i8),
+    /// The f32 that a `u8` is the code of, in this FP8 type.
+    FromFloat8(DType),
+    /// The code in this FP8 type, as a `u8`, and whether the largest number stands for any beyond it.
+    ToFloat8(DType, Rounding, bool),
 }
 
 impl Formula {
@@ -44,8 +49,15 @@ impl Formula {
                 })
             }
             Self::Decimals(decimals) => decimals::round(to, widened(args[0]), decimals),
+            Self::FromFloat8(from) => float8::decoded(from, args[0]),
+            Self::ToFloat8(to, mode, saturates) => float8::encoded(to, mode, saturates, args[0]),
         }
         .value
+    }
+
+    /// Whether it only changes how a number is stored, in a few instructions.
+    pub fn is_conversion(self) -> bool {
+        matches!(self, Self::FromFloat8(_) | Self::ToFloat8(..))
     }
 
     /// The most decimals, and the most places before the point: f64 holds each such power of ten.

@@ -7,8 +7,8 @@ pub(super) fn rebuild(module: &Module, builder: Builder) -> Module {
     for &param in &module.params {
         builder.param(param);
     }
-    for &local in &module.locals {
-        builder.local(local);
+    for (number, &local) in module.locals.iter().enumerate() {
+        _ = if module.clears(number) { builder.local(local) } else { builder.scratch(local) };
     }
     for &array in &module.shared {
         builder.shared(array);

@@ -97,10 +97,10 @@ impl Op {
             match form {
                 Form::Plain(op) => all.push(op),
                 Form::Rounded(make) => all.extend(Rounding::ALL.map(make)),
-                Form::Typed(make) => all.extend(DType::ALL.iter().map(|&ty| make(ty))),
-                Form::TypedRounded(make) => {
-                    all.extend(DType::ALL.iter().flat_map(|&ty| Rounding::ALL.map(|m| make(ty, m))))
-                }
+                Form::Typed(make) => all.extend(DType::NATIVE.iter().map(|&ty| make(ty))),
+                Form::TypedRounded(make) => all.extend(
+                    DType::NATIVE.iter().flat_map(|&ty| Rounding::ALL.map(|m| make(ty, m))),
+                ),
             }
         }
         all

@@ -74,6 +74,11 @@ impl<'a> Parser<'a> {
             let role = ROLES.iter().find(|(word, _)| self.lexer.accept(word));
             if let Some(&(_, role)) = role {
                 self.param(role)?;
+            } else if self.module.scratch.is_none() && self.lexer.accept("scratch") {
+                let number = self.module.locals.len();
+                let local = self.sized("local", number, Site::Local)?;
+                self.module.locals.push(local);
+                self.module.scratch = Some(LocalId(number as u32));
             } else if self.lexer.accept("local") {
                 let local = self.sized("local", self.module.locals.len(), Site::Local)?;
                 self.module.locals.push(local);

@@ -14,7 +14,8 @@ impl Display for Module {
             writeln!(f, "{role} @p{index}: {}", param.ty)?;
         }
         for (index, local) in self.locals.iter().enumerate() {
-            writeln!(f, "local @l{index}: {} [{}]", local.ty, local.length)?;
+            let word = if self.clears(index) { "local" } else { "scratch" };
+            writeln!(f, "{word} @l{index}: {} [{}]", local.ty, local.length)?;
         }
         for (index, array) in self.shared.iter().enumerate() {
             writeln!(f, "shared @s{index}: {} [{}]", array.ty, array.length)?;

@@ -113,7 +113,7 @@ fn constants_have_their_bits() {
 
 #[test]
 fn constants_read_back() {
-    for &ty in DType::ALL {
+    for &ty in DType::NATIVE {
         let bits = ty.bits().min(12);
         for pattern in (0..1u64 << bits).flat_map(|n| [n, n << (ty.bits() - bits)]) {
             assert_eq!(parse_literal(ty, &Literal(ty, pattern).to_string()), Some(pattern), "{ty}");

@@ -69,7 +69,8 @@ impl Body<'_> {
     }
 
     pub(super) fn clear_locals(&mut self) {
-        for (number, local) in self.module.locals.iter().enumerate() {
+        let module = self.module;
+        for (number, local) in module.locals.iter().enumerate().filter(|it| module.clears(it.0)) {
             let range = [0, local.length.into()].map(|bound| Type::I32.constant(bound));
             self.count(range.each_ref(), 1, Hint::None, |this, index| {
                 let (row, address) = this.row(Array::Local(LocalId(number as u32)), index);

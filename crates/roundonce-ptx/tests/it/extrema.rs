@@ -65,7 +65,8 @@ fn the_machine_code_has_no_integer_minimum_or_maximum() {
     for (written_for, chip, widths) in [(70, 90, 8..=64), (90, 100, 32..=32)] {
         let written_for = Chip::new(written_for).unwrap();
         let mut texts = BTreeSet::new();
-        for &ty in DType::ALL.iter().filter(|ty| ty.is_integer() && widths.contains(&ty.bits())) {
+        for &ty in DType::NATIVE.iter().filter(|ty| ty.is_integer() && widths.contains(&ty.bits()))
+        {
             // Only 32 bits have the faulty instruction, so the other widths get one kind of negation.
             let forms = if ty.bits() == 32 { usize::MAX } else { EXTREMA.len() };
             for module in chains(ty).take(forms) {

@@ -29,13 +29,7 @@ impl DataType {
 
 impl From<DType> for DataType {
     fn from(dtype: DType) -> Self {
-        let code = match dtype {
-            DType::Bool => 6,
-            DType::Bf16 => 4,
-            _ if dtype.is_float() => 2,
-            _ => u8::from(dtype.is_unsigned()),
-        };
-        Self { code, bits: 8 * dtype.size() as u8, lanes: 1 }
+        Self { code: dtype.elsewhere().dlpack, bits: (8 * dtype.size()) as u8, lanes: 1 }
     }
 }
 

@@ -34,7 +34,7 @@ impl RawView {
             None => Layout::c_order(dtype, shape)?,
         };
         let mut offsets = layout.strides.iter().map(|it| it.unsigned_abs()).chain([first.addr()]);
-        if place != Place::Host && offsets.any(|offset| offset % dtype.size() != 0) {
+        if place != Place::Host && offsets.any(|offset| offset % dtype.part().size() != 0) {
             let message = format!("an array of {dtype} on the GPU is not aligned to its elements");
             return Err(Error::new(ErrorKind::Value, message));
         }
@@ -111,6 +111,12 @@ impl RawView {
     pub(crate) fn with_layout(&self, offset: isize, shape: &[usize], strides: &[isize]) -> Self {
         let layout = Layout::within(self.dtype(), shape, strides);
         Self { first: self.first.wrapping_offset(offset), layout, place: self.place }
+    }
+
+    /// One of the equal parts of each element, as this type.
+    pub(crate) fn part(&self, number: usize, dtype: DType) -> Self {
+        let layout = Layout::within(dtype, self.shape(), self.strides());
+        Self { first: self.first.wrapping_add(number * dtype.size()), layout, place: self.place }
     }
 
     /// The same elements, repeated along each axis on which it has only one.

@@ -1,6 +1,7 @@
 //! The one way to make a graph.
 
-use super::functions::{self, Function, Keyword, Rule};
+use super::functions::{self, Function, Rule};
+use super::keywords::Keyword;
 use super::names::normalised;
 use super::terms::{Argument, Call, Graph, Term, TermId};
 use crate::error::{Span, shortened};

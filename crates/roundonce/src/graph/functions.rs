@@ -1,5 +1,6 @@
 //! The table of functions. The parser, the builder and Python's functions all come from it.
 
+use super::keywords::Keyword;
 use crate::error::shortened;
 use crate::{DType, Error, ErrorKind, Result};
 use roundonce_core::Rounding::{Down, NearestAway, NearestEven, TowardZero, Up};
@@ -17,84 +18,6 @@ pub struct Function {
     summary: &'static str,
 }
 
-/// An argument that says how a function works, and is not computed with.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Keyword {
-    /// The rounding mode.
-    Rounding,
-    /// The type of the result.
-    DType,
-    /// The axis or the axes to work along.
-    Axis,
-    /// Whether a reduced axis stays, with a length of 1.
-    KeepDims,
-    /// The order that `transpose` puts the axes in.
-    Axes,
-    /// The shape that `reshape` gives.
-    Shape,
-    /// How far `roll` moves the elements.
-    Shift,
-    /// How many times `diff` is taken.
-    Times,
-    /// What stands between the brackets of a subscript.
-    Index,
-    /// Which elements a reduction takes. Its value is kept as the call's last operand.
-    Where,
-    /// How much less than the count of elements a variance is divided by.
-    Ddof,
-    /// The length of a moving window.
-    Window,
-    /// How many groups there are.
-    Count,
-    /// The decimal places to round to.
-    Decimals,
-    /// What joins each sum of a product before it is rounded. Its value is kept as the call's last operand.
-    Add,
-    /// The letters that name the axes of an `einsum`.
-    Subscripts,
-    /// How far a convolution's filter moves from one result to the next.
-    Stride,
-    /// How many zeros surround a convolution's input.
-    Padding,
-    /// How far apart the elements lie that a convolution's filter meets.
-    Dilation,
-    /// How many independent parts a convolution's channels fall into.
-    Groups,
-}
-
-impl Keyword {
-    /// Its name in a call.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Rounding => "rounding",
-            Self::DType => "dtype",
-            Self::Axis => "axis",
-            Self::KeepDims => "keepdims",
-            Self::Axes => "axes",
-            Self::Shape => "shape",
-            Self::Shift => "shift",
-            Self::Times => "n",
-            Self::Index => "index",
-            Self::Where => "where",
-            Self::Ddof => "ddof",
-            Self::Window => "window",
-            Self::Count => "count",
-            Self::Decimals => "decimals",
-            Self::Add => "add",
-            Self::Subscripts => "subscripts",
-            Self::Stride => "stride",
-            Self::Padding => "padding",
-            Self::Dilation => "dilation",
-            Self::Groups => "groups",
-        }
-    }
-
-    /// Whether its value is computed with. A function has at most one such keyword.
-    pub fn is_operand(self) -> bool {
-        matches!(self, Self::Where | Self::Add)
-    }
-}
-
 /// How a function promotes its operands, and what it computes.
 #[derive(Clone, Copy)]
 pub(crate) enum Rule {
@@ -109,8 +32,11 @@ pub(crate) enum Rule {
     Power,
     /// Several operations on floats that round once. `Decimals` takes its count from a keyword.
     Rounded(Formula),
+    /// A whole formula, which is its operand, rounded once.
+    Exact,
     Clip,
     Sign,
+    Complex(Parts),
     Random(Distribution),
     Where,
     Cast(DType),
@@ -120,6 +46,16 @@ pub(crate) enum Rule {
     Sweep(Reducer, Sets),
     Rearrange(Rearranger),
     Contract(Contractor),
+}
+
+/// The functions that join or take the parts of complex numbers.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Parts {
+    Join,
+    Real,
+    Imaginary,
+    Conjugate,
+    Angle,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -166,6 +102,8 @@ pub(crate) enum Reducer {
     Deviation,
     Norm,
     LogSumExp,
+    Quantile,
+    Median,
     Extreme(Op),
     Position(Op),
     Logical(Op),
@@ -272,6 +210,18 @@ macro_rules! table {
             "fma(a, b, c) or a*b + c, as the option of fusion says."),
         row(&["lerp"], "a b t", Rounded(Formula::Lerp),
             "The exact a + t*(b - a), rounded once."),
+        row(&["exact"], "formula", Exact,
+            "The formula's value as in mathematics, rounded once."),
+        row(&["complex"], "real imag", Complex(Parts::Join),
+            "The complex number of these parts."),
+        row(&["real"], "z", Complex(Parts::Real),
+            "The real part."),
+        row(&["imag"], "z", Complex(Parts::Imaginary),
+            "The imaginary part."),
+        row(&["conj", "conjugate"], "z", Complex(Parts::Conjugate),
+            "z with the other sign of its imaginary part."),
+        row(&["angle"], "z", Complex(Parts::Angle),
+            "The argument of a complex number, from -pi to pi."),
         row(&["xlogy"], "x y", Rounded(Formula::XLogY),
             "x*log(y), rounded once. It is 0 where x is, unless y is a NaN."),
         row(&["logaddexp"], "a b", Rounded(Formula::LogAddExp),
@@ -382,6 +332,14 @@ macro_rules! table {
             "The square root of the exact sum of the squares, rounded once."),
         row(&["logsumexp"], "x", Reduce(Reducer::LogSumExp),
             "log(sum(exp(x - m))) + m, where m is the greatest element if that is finite."),
+        row(&["quantile"], "x", Reduce(Reducer::Quantile),
+            "The value below which the share q of the elements lie, rounded once."),
+        row(&["median"], "x", Reduce(Reducer::Median),
+            "The middle element, or the exact mean of the middle two, rounded once."),
+        skipping(row(&["nanquantile"], "x", Reduce(Reducer::Quantile),
+            "The quantile of the elements that are not NaN.")),
+        skipping(row(&["nanmedian"], "x", Reduce(Reducer::Median),
+            "The median of the elements that are not NaN.")),
         skipping(row(&["nansum"], "x", Reduce(Reducer::Sum),
             "The sum of the elements that are not NaN.")),
         skipping(row(&["nanmean"], "x", Reduce(Reducer::Mean),
@@ -441,6 +399,10 @@ macro_rules! table {
         cast(&["bf16", "bfloat16"], DType::Bf16),
         cast(&["f32", "float32"], DType::F32),
         cast(&["f64", "float64"], DType::F64),
+        cast(&["float8_e4m3fn"], DType::F8E4M3),
+        cast(&["float8_e5m2"], DType::F8E5M2),
+        cast(&["complex64"], DType::C64),
+        cast(&["complex128"], DType::C128),
         $(math(Math::$variant, row(
             &[stringify!($name)], stringify!($($arg)*), of_floats(Op::Math(Math::$variant)), $summary,
         )),)*
@@ -460,6 +422,8 @@ const ABSENT: &[(&str, &str)] = &[
     ("mix", "write `lerp`"),
     ("rand randn random", "write `random_uniform(seed, index)` or `random_normal(seed, index)`"),
     ("ln", "write `log`"),
+    ("percentile", "write `quantile(x, q)`, where `q` is from 0 to 1"),
+    ("fp8 f8 float8 e4m3 e5m2", "write `float8_e4m3fn` or `float8_e5m2`"),
     ("concat cat hstack vstack stack", "write `concatenate((a, b), axis)`"),
     ("ravel flatten", "write `reshape(x, -1)`"),
     ("flip", "write `x[::-1]`"),
@@ -575,7 +539,10 @@ impl Function {
         match self.rule {
             Elementwise(op, ..) if op.arithmetic_rounding().is_some() => (&[Rounding], 0, 0),
             Elementwise(Op::Round(NearestEven), Unchanged, _) => (&[Decimals], 1, 0),
+            Cast(to) if to.is_float8() => (&[Rounding, Saturate], 0, 0),
             Cast(_) => (&[Rounding], 0, 0),
+            Exact => (&[DType], 0, 0),
+            Reduce(Quantile) => (&[Share, Axis, KeepDims, Method, Keyword::Where], 2, 1),
             Bitcast => (&[DType], 1, 1),
             Random(Distribution::Uniform | Distribution::Normal) => (&[DType], 1, 0),
             Reduce(Sum | Mean | Dot | Prod | Norm) => {
@@ -607,6 +574,9 @@ impl Function {
             match name {
                 "rounding" => error.with_help("add, sub, mul, div, sqrt, fma and casts do"),
                 "bias" if self.contracts() => error.with_help("write `add`"),
+                "saturate" => {
+                    error.with_help("the casts to FP8 do, and one to an integer always saturates")
+                }
                 "dim" => error.with_help("write `axis`, which may be a name"),
                 _ => error.suggesting(name, known.map(Keyword::name)),
             }

@@ -1,6 +1,6 @@
-//! The forms that each keyword's value may have.
+//! The keywords, and the forms that the value of each may have.
 
-use super::functions::{Keyword, Rearranger, Reducer, Rule, dtype_named};
+use super::functions::{Rearranger, Reducer, Rule, dtype_named};
 use super::terms::{Argument, Call};
 use crate::{DType, Error, ErrorKind, Number, Result};
 use roundonce_core::Rounding;
@@ -8,7 +8,112 @@ use roundonce_core::Rounding;
 /// As many as an array can have. A subscript may drop that many, and add as many more.
 const MAX_AXES: usize = 64;
 
+/// An argument that says how a function works, and is not computed with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Keyword {
+    /// The rounding mode.
+    Rounding,
+    /// The type of the result.
+    DType,
+    /// The axis or the axes to work along.
+    Axis,
+    /// Whether a reduced axis stays, with a length of 1.
+    KeepDims,
+    /// The order that `transpose` puts the axes in.
+    Axes,
+    /// The shape that `reshape` gives.
+    Shape,
+    /// How far `roll` moves the elements.
+    Shift,
+    /// How many times `diff` is taken.
+    Times,
+    /// What stands between the brackets of a subscript.
+    Index,
+    /// Which elements a reduction takes. Its value is kept as the call's last operand.
+    Where,
+    /// How much less than the count of elements a variance is divided by.
+    Ddof,
+    /// The length of a moving window.
+    Window,
+    /// How many groups there are.
+    Count,
+    /// The decimal places to round to.
+    Decimals,
+    /// What joins each sum of a product before it is rounded. Its value is kept as the call's last operand.
+    Add,
+    /// The letters that name the axes of an `einsum`.
+    Subscripts,
+    /// How far a convolution's filter moves from one result to the next.
+    Stride,
+    /// How many zeros surround a convolution's input.
+    Padding,
+    /// How far apart the elements lie that a convolution's filter meets.
+    Dilation,
+    /// How many independent parts a convolution's channels fall into.
+    Groups,
+    /// The share of the elements that lie below a quantile.
+    Share,
+    /// What a quantile is between two elements.
+    Method,
+    /// Whether a cast to FP8 gives the largest number for any beyond it.
+    Saturate,
+}
+
+/// What a quantile is where it falls between two elements, by NumPy's names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Method {
+    Linear,
+    Lower,
+    Higher,
+    Nearest,
+    Midpoint,
+}
+
+impl Method {
+    const NAMES: [&str; 5] = ["linear", "lower", "higher", "nearest", "midpoint"];
+
+    pub(crate) fn named(name: &str) -> Result<Self> {
+        let all = [Self::Linear, Self::Lower, Self::Higher, Self::Nearest, Self::Midpoint];
+        let found = all.into_iter().find(|&it| Self::NAMES[it as usize] == name);
+        found.ok_or_else(|| Error::unknown_choice("method", name, &Self::NAMES))
+    }
+}
+
 impl Keyword {
+    /// Its name in a call.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rounding => "rounding",
+            Self::DType => "dtype",
+            Self::Axis => "axis",
+            Self::KeepDims => "keepdims",
+            Self::Axes => "axes",
+            Self::Shape => "shape",
+            Self::Shift => "shift",
+            Self::Times => "n",
+            Self::Index => "index",
+            Self::Where => "where",
+            Self::Ddof => "ddof",
+            Self::Window => "window",
+            Self::Count => "count",
+            Self::Decimals => "decimals",
+            Self::Add => "add",
+            Self::Subscripts => "subscripts",
+            Self::Stride => "stride",
+            Self::Padding => "padding",
+            Self::Dilation => "dilation",
+            Self::Groups => "groups",
+            Self::Share => "q",
+            Self::Method => "method",
+            Self::Saturate => "saturate",
+        }
+    }
+
+    /// Whether its value is computed with. A function has at most one such keyword.
+    pub fn is_operand(self) -> bool {
+        matches!(self, Self::Where | Self::Add)
+    }
+
     /// Refuses a value of another form. `is_positional` says that it came without the keyword.
     pub(super) fn check(self, value: &Argument, call: &Call, is_positional: bool) -> Result<()> {
         let expected = match (self, value) {
@@ -22,8 +127,10 @@ impl Keyword {
                 let unknown = || Error::unknown_choice("type", name, &names);
                 return dtype_named(name).map(drop).ok_or_else(unknown);
             }
+            (Self::Method, Argument::Text(name)) => return Method::named(name).map(drop),
             (Self::DType, Argument::DType(_))
-            | (Self::KeepDims, Argument::Number(Number::Bool(_)))
+            | (Self::Share, Argument::Term(_) | Argument::Number(_))
+            | (Self::KeepDims | Self::Saturate, Argument::Number(Number::Bool(_)))
             | (Self::Axis, Argument::None) => return Ok(()),
             (Self::Axis, _) if is_axes(value, call.rule()) => return Ok(()),
             (Self::Axes, Argument::None) | (Self::Times, Argument::Number(Number::Int(0..))) => {
@@ -65,9 +172,10 @@ impl Keyword {
                 _,
             ) => "a whole number or a tuple of those",
             (Self::Times | Self::Ddof, _) => "a count that is written out",
-            (Self::Rounding | Self::Subscripts, _) => "a string",
+            (Self::Rounding | Self::Subscripts | Self::Method, _) => "a string",
+            (Self::Share, _) => "one number from 0 to 1",
             (Self::DType, _) => "a type",
-            (Self::KeepDims, _) => "`True` or `False`",
+            (Self::KeepDims | Self::Saturate, _) => "`True` or `False`",
             (Self::Axis, _) => "an axis, as a whole number or a name in quotes",
         };
         let (written, name) = (call.written, self.name());
@@ -96,7 +204,9 @@ impl Keyword {
             Self::Add => "bias",
             Self::Subscripts => "\"ij,jk->ik\"",
             Self::Stride | Self::Padding | Self::Dilation | Self::Groups => "2",
-            Self::KeepDims => "True",
+            Self::KeepDims | Self::Saturate => "True",
+            Self::Share => "0.9",
+            Self::Method => "\"lower\"",
         }
     }
 }

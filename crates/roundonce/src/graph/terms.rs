@@ -1,6 +1,7 @@
 //! The terms of a graph.
 
-use super::functions::{Function, Keyword, Rule, dtype_named};
+use super::functions::{Function, Rule, dtype_named};
+use super::keywords::Keyword;
 use crate::error::Span;
 use crate::{DType, Number};
 use roundonce_core::Rounding;
@@ -103,15 +104,7 @@ impl Graph {
         for (id, term) in self.terms.iter().enumerate().rev() {
             let (Term::Call(call), own) = (term, uses[id]) else { continue };
             call.operands().for_each(|operand| uses[operand] |= own);
-            for item in call.keywords().flat_map(|it| it.1.items()) {
-                let parts =
-                    if let Argument::Slice(parts) = item { &parts[..] } else { item.items() };
-                for part in parts {
-                    if let Argument::Term(term) = part {
-                        uses[*term] |= AS_COUNT;
-                    }
-                }
-            }
+            call.keyword_terms().for_each(|term| uses[term] |= AS_COUNT);
         }
         self.terms.iter().zip(uses).filter_map(|(term, uses)| match term {
             Term::Variable(name) if uses == AS_COUNT => Some(&**name),
@@ -139,6 +132,14 @@ impl Call {
     /// The keywords that it was given, with a literal in the place of each constant.
     pub fn keywords(&self) -> impl Iterator<Item = (Keyword, &Argument)> {
         self.keywords.iter().map(|(keyword, value, _)| (*keyword, value))
+    }
+
+    /// The terms among the values of its keywords.
+    pub(crate) fn keyword_terms(&self) -> impl Iterator<Item = TermId> {
+        let items = self.keywords().flat_map(|it| it.1.items());
+        let parts = items
+            .flat_map(|it| if let Argument::Slice(parts) = it { &parts[..] } else { it.items() });
+        parts.filter_map(|it| if let Argument::Term(term) = it { Some(*term) } else { None })
     }
 
     /// The value of a keyword, if it was given.

@@ -26,7 +26,8 @@ impl Kernel {
     /// a reduction needs them first, on the kernel's threads. The memory that it takes does not grow
     /// with the size of a [source](crate::blocks::Source), unless that saves very many readings.
     pub fn prepare<'a>(&'a self, args: &[Arg<'a>], elements: usize) -> Result<Call<'a>> {
-        self.check_count(args.len())?;
+        self.check_wholes(args, &[])?;
+        let args = &self.split(args)?;
         let mut schedule = Schedule { limit: elements.max(1), ..self.schedule(args, &[])? };
         let given = Few::from_iter(args.iter().map(Arg::shape));
         let shape = |result| self.result_shape(result, &given, &schedule.extents);
@@ -57,8 +58,7 @@ impl Kernel {
                 .filter_map(|it| if let Arg::Array(view) = it { Some(&view.raw) } else { None });
             return Ok(order.axes(shape, views.map(layout)));
         }
-        self.check_count(args.len())?;
-        let mut schedule = self.schedule(args, &[])?;
+        let mut schedule = self.schedule(&self.split(args)?, &[])?;
         (0..schedule.extents.len()).for_each(|stage| schedule.find_view(stage));
         let inputs =
             self.0.plan.last.inputs.iter().filter_map(|input| schedule.resident(input.source));
@@ -80,7 +80,9 @@ impl Kernel {
         let (stage, [output], [only]) = (&plan.stages[0], outputs, &plan.last.inputs[..]) else {
             return Ok(false);
         };
-        let Some(reduction) = stage.reduction().filter(|it| it.sweep.is_none()) else {
+        let Some(reduction) =
+            stage.reduction().filter(|it| it.sweep.is_none() && !it.fold.is_quantile())
+        else {
             return Ok(false);
         };
         let is_plain = |input: &plan::Input| matches!(&args[input.source], Arg::Array(it) if it.raw.place == Place::Host && !it.raw.overlaps(output));
@@ -143,9 +145,9 @@ impl Kernel {
         let sources = plan.all().flat_map(|stage| &stage.inputs).map(|input| input.source);
         for index in sources.filter(|&source| source < args.len()) {
             (shapes[index], values[index]) = if let Arg::Source(source) = args[index] {
-                self.check_type(index, source.dtype())?;
+                self.check_type(index, source.dtype().part())?;
                 is_crosswise |= source.is_fortran();
-                (source.shape(), Value::Source(source))
+                (source.shape(), Value::Source(source, usize::from(index >= self.0.declared.len())))
             } else {
                 let view = self.array(index, args, outputs)?;
                 places.push(view.place);

@@ -2,6 +2,7 @@
 
 mod accumulate;
 mod call;
+mod parts;
 mod product;
 mod shapes;
 mod stage;
@@ -29,7 +30,12 @@ pub struct Kernel(Arc<Inner>);
 
 struct Inner {
     graph: Arc<Graph>,
+    /// The type of each argument.
+    declared: Vec<ArgType>,
+    /// The name and the type of each of their parts, which is what the plan and the private methods take.
     args: Vec<(String, ArgType)>,
+    /// Whether some argument or result is not its own only part.
+    has_parts: bool,
     plan: Plan,
     /// The code of each stage, and then that of the last. That of a view copies.
     code: Vec<Arc<Compiled>>,
@@ -53,14 +59,21 @@ impl Kernel {
             None => runtime::identity(stage.dtype),
         };
         let code = plan.all().map(compile).collect::<Result<_>>()?;
-        let mut args = Vec::from_iter(args.iter().map(|&(name, ty)| (name.to_owned(), ty)));
-        for &position in &options.storage.swapped {
-            if let Some((_, ArgType::Array(dtype))) = args.get_mut(position) {
-                *dtype = Storage::swapped_type(*dtype);
+        let as_stored = |at: usize, ty: ArgType| match ty {
+            ArgType::Array(dtype) if options.storage.is_swapped(at) => {
+                Storage::swapped_type(dtype).into()
             }
-        }
+            _ => ty,
+        };
+        let types = args.iter().map(|arg| arg.1);
+        let declared = Vec::from_iter(types.clone().enumerate().map(|(at, ty)| as_stored(at, ty)));
+        let has_parts = types.clone().any(|ty| plan::parts::type_of(ty) != ty)
+            || plan.result_types.iter().any(|it| !it.is_native());
+        let args = plan::parts::listed(types, |(at, _)| {
+            (args[at].0.to_owned(), as_stored(at, plan::parts::type_of(args[at].1)))
+        });
         let (graph, threads) = (Arc::clone(graph), options.thread_limit());
-        Ok(Self(Arc::new(Inner { graph, args, plan, code, threads })))
+        Ok(Self(Arc::new(Inner { graph, declared, args, has_parts, plan, code, threads })))
     }
 
     #[inline]
@@ -113,25 +126,25 @@ impl Kernel {
     pub fn is_dense_map(&self) -> bool {
         let arrays = self.0.args.iter().filter(|arg| matches!(arg.1, ArgType::Array(_))).count();
         self.is_elementwise()
+            && !self.0.has_parts
             && self.0.plan.last.inputs.iter().filter(|it| it.results.contains(0)).count() == arrays
     }
 
     /// The type of each result.
     pub fn result_types(&self) -> &[DType] {
-        &self.0.plan.result_map().result_types
+        &self.0.plan.result_types
     }
 
     /// The shape of each result, given the shape of each argument. A number's shape is `&[]`.
     ///
     /// It fails if a shape depends on the value of a number, as that of `x[:n]` does.
     pub fn result_shapes(&self, shapes: &[&[usize]]) -> Result<Vec<Vec<usize>>> {
-        self.check_count(shapes.len())?;
-        self.shapes(shapes, &[])
+        self.shapes(&self.for_each_part(shapes)?, &[])
     }
 
     /// The shape of each result for these arguments, whose elements are not read.
     pub fn shapes_for(&self, args: &[Arg<'_>]) -> Result<Vec<Vec<usize>>> {
-        self.check_count(args.len())?;
+        let args = &self.split(args)?;
         if args.iter().any(|arg| matches!(arg, Arg::Output(_))) {
             return Err(in_place_needs_run());
         }
@@ -149,9 +162,8 @@ impl Kernel {
     ///
     /// Only the numbers are read, so anything may stand in for an array.
     pub fn warnings(&self, args: &[Arg<'_>]) -> Result<Vec<Warning>> {
-        self.check_count(args.len())?;
         let mut warnings = self.0.plan.warnings.clone();
-        self.scalars(args, Some(&mut warnings))?;
+        self.scalars(&self.split(args)?, Some(&mut warnings))?;
         Ok(warnings)
     }
 
@@ -214,6 +226,21 @@ impl Kernel {
     unsafe fn call(&self, args: &[Arg<'_>], outputs: &[&RawView]) -> Result<()> {
         self.check_count(args.len())?;
         self.check_outputs(outputs)?;
+        if !self.0.has_parts {
+            // SAFETY: the caller's promises are passed on.
+            return unsafe { self.call_on_parts(args, outputs) };
+        }
+        self.check_wholes(args, outputs)?;
+        let parts = self.0.plan.parts_of(&Few::from_iter(outputs.iter().copied().map(Some)));
+        // SAFETY: the same holds for the parts, which share no byte.
+        unsafe { self.call_on_parts(&self.split(args)?, &Few::from_iter(parts.iter().flatten())) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`call`](Self::call), which has checked the count of arguments and the outputs' types.
+    #[inline]
+    unsafe fn call_on_parts(&self, args: &[Arg<'_>], outputs: &[&RawView]) -> Result<()> {
         // SAFETY: the caller's promises are passed on.
         if self.0.plan.stages.len() == 1 && unsafe { self.reduce_at_once(args, outputs)? } {
             return Ok(());
@@ -234,7 +261,7 @@ impl Kernel {
     }
 
     fn check_count(&self, given: usize) -> Result<()> {
-        let expected = self.0.args.len();
+        let expected = self.0.declared.len();
         if given == expected {
             return Ok(());
         }
@@ -269,9 +296,9 @@ impl Kernel {
     ) -> Result<&'a RawView> {
         let view = match &args[index] {
             Arg::Array(view) => &view.raw,
-            Arg::Output(output) => *outputs.get(*output).ok_or_else(|| {
-                Error::new(ErrorKind::Value, format!("there is no output of index {output}"))
-            })?,
+            Arg::Output(output) => {
+                *outputs.get(*output).ok_or_else(|| parts::no_output(*output))?
+            }
             other => return Err(self.wrong_type(index, other.arg_type().expect("it is no output"))),
         };
         self.check_type(index, view.dtype()).map(|()| view)
@@ -296,7 +323,9 @@ impl Kernel {
     fn steps(&self, args: &[Arg<'_>]) -> Result<Few<Number>> {
         let number = |index: usize| match (&args[index], self.0.args[index].1) {
             (Arg::Number(number), expected) if number.arg_type() == expected => Ok(*number),
-            (Arg::Number(number), ArgType::Float) => Ok(Number::Float(plan::weak::to_f64(*number))),
+            (Arg::Number(number), ArgType::Float) if !number.arg_type().is_complex() => {
+                Ok(Number::Float(plan::weak::to_f64(*number)))
+            }
             (other, _) => Err(match other.arg_type() {
                 Some(given) => self.wrong_type(index, given),
                 None => self.wrong_type(index, "an output"),
@@ -307,7 +336,8 @@ impl Kernel {
 
     #[cold]
     fn wrong_type(&self, index: usize, given: impl fmt::Display) -> Error {
-        let (name, expected) = &self.0.args[index];
+        let (name, expected) =
+            (&self.0.args[index].0, self.0.declared[self.whole_of(index).unwrap_or(0)]);
         Error::new(ErrorKind::Type, format!("`{name}` was compiled as {expected}, but is {given}"))
     }
 }

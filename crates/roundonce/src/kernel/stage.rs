@@ -1,10 +1,10 @@
 //! One stage of a kernel on one block of its inputs, for a scheduler that holds arrays in pieces.
 
-use super::Kernel;
+use super::{Inner, Kernel};
 use crate::array::layout::{self, Few, Shape};
 use crate::array::{Block, RawView};
 use crate::plan::{self, Arrangement, Extents, Fold, Map, Sweep};
-use crate::runtime::{self, Shards, Sweeping, Terms, Threads};
+use crate::runtime::{self, Schedule, Scratch, Shards, Sweeping, Terms, Threads, Value, Worker};
 use crate::{Arg, Array, DType, Error, ErrorKind, Number, Result, View, ViewMut};
 
 /// A map, a reduction, a product or a view, of the kernel's arguments and of the results of earlier stages.
@@ -30,6 +30,12 @@ impl Stage {
             return Err(Error::new(ErrorKind::Value, format!("the kernel has no stage {index}")));
         }
         kernel.check_count(args.len())?;
+        if kernel.0.has_parts {
+            let message = "complex numbers and FP8 are not computed chunk by chunk";
+            return Err(
+                Error::new(ErrorKind::Type, message).with_help("give arrays that are in memory")
+            );
+        }
         let threads = Threads { limit: threads.min(runtime::MAX_THREADS), ..kernel.0.threads };
         Ok(Self {
             kernel: kernel.clone(),
@@ -95,6 +101,11 @@ impl Stage {
         self.plan().reduction().is_none_or(|reduction| reduction.keepdims)
     }
 
+    /// Whether a block must span the reduced axes, since it has no shard.
+    pub fn needs_all_terms(&self) -> bool {
+        self.plan().reduction().is_some_and(|it| it.fold.is_quantile())
+    }
+
     /// Whether the terms of a block must follow one another in C order, as those of a product must.
     pub fn needs_consecutive_terms(&self) -> bool {
         self.plan().reduction().is_some_and(|it| it.fold == Fold::Product)
@@ -140,6 +151,9 @@ impl Stage {
         let reduction = self.reduction()?;
         let (extents, inputs) =
             (reduction.extents(self.domain(inputs)?, &self.steps)?, raw(inputs));
+        if self.needs_all_terms() {
+            return self.alone(&inputs, &extents);
+        }
         let (terms, shards) = (self.terms(&inputs, &extents, 0)?, self.shards()?);
         // SAFETY: the inputs were checked, and the new array is written whole or dropped unread.
         unsafe {
@@ -151,6 +165,44 @@ impl Stage {
                 Some(_) => sweeping(terms, |sweeping| sweeping.run_all(array.raw(), earlier))?,
                 None => runtime::reduce(terms, array.raw())?,
             }
+            Ok(array)
+        }
+    }
+
+    /// Has the scheduler compute it from inputs that were checked, as if no other stage existed.
+    fn alone(&self, inputs: &[&RawView], extents: &Extents) -> Result<Array> {
+        let Inner { graph, plan, code, args, .. } = &*self.kernel.0;
+        let mut values = Vec::from_iter((0..args.len() + plan.stages.len()).map(|_| Value::Absent));
+        let mut all = vec![extents.of_block(&Block::whole(&extents.domain)); plan.stages.len()];
+        for (input, &view) in self.plan().inputs.iter().zip(inputs) {
+            values[input.source] = Value::Resident(view.clone(), None);
+            if let Some(earlier) = input.source.checked_sub(args.len()) {
+                all[earlier] = Extents::whole(view.shape().into(), None);
+            }
+        }
+        let place = code[self.index].place_for(inputs.iter().map(|input| input.place))?;
+        let (scalars, threads, limit) = (self.scalars.clone(), self.threads, Schedule::BLOCK);
+        let schedule = Schedule {
+            graph,
+            plan,
+            code,
+            scalars,
+            extents: all,
+            values,
+            place,
+            threads,
+            limit,
+            is_crosswise: false,
+        };
+        // SAFETY: the inputs are readable, and the new array is written whole or dropped unread.
+        unsafe {
+            let (array, mut scratch) =
+                (Array::uninitialized(self.dtype(), &extents.kept)?, Scratch::default());
+            Worker::new(&schedule, &mut scratch, threads).reduce(
+                self.index,
+                &Block::whole(&extents.kept),
+                array.raw(),
+            )?;
             Ok(array)
         }
     }
@@ -213,6 +265,9 @@ impl Stage {
                 reduction: plan::Reduction::of_last_axis(Fold::of_product(ty), self.dtype()),
                 ty,
             });
+        }
+        if self.needs_all_terms() {
+            return Err(Error::new(ErrorKind::Value, "a quantile has no partial results"));
         }
         let reduction = self.reduction()?;
         Ok(if self.has_groups() {

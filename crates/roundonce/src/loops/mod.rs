@@ -145,7 +145,7 @@ impl Loop {
             Fold::Combine(op) => Some(Self::Combine(op)),
             Fold::Position(op) => Some(Self::Position(op)),
             Fold::Product => Some(Self::Combine(Op::MUL)),
-            Fold::Sum | Fold::Mean | Fold::Dot | Fold::Moments(_) => None,
+            Fold::Sum | Fold::Mean | Fold::Dot | Fold::Moments(_) | Fold::Quantile(..) => None,
         }
     }
 

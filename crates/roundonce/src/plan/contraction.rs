@@ -73,6 +73,17 @@ impl Contraction {
         }
     }
 
+    /// The same with a further summed axis of length 2, which each factor has before its others.
+    pub(super) fn twice(mut self) -> Self {
+        let terms = self.operands.iter_mut().flatten().flat_map(|subscript| &mut subscript.terms);
+        terms.for_each(|(axis, _)| *axis += usize::from(*axis >= self.kept));
+        self.space.insert_from_slice(self.kept, &[2]);
+        for factor in &mut self.operands[..2] {
+            factor.insert(0, Subscript::of(2, [(self.kept, 1)]));
+        }
+        self
+    }
+
     /// How many products each result is the sum of.
     pub(crate) fn depth(&self) -> usize {
         self.space[self.kept..].iter().product()

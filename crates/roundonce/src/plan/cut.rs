@@ -117,7 +117,7 @@ impl Whole<'_> {
             let operands = node.operands().iter().map(|&operand| costs[operand as usize]);
             costs.push(match node {
                 _ if node.is_costly() => usize::MAX,
-                Node::Op(..) => operands.fold(1, usize::saturating_add),
+                Node::Op(..) | Node::Formula(..) => operands.fold(1, usize::saturating_add),
                 _ => 0,
             });
         }

@@ -1,8 +1,10 @@
 //! An elementwise computation with types, and its IR.
 
 use crate::DType;
+use roundonce_ir::exact::Exact;
 use roundonce_ir::{Builder, Formula, Module, Op, ParamId, Rounding, Value};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// Storing a value and loading it again costs about this many operations.
 pub(super) const WORTH_STORING: usize = 16;
@@ -28,6 +30,8 @@ pub(crate) enum Node {
     Op(Op, SmallVec<[NodeId; 3]>),
     /// Several operations that round once, to this type.
     Formula(Formula, DType, SmallVec<[NodeId; 3]>),
+    /// A whole formula of operands of any types, which is rounded once to this type.
+    Exact(Arc<Exact>, DType, SmallVec<[NodeId; 3]>),
     /// One of a list of reductions, on these terms. No stage has one left.
     Reduce(usize, SmallVec<[NodeId; 3]>),
     /// One of a list of views, of these arrays. No stage has one left.
@@ -41,6 +45,7 @@ impl Node {
         match self {
             Self::Op(_, operands)
             | Self::Formula(.., operands)
+            | Self::Exact(.., operands)
             | Self::Reduce(_, operands)
             | Self::Product(.., operands)
             | Self::View(_, operands) => operands,
@@ -52,6 +57,7 @@ impl Node {
         match self {
             Self::Op(_, operands)
             | Self::Formula(.., operands)
+            | Self::Exact(.., operands)
             | Self::Reduce(_, operands)
             | Self::Product(.., operands)
             | Self::View(_, operands) => operands,
@@ -61,7 +67,8 @@ impl Node {
 
     /// Whether it takes dozens of instructions, as a math function does.
     pub(crate) fn is_costly(&self) -> bool {
-        matches!(self, Self::Op(Op::Math(_), _) | Self::Formula(..))
+        matches!(self, Self::Op(Op::Math(_), _) | Self::Exact(..))
+            || matches!(self, Self::Formula(formula, ..) if !formula.is_conversion())
     }
 }
 
@@ -164,6 +171,7 @@ impl Map {
                 Node::Scalar(scalar) => self.scalar_types[*scalar],
                 Node::Constant(dtype, _)
                 | Node::Formula(_, dtype, _)
+                | Node::Exact(_, dtype, _)
                 | Node::Product(_, dtype, _) => *dtype,
                 Node::Reduce(index, _) => reduced(*index),
                 Node::View(_, operands) => types[operands[0] as usize],
@@ -294,6 +302,7 @@ impl Map {
                 Node::Constant(dtype, bits) => builder.constant(*dtype, *bits),
                 Node::Op(op, _) => builder.op(*op, &operands),
                 Node::Formula(formula, to, _) => formula.record(builder, *to, &operands),
+                Node::Exact(formula, to, _) => formula.record(builder, *to, &operands),
                 Node::Reduce(..) | Node::View(..) | Node::Product(..) => {
                     unreachable!("it is a stage of its own")
                 }

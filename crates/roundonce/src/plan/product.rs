@@ -17,6 +17,8 @@ pub(crate) enum Product {
     /// The letters of each factor, and then those of the result.
     Einsum([Vec<u8>; 3]),
     Conv(Box<Convolution>),
+    /// The sum of two such products. Each factor has a further first axis, which tells them apart.
+    Twice(Box<Self>),
 }
 
 /// Each list has a number for every spatial axis, or one for all.
@@ -93,6 +95,10 @@ impl Product {
             Self::Conv(convolution) => convolution.contraction(factors, bias, steps)?,
             Self::Einsum(letters) => labelled(letters.each_ref().map(Vec::as_slice), factors)?,
             Self::Matmul => matmul(factors)?,
+            Self::Twice(product) => {
+                let shapes = Vec::from_iter(factors.iter().map(|shape| &shape[1..]).chain(bias));
+                product.contraction(&shapes, steps)?.twice()
+            }
         };
         if let Some(bias) = bias.filter(|_| !contraction.has_bias()) {
             let result = contraction.result();

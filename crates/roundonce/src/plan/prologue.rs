@@ -6,6 +6,7 @@ use crate::error::Span;
 use crate::graph::functions::Rule;
 use crate::{Error, ErrorKind, Number, Result, Warning};
 use roundonce_core::Rounding;
+use roundonce_ir::exact::OnNumbers;
 use smallvec::SmallVec;
 
 /// A weak operand.
@@ -21,6 +22,14 @@ impl Weak {
         let (Self::Constant(number) | Self::Step(_, number)) = self;
         number
     }
+
+    /// Its value, given those of the earlier steps.
+    fn value(self, steps: &[Number]) -> Number {
+        match self {
+            Self::Constant(number) => number,
+            Self::Step(step, _) => steps[step],
+        }
+    }
 }
 
 pub(super) enum Step {
@@ -32,6 +41,7 @@ pub(super) enum Step {
         is_float: bool,
         span: Span,
     },
+    Exact(Box<OnNumbers>, Box<[Weak]>, Span),
 }
 
 /// One of the kernel's scalar parameters.
@@ -61,6 +71,9 @@ impl Prologue {
                 Step::Apply { rule, rounding, operands, is_float, span } => {
                     apply(*rule, *rounding, operands, *is_float, &values)
                         .map_err(|e| e.at(*span))?
+                }
+                Step::Exact(formula, operands, span) => {
+                    exactly(formula, operands, &values).map_err(|e| e.at(*span))?
                 }
             };
             values.push(value);
@@ -95,15 +108,19 @@ fn apply(
     is_float: bool,
     values: &[Number],
 ) -> Result<Number> {
-    let value = |operand: &Weak| match *operand {
-        Weak::Constant(number) => number,
-        Weak::Step(step, _) => values[step],
-    };
+    let value = |operand: &Weak| operand.value(values);
     match weak::apply(rule, rounding, &operands.iter().map(value).collect::<SmallVec<[_; 3]>>())? {
         // A power is the one function whose kind depends on a value, and the kernel's types are set.
         Number::Float(_) if !is_float => Err(negative_power()),
         result => Ok(result),
     }
+}
+
+pub(super) fn exactly(formula: &OnNumbers, operands: &[Weak], values: &[Number]) -> Result<Number> {
+    let bits = |(operand, &ty): (&Weak, _)| Conversion::Meeting(ty).apply(operand.value(values));
+    let bits = operands.iter().zip(formula.types()).map(bits).collect::<Result<Few<_>>>()?;
+    let result = formula.evaluate(&bits);
+    Ok(if formula.gives_truth() { (result != 0).into() } else { f64::from_bits(result).into() })
 }
 
 pub(super) fn negative_power() -> Error {

@@ -9,10 +9,11 @@ pub(super) fn common(operands: impl Iterator<Item = ArgType> + Clone) -> DType {
         _ => None,
     });
     // Floats go first: f16 holds both i8 and u8, though not the i16 that those two would make.
-    let start = typed.clone().find(|dtype| dtype.is_float()).unwrap_or(DType::Bool);
+    let start = typed.clone().find(|it| it.is_float() || !it.is_native()).unwrap_or(DType::Bool);
     operands.fold(typed.fold(start, promote), |dtype, operand| match operand {
-        ArgType::Float if !dtype.is_float() => DType::F64,
+        ArgType::Float if dtype.is_native() && !dtype.is_float() => DType::F64,
         ArgType::Int if dtype == DType::Bool => DType::I64,
+        ArgType::Complex if !dtype.is_complex() => complex_of(dtype),
         _ => dtype,
     })
 }
@@ -32,6 +33,11 @@ pub fn promote(a: DType, b: DType) -> DType {
     let (small, large) = if a.size() <= b.size() { (a, b) } else { (b, a) };
     match (a, b) {
         _ if a == b => a,
+        _ if a.is_complex() || b.is_complex() => {
+            let part = |it: DType| if it.is_complex() { it.part() } else { it };
+            complex_of(promote(part(a), part(b)))
+        }
+        _ if a.is_float8() || b.is_float8() => beside_float8([a, b].into_iter()),
         (DType::Bool, other) | (other, DType::Bool) => other,
         _ if a.is_float() && b.is_float() && a.size() == b.size() => DType::F32,
         _ if a.is_float() == b.is_float() && a.is_signed() == b.is_signed() => large,
@@ -48,4 +54,16 @@ pub fn promote(a: DType, b: DType) -> DType {
             }
         }
     }
+}
+
+/// The complex type that holds values of a real one.
+pub(super) fn complex_of(real: DType) -> DType {
+    if real.is_float() && real.size() < 8 || real.is_float8() { DType::C64 } else { DType::C128 }
+}
+
+/// The type that FP8 takes among operands of these types. Every other float holds it.
+pub(super) fn beside_float8(types: impl Iterator<Item = DType> + Clone) -> DType {
+    let others = types.filter(|it| !it.is_float8());
+    let first = others.clone().find(|it| it.is_float()).unwrap_or(DType::F32);
+    others.filter(|it| !it.is_complex()).fold(first, promote)
 }

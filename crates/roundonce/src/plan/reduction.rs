@@ -5,6 +5,7 @@ use super::contraction::Contraction;
 use super::view::{Count, checked_axis};
 use crate::array::Block;
 use crate::array::layout::{self, Layout, Shape};
+use crate::graph::Method;
 use crate::{DType, Error, ErrorKind, Number, Result};
 use roundonce_ir::Op;
 use std::ops::Range;
@@ -27,6 +28,22 @@ pub(crate) enum Fold {
     Product,
     /// What is rounded once from several exact sums.
     Moments(Moments),
+    /// What lies at a rank among the terms, which are unsigned keys in the order of some floats.
+    Quantile(Quantile),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Quantile {
+    /// The map's scalar that is the share of the terms below it, as an f64.
+    pub(crate) share: usize,
+    pub(crate) method: Method,
+}
+
+impl Quantile {
+    /// The key of a NaN, and that of an element which is left out, as the top bits of a word. Any other key is
+    /// half the range, plus or minus the bits of a magnitude. Both zeros thus have one key.
+    pub(crate) const NAN: u64 = 0xfffe << 48;
+    pub(crate) const SKIPPED: u64 = 0xffff << 48;
 }
 
 /// The map of the terms gives the addends, then the terms of the squares, and then any weight.
@@ -73,6 +90,16 @@ impl Fold {
             Self::Moments(moments) => Some(moments.statistic),
             _ => None,
         }
+    }
+
+    /// Whether it can round its exact result to any float type.
+    pub(crate) fn rounds_once(self) -> bool {
+        self.statistic().is_some() || self.is_quantile()
+    }
+
+    /// Such a fold has no partial results. The scheduler goes through its terms in a way of its own.
+    pub(crate) fn is_quantile(self) -> bool {
+        matches!(self, Self::Quantile(_))
     }
 
     /// The simple folds that it consists of, each with its share of a map's `results`. Those of

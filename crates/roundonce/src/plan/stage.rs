@@ -1,10 +1,13 @@
 //! What a graph compiles to.
 
 use super::map::{Map, ResultSet};
+use super::parts;
 use super::product::Product;
 use super::prologue::Prologue;
 use super::reduction::Reduction;
 use super::view::View;
+use crate::array::RawView;
+use crate::array::layout::Few;
 use crate::error::Span;
 use crate::{DType, Warning};
 use std::sync::Arc;
@@ -16,6 +19,8 @@ pub(crate) struct Plan {
     pub(crate) stages: Vec<Stage>,
     /// The map that gives the results.
     pub(crate) last: Stage,
+    /// The type of each result. The last stage gives their [parts](super::parts).
+    pub(crate) result_types: Vec<DType>,
     /// The warnings that no argument's value affects.
     pub(crate) warnings: Vec<Warning>,
 }
@@ -49,6 +54,14 @@ impl Plan {
     /// The stages, and then the last.
     pub(crate) fn all(&self) -> impl DoubleEndedIterator<Item = &Stage> + Clone {
         self.stages.iter().chain([&self.last])
+    }
+
+    /// The outputs of the last stage, given one or none for each result.
+    pub(crate) fn parts_of(&self, outputs: &[Option<&RawView>]) -> Few<Option<RawView>> {
+        let types = self.result_types.iter().map(|&it| it.into());
+        parts::listed(types, |(at, part)| {
+            outputs[at].map(|output| output.part(part, self.result_map().result_types[at]))
+        })
     }
 
     pub(crate) fn stage(&self, index: usize) -> &Stage {

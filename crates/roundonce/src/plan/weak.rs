@@ -27,13 +27,14 @@ fn integer(number: Number) -> Option<i128> {
     match number {
         Number::Bool(value) => Some(value.into()),
         Number::Int(value) => Some(value),
-        Number::Float(_) => None,
+        Number::Float(_) | Number::Complex(..) => None,
     }
 }
 
 fn f64_bits(number: Number) -> u64 {
     match number {
-        Number::Float(value) => value.to_bits(),
+        // The planner takes a complex number apart first.
+        Number::Float(value) | Number::Complex(value, _) => value.to_bits(),
         Number::Bool(value) => ONE * u64::from(value),
         Number::Int(value) => integer_to_float(value, DType::F64, Rounding::NearestEven),
     }
@@ -91,6 +92,8 @@ pub(super) enum Conversion {
     Cast(DType, Rounding),
     /// It is the whole exponent of a float.
     Exponent,
+    /// It is the `q` of a quantile.
+    Share,
 }
 
 impl Conversion {
@@ -98,6 +101,7 @@ impl Conversion {
         match self {
             Self::Meeting(dtype) | Self::Cast(dtype, _) => dtype,
             Self::Exponent => DType::I64,
+            Self::Share => DType::F64,
         }
     }
 
@@ -109,6 +113,15 @@ impl Conversion {
             Self::Meeting(dtype) => (dtype, Rounding::NearestEven),
             Self::Cast(dtype, mode) => (dtype, mode),
             Self::Exponent => return Ok(exponent_bits(integer(number).unwrap_or_default())),
+            Self::Share if f64_bits(number) <= ONE || !is_nonzero(number) => {
+                return Ok(f64_bits(number) & Format::F64.magnitude_mask());
+            }
+            Self::Share => {
+                return Err(Error::new(
+                    ErrorKind::Value,
+                    format!("`q` is {number}, and must be from 0 to 1"),
+                ));
+            }
         };
         let Some(value) = integer(number) else {
             return Ok(in_f64(Op::Cast(dtype, mode), &[f64_bits(number)]));
@@ -171,6 +184,8 @@ pub(super) fn stays_weak(rule: Rule) -> bool {
             | Clip
             | Sign
             | Random(_)
+            | Exact
+            | Complex(_)
     )
 }
 

@@ -164,7 +164,11 @@ pub(crate) unsafe fn copy(from: &RawView, to: &RawView, threads: Threads) -> Res
         if to.layout.len == 0 || device::transfer_packed(from, to, threads)? {
             return Ok(());
         }
-        execute(&*identity(to.dtype())?, threads, &[from], &[to], &[])
+        // No native type is as wide as the widest element.
+        let word = if to.dtype().size() > 8 { to.dtype().part() } else { to.dtype() };
+        (0..to.dtype().size() / word.size()).try_for_each(|at| {
+            execute(&*identity(word)?, threads, &[&from.part(at, word)], &[&to.part(at, word)], &[])
+        })
     }
 }
 

@@ -10,6 +10,7 @@ mod pass;
 mod per_process;
 mod pool;
 mod product;
+mod quantile;
 mod reduce;
 mod schedule;
 mod sweep;

@@ -1,5 +1,6 @@
 //! Moving elements between a strided array and a packed block.
 
+use super::pass::LINE;
 use crate::array::layout::Shape;
 use std::ptr;
 
@@ -203,7 +204,9 @@ unsafe fn row<T: Copy, const GATHER: bool>(array: *mut T, step: isize, block: *m
             let value = array.read_unaligned();
             (0..len).for_each(|i| block.add(i).write(value));
         } else {
-            for i in 0..len {
+            let is_alternate = step == 2 * size_of::<T>() as isize;
+            let done = if is_alternate { alternate::<T, GATHER>(array, block, len) } else { 0 };
+            for i in done..len {
                 let element = array.byte_offset(step * i as isize);
                 match GATHER {
                     true => block.add(i).write(element.read_unaligned()),
@@ -212,4 +215,38 @@ unsafe fn row<T: Copy, const GATHER: bool>(array: *mut T, step: isize, block: *m
             }
         }
     }
+}
+
+/// Moves every other element, as one part of complex numbers lies, in whole runs. It gives how many it moved.
+///
+/// # Safety
+///
+/// As for [`row`], with a step of two elements.
+#[inline(always)]
+unsafe fn alternate<T: Copy, const GATHER: bool>(
+    array: *mut T,
+    block: *mut T,
+    len: usize,
+) -> usize {
+    const RUN: usize = 8;
+    for start in (0..len / RUN).map(|run| run * RUN) {
+        // SAFETY: these are among the caller's elements.
+        unsafe {
+            let (array, block) = (array.add(2 * start), block.add(start).cast::<[T; RUN]>());
+            // The lines for the next block can arrive while the kernel works on this one.
+            for line in 0..(2 * size_of::<[T; RUN]>()).div_ceil(LINE) {
+                prefetch(array.wrapping_add(2 * len).cast::<u8>().wrapping_add(line * LINE));
+            }
+            if GATHER {
+                block.write(std::array::from_fn(|at| array.add(2 * at).read_unaligned()));
+            } else {
+                block
+                    .read()
+                    .into_iter()
+                    .enumerate()
+                    .for_each(|(at, it)| array.add(2 * at).write_unaligned(it));
+            }
+        }
+    }
+    len / RUN * RUN
 }

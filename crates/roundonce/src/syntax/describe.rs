@@ -131,6 +131,9 @@ impl Writer {
 
 /// A number as an operand. A variable may be named `inf` or `nan`, so those are quotients.
 fn literal(number: Number) -> String {
+    if let Number::Complex(real, imaginary) = number {
+        return format!("complex({}, {})", literal(real.into()), literal(imaginary.into()));
+    }
     match number.to_string().as_str() {
         "nan" => "(0.0/0.0)".into(),
         text @ ("inf" | "-inf") => format!("({}/0.0)", text.replace("inf", "1.0")),

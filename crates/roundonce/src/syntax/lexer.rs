@@ -152,7 +152,7 @@ fn number(text: &str) -> Result<Token<'_>> {
         }
         let (value, suffix) = (shortened(value), shortened(&text[value.len()..]));
         error.with_help(match suffix.as_str() {
-            "j" | "J" => "complex numbers are not supported".to_owned(),
+            "i" => format!("for an imaginary number, write `{value}j`; for a product, `{value}*i`"),
             "f" | "F" => format!("write `{value}`, or `f32({value})` to fix its type"),
             _ => format!("for a product, write `{value}*{suffix}`"),
         })

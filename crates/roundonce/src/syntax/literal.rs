@@ -4,6 +4,7 @@
 //! caller's rounding mode.
 
 use crate::error::shortened;
+use crate::plan::weak;
 use crate::{Error, ErrorKind, Number, Result};
 use roundonce_core::Format;
 
@@ -15,6 +16,9 @@ const SIGNIFICANT_DIGITS: usize = 800;
 pub(crate) fn parse(text: &str) -> Result<Number> {
     let malformed =
         || Error::new(ErrorKind::Syntax, format!("`{}` is not a number", shortened(text)));
+    if let Some(real) = text.strip_suffix(['j', 'J']).filter(|it| !it.ends_with(['j', 'J'])) {
+        return Ok(Number::Complex(0.0, weak::to_f64(parse(real).map_err(|_| malformed())?)));
+    }
     let lower = text.to_ascii_lowercase();
     let (radix, body) = match lower.split_at_checked(2) {
         Some(("0x", body)) => (16, body),

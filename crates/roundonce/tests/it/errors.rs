@@ -23,7 +23,7 @@ const MISTAKES: &[(&str, ErrorKind, &str, &str)] = &[
     ("()", Syntax, "()", "expected a value"),
     ("2 a", Syntax, "a", "`*`"),
     ("2a", Syntax, "2a", "write `2*a`"),
-    ("1j", Syntax, "1j", "complex"),
+    ("a < 1j", Type, "<", "complex"),
     ("a > 0 and a < 1", Syntax, "and", "write `&`"),
     ("a if a else 0", Syntax, "if", "where("),
     ("np.sqrt(a)", Syntax, ".", "not `np.sum(x)`"),

@@ -11,6 +11,7 @@ mod traffic;
 mod allocation;
 mod api;
 #[cfg(feature = "cuda")]
+mod composed_types;
 mod conformance;
 #[cfg(feature = "cuda")]
 mod device;

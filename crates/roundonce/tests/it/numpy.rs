@@ -31,7 +31,7 @@ fn result_type(text: &str, a: DType, b: DType) -> roundonce::Result<DType> {
 
 #[test]
 fn every_pair_of_types_gives_numpys_type_and_bits() {
-    let types = || DType::ALL.iter().copied().filter(|&dtype| dtype != DType::Bf16);
+    let types = || DType::NATIVE.iter().copied().filter(|&dtype| dtype != DType::Bf16);
     let (mut seen, mut wrong) = (0, Vec::new());
     for line in include_str!("numpy_oracle.txt").lines() {
         let mut fields = line.split('\t');

@@ -38,9 +38,9 @@ fn operation(random: &mut Random, names: &[String]) -> String {
         10 => format!("{}({x}, {y}, {mode})", word(random, "add sub mul div")),
         11 if random.below(3) == 0 => format!("sqrt({x}, {mode})"),
         11 => format!("fma({x}, {y}, {z}, {mode})"),
-        12 => format!("{}({x})", random.pick(DType::ALL)),
-        13 => format!("{}({x}, {mode})", random.pick(DType::ALL)),
-        _ => format!("bitcast({x}, '{}')", random.pick(DType::ALL)),
+        12 => format!("{}({x})", random.pick(DType::NATIVE)),
+        13 => format!("{}({x}, {mode})", random.pick(DType::NATIVE)),
+        _ => format!("bitcast({x}, '{}')", random.pick(DType::NATIVE)),
     }
 }
 
@@ -76,8 +76,9 @@ fn run_case(seed: u64) -> bool {
     let random = &mut Random::new(seed);
     // Promotion would make most results f64, so most cases favour one type.
     let floats = [DType::F16, DType::Bf16, DType::F32, DType::F64];
-    let usual = [random.pick(&floats), random.pick(DType::ALL)][random.below(2)];
-    let dtypes = NAMES.map(|_| if random.below(6) == 0 { random.pick(DType::ALL) } else { usual });
+    let usual = [random.pick(&floats), random.pick(DType::NATIVE)][random.below(2)];
+    let dtypes =
+        NAMES.map(|_| if random.below(6) == 0 { random.pick(DType::NATIVE) } else { usual });
     let mut types: Vec<_> = NAMES.into_iter().zip(dtypes.map(ArgType::from)).collect();
     types.extend([("t", ArgType::Float), ("n", ArgType::Int)]);
     let reference = Options::new()

@@ -40,7 +40,9 @@ fn parameter(function: &Function, keyword: Keyword) -> String {
         Keyword::Times | Keyword::Groups => ("int", "1"),
         Keyword::Stride | Keyword::Dilation => ("Any", "1"),
         Keyword::Padding => ("Any", "0"),
-        Keyword::KeepDims => ("bool", "False"),
+        Keyword::KeepDims | Keyword::Saturate => ("bool", "False"),
+        Keyword::Share => ("Any", "None"),
+        Keyword::Method => ("str", "\"linear\""),
     };
     match function.required_keywords().contains(&keyword) {
         true => format!("{}: {annotation}", keyword.name()),

@@ -32,7 +32,7 @@ pub fn steered_program(seed: u64, memory: bool, choices: &[u16]) -> Module {
     let floats = [DType::F32, DType::F64, DType::Bf16, DType::F16];
     let mut palette = Vec::new();
     for _ in 0..width {
-        let family = if random.percent(40) { &floats } else { DType::ALL };
+        let family = if random.percent(40) { &floats } else { DType::NATIVE };
         palette.push(random.pick(family));
     }
     let size = 2 + random.below(seed.min(100) as usize / 2 + 1);

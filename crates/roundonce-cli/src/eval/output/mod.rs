@@ -41,6 +41,13 @@ pub struct Args {
     force: bool,
 }
 
+/// Adapts `--output` to a subcommand that always makes a model.
+pub fn for_a_model(output: clap::Arg) -> clap::Arg {
+    output
+        .required(true)
+        .help("The model folder to write, with a / at the end, or a .safetensors file")
+}
+
 /// What made the results.
 pub struct Recipe<'a> {
     pub expression: &'a str,
@@ -228,6 +235,7 @@ impl Output<'_> {
         let Size(limit) = self.args.max_shard_size.unwrap_or(Size(5_000_000_000));
         let mut folder = ModelFolder::plan(&self.path, entries, limit, side_files)?;
         self.refuse_loss(plan)?;
+        folder.describe_quantisation(plan.quantisation.clone());
         if !side_files.has_config() {
             report::note(&format!(
                 "no config.json goes with `{like}`, so the output has none; --like can name a model folder"

@@ -18,7 +18,12 @@ const MAX_THREADS: usize = 8;
 
 pub fn of(recipe: &Recipe<'_>, bindings: &[Binding], workers: Workers) -> Result<String> {
     // An input with no say in the output has become a number by now.
-    let has_a_say = |it: &&Binding| it.is_used || it.checkpoint().is_some();
+    let has_a_say = |it: &&Binding| match &it.value {
+        Value::Checkpoint(_) => true,
+        Value::Side(side) => !side.is_inside,
+        Value::PerTensor(_) => false,
+        _ => it.is_used,
+    };
     let bindings = Vec::from_iter(bindings.iter().filter(has_a_say));
     let files: Vec<_> = bindings.iter().map(|it| files_of(&it.value)).collect();
     let hashes = hashes(files.iter().flatten(), workers)?;
@@ -32,7 +37,7 @@ pub fn of(recipe: &Recipe<'_>, bindings: &[Binding], workers: Workers) -> Result
             // As text, since JSON has no NaN and its readers round large integers.
             Value::Number(number) => json!({ "name": name, "number": number.to_string() }),
             Value::Array(array) => json!({ "name": name, "files": files, "key": array.key() }),
-            Value::Checkpoint(_) => json!({ "name": name, "files": files }),
+            _ => json!({ "name": name, "files": files }),
         }
     };
     let record = json!({
@@ -47,7 +52,8 @@ pub fn of(recipe: &Recipe<'_>, bindings: &[Binding], workers: Workers) -> Result
 
 fn files_of(value: &Value) -> Vec<InputFile> {
     match value {
-        Value::Number(_) => Vec::new(),
+        Value::Number(_) | Value::PerTensor(_) => Vec::new(),
+        Value::Side(side) => side.checkpoint.files().to_vec(),
         Value::Array(array) => vec![array.file()],
         Value::Checkpoint(checkpoint) => checkpoint.files().to_vec(),
     }

@@ -7,7 +7,7 @@ use crate::common::report::{self, refuse};
 use crate::eval::job::Job;
 use crate::eval::ties;
 use anyhow::{Context, Result, bail, ensure};
-use roundonce::{Arg, Expr, Options};
+use roundonce::{Arg, Options};
 use roundonce_files::{Array, Change, Checkpoint, Factors, Lora};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -156,13 +156,7 @@ fn job<'a>(
             };
             format!("{start}; einsum('{subscripts}', {factors}, add=w, dtype={dtype})")
         });
-    let types =
-        Vec::from_iter(args.iter().filter_map(|(name, arg)| Some((*name, arg.arg_type()?))));
-    let (kernel, args) = (
-        Expr::parse(&text)?.compile(&types, options)?,
-        Vec::from_iter(args.into_iter().map(|it| it.1)),
-    );
-    Ok(Job::compute(|_| Cow::Borrowed(name), &kernel, &args)?.swap_remove(0))
+    Ok(Job::of_text(|_| Cow::Borrowed(name), &text, args, options)?.swap_remove(0))
 }
 
 /// Which way round the base stores its matrices. GPT-2 and its relatives have the inputs along the first axis.

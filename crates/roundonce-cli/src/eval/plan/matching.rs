@@ -5,6 +5,7 @@ use crate::common::compare::{comparable, differ};
 use crate::common::report::refuse;
 use crate::common::selection::Selection;
 use crate::common::stream::Workers;
+use crate::eval::side::Side;
 use anyhow::Result;
 use roundonce::DType;
 use roundonce_files::{Array, Checkpoint};
@@ -23,6 +24,11 @@ pub enum Reason {
     NotFloat,
     /// No adapter has factors for it.
     Unadapted,
+    /// No side has a tensor for it.
+    Unserved,
+    /// It is the side of another.
+    Serves,
+    NotLinear,
 }
 
 impl fmt::Display for Reason {
@@ -33,6 +39,9 @@ impl fmt::Display for Reason {
             Self::Quantised => "quantised, or of a type without arithmetic",
             Self::NotFloat => "not a float",
             Self::Unadapted => "the adapter has no factors for it",
+            Self::Unserved => "it has no side tensor",
+            Self::Serves => "it served to compute another",
+            Self::NotLinear => "not the weight of a linear layer",
         })
     }
 }
@@ -49,22 +58,32 @@ impl<'a> Matching<'a> {
     pub fn new(
         models: Vec<Model<'a>>,
         rest: Option<Model<'a>>,
+        sides: &[&Side],
         selection: &Selection,
     ) -> Result<Self> {
         let mut matching = Self { models, rest, tensors: Vec::new() };
         let all = || matching.models.iter().chain(&rest).map(|model| model.1);
         let (quantised, mut seen) = (Quantised::find(all()), HashSet::new());
-        let names = all().flat_map(Checkpoint::tensors).map(|tensor| tensor.0);
+        let names = || all().flat_map(Checkpoint::tensors).map(|tensor| tensor.0);
+        let is_served =
+            |name: &str| selection.selects(name) && sides.iter().all(|it| it.of(name).is_some());
+        let served = names().filter(|name| is_served(name));
+        let inside = |name| sides.iter().filter(|it| it.is_inside).map(move |it| it.name_for(name));
+        let serving: HashSet<String> = served.flat_map(inside).collect();
         let reason = |name| match matching.holders(name) {
+            _ if serving.contains(name) => Some(Reason::Serves),
             _ if !selection.selects(name) => Some(Reason::Unselected),
             _ if matching.mismatch(name).is_some() => Some(Reason::Unmatched),
+            _ if !sides.is_empty() => (!is_served(name)).then_some(Reason::Unserved),
             holders if holders.clone().any(|(_, it)| quantised.contains(name, it)) => {
                 Some(Reason::Quantised)
             }
-            mut holders => holders.any(|(_, it)| !is_float(it)).then_some(Reason::NotFloat),
+            mut holders => holders
+                .any(|(_, it)| !is_float(it) && !it.storage().0.is_float8())
+                .then_some(Reason::NotFloat),
         };
         matching.tensors =
-            names.filter(|name| seen.insert(*name)).map(|name| (name, reason(name))).collect();
+            names().filter(|name| seen.insert(*name)).map(|name| (name, reason(name))).collect();
 
         if rest.is_none() {
             let unmatched = matching.those(Reason::Unmatched);
@@ -84,7 +103,7 @@ impl<'a> Matching<'a> {
             refuse(
                 "--only selects tensors that are quantised, or of a type without arithmetic",
                 matching.those(Reason::Quantised).filter_map(describe).collect(),
-                "--skip GLOB copies them unchanged; to compute with them, dequantise the model first",
+                "--skip GLOB copies them unchanged; to compute with them, run `roundonce dequantize` first, or give their scales with --side",
             )?;
         }
         Ok(matching)

@@ -4,18 +4,23 @@ mod folding;
 mod listing;
 mod matching;
 mod quantised;
+mod quantising;
 
 pub use folding::{FORMULA, folding};
-pub use matching::Reason;
+pub use matching::{Reason, is_float};
+pub use quantising::{Codes, dequantising, quantising};
 
 use crate::common::report::{self, counted};
 use crate::common::selection::Selection;
 use crate::common::stream::Workers;
 use crate::eval::binding::{Binding, Value};
 use crate::eval::job::Job;
-use anyhow::{Context, Result, ensure};
-use matching::{Matching, is_float};
+use crate::eval::side::Pattern;
+use anyhow::{Context, Result, bail, ensure};
+use matching::Matching;
 use roundonce::{Arg, ArgType, Expr, Kernel, Options};
+use roundonce_files::Quantisation;
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
@@ -26,6 +31,7 @@ pub struct Plan<'a> {
     pub kind: Kind,
     /// Whether the head and the embedding are known to have been changed apart.
     pub unties: bool,
+    pub quantisation: Quantisation,
 }
 
 /// What the jobs of a plan make together.
@@ -43,6 +49,8 @@ pub enum Kind {
 pub struct Planner<'a> {
     expr: &'a Expr,
     bindings: &'a [Binding],
+    /// Those of a tuple's results for each tensor.
+    names: &'a [Pattern],
     options: Options,
     workers: Workers,
     kernels: HashMap<Vec<ArgType>, Kernel>,
@@ -54,10 +62,19 @@ impl<'a> Planner<'a> {
     pub fn new(
         expr: &'a Expr,
         bindings: &'a [Binding],
+        names: &'a [Pattern],
         options: Options,
         workers: Workers,
     ) -> Self {
-        Self { expr, bindings, options, workers, kernels: HashMap::new(), remarks: HashSet::new() }
+        Self {
+            expr,
+            bindings,
+            names,
+            options,
+            workers,
+            kernels: HashMap::new(),
+            remarks: HashSet::new(),
+        }
     }
 
     /// A job for each tensor of the checkpoints, or without any, for each result. `rest` supplies
@@ -77,12 +94,37 @@ impl<'a> Planner<'a> {
         let rest = rest.map(find).transpose()?;
         if models.is_empty() {
             ensure!(rest.is_none(), "--rest needs an expression that uses a checkpoint");
+            ensure!(self.names.is_empty(), "--names needs an expression that uses a checkpoint");
             return Ok(Plan { jobs: self.results()?, ..Plan::default() });
         }
         let results = self.expr.result_count();
-        ensure!(results == 1, "an expression over checkpoints has one result, not {results}");
-        let matching = Matching::new(models, rest, selection)?;
+        ensure!(
+            results == self.names.len().max(1),
+            "the expression has {} for each tensor, so --names needs as many patterns, as in '*,*_scale' for two",
+            counted(results as u64, "result")
+        );
+        let sides = Vec::from_iter(self.bindings.iter().filter_map(Binding::side));
+        let mut matching = Matching::new(models, rest, &sides, selection)?;
+        self.admit_complex(&mut matching);
         if self.summarises(&matching)? { self.summary(&matching) } else { self.model(&matching) }
+    }
+
+    /// Complex tensors are computed too, unless the expression has no meaning for them, as `bf16(a)` has none.
+    fn admit_complex(&self, matching: &mut Matching<'a>) {
+        for at in 0..matching.tensors.len() {
+            let (name, reason) = matching.tensors[at];
+            if reason != Some(Reason::NotFloat)
+                || !matching.holders(name).all(|it| it.1.storage().0.is_complex())
+            {
+                continue;
+            }
+            match self.operands(name).is_ok_and(|operands| self.compile(&operands).is_ok()) {
+                true => matching.tensors[at].1 = None,
+                false => report::warning(&format!(
+                    "the expression does not apply to {name:?}, which is complex"
+                )),
+            }
+        }
     }
 
     fn results(&mut self) -> Result<Vec<Job<'a>>> {
@@ -99,18 +141,18 @@ impl<'a> Planner<'a> {
         plan.jobs.reserve_exact(matching.tensors.len());
         for &(name, reason) in &matching.tensors {
             match (reason, reason.and_then(|_| matching.source(name))) {
-                (Some(reason), Some((from, array))) => {
+                (Some(reason), Some((from, array))) if reason != Reason::Serves => {
                     plan.jobs.push(Job::copy(name, array, from, reason))
                 }
-                (Some(reason), None) => plan.omitted.push((name, reason)),
+                (Some(reason), _) => plan.omitted.push((name, reason)),
                 (None, _) => {
-                    let job = self.tensor(name)?;
-                    let (shape, kept) = (&job.shape, shape_of(matching, name));
+                    let jobs = self.tensor(name)?;
+                    let (shape, kept) = (&jobs[0].shape, shape_of(matching, name));
                     ensure!(
                         shape == kept,
                         "for the tensor {name:?}: the result has the shape {shape:?}, but the tensor keeps {kept:?}"
                     );
-                    plan.jobs.push(job);
+                    plan.jobs.extend(jobs);
                 }
             }
         }
@@ -120,15 +162,29 @@ impl<'a> Planner<'a> {
                 .those(Reason::Quantised)
                 .filter_map(|name| Some((name, matching.source(name)?.1)))
         };
-        if let Some((name, array)) = quantised().min_by_key(|it| is_float(it.1)) {
+        let is_idle = matching.tensors.iter().all(|tensor| tensor.1.is_some());
+        if is_idle && matching.those(Reason::Unserved).next().is_some() {
+            bail!("no selected tensor has a side tensor, so the expression applies to none");
+        } else if let Some((name, array)) = quantised().min_by_key(|it| is_float(it.1)) {
+            ensure!(
+                !is_idle,
+                "the expression applies to no tensor: {name:?} is {}, which would only be copied\n  help: --side gives \
+                 codes their scales, and `roundonce dequantize` turns a model into floats",
+                array.element()
+            );
             let (count, element) = (counted(quantised().count() as u64, "tensor"), array.element());
             report::warning(&format!(
                 "copying {count} unchanged, as quantised or of a type without arithmetic: {name:?} is {element}"
             ));
-        } else if matching.tensors.iter().all(|tensor| tensor.1.is_some()) {
+        } else if is_idle {
             report::warning(
                 "no tensor is a float that is selected and in every checkpoint, so the expression applies to none",
             );
+        }
+        if matching.those(Reason::Serves).next().is_some()
+            && plan.jobs.iter().all(|job| job.dtype.size() > 1)
+        {
+            plan.quantisation = Quantisation::None;
         }
         Ok(plan)
     }
@@ -138,7 +194,7 @@ impl<'a> Planner<'a> {
     fn summarises(&mut self, matching: &Matching<'a>) -> Result<bool> {
         let mut keeps_shapes = false;
         for &(name, _) in matching.tensors.iter().filter(|tensor| tensor.1.is_none()) {
-            let (job, shape) = (self.tensor(name)?, shape_of(matching, name));
+            let (job, shape) = (self.tensor(name)?.swap_remove(0), shape_of(matching, name));
             let size =
                 |shape: &[usize]| shape.iter().fold(1, |n: usize, &m| n.saturating_mul(m.max(1)));
             if !job.reduces() {
@@ -163,8 +219,9 @@ impl<'a> Planner<'a> {
         let (mut plan, mut opaque) = (Plan { kind: Kind::Summary, ..Plan::default() }, Vec::new());
         for &(name, reason) in &matching.tensors {
             let arrays = || matching.holders(name).map(|holder| holder.1);
-            if reason == Some(Reason::Unselected) {
-                plan.omitted.push((name, Reason::Unselected));
+            if let Some(reason @ (Reason::Unselected | Reason::Unserved | Reason::Serves)) = reason
+            {
+                plan.omitted.push((name, reason));
             } else if let Some(array) = arrays().find(|array| array.element().dtype().is_none()) {
                 opaque.push((name, array.element()));
             } else {
@@ -173,7 +230,7 @@ impl<'a> Planner<'a> {
                     Err(error) if is_type_error(&error) && !arrays().all(is_float) => {
                         opaque.extend(arrays().next().map(|it| (name, it.element())));
                     }
-                    job => plan.jobs.push(job?),
+                    jobs => plan.jobs.extend(jobs?),
                 }
             }
         }
@@ -187,17 +244,24 @@ impl<'a> Planner<'a> {
         Ok(plan)
     }
 
-    fn tensor(&mut self, name: &'a str) -> Result<Job<'a>> {
+    /// A job for each result.
+    fn tensor(&mut self, name: &'a str) -> Result<Vec<Job<'a>>> {
+        let names = self.names;
+        let named =
+            |result: usize| names.get(result).map_or(Cow::from(name), |it| it.of(name).into());
         let mut job = || {
             let operands = self.operands(name)?;
             let kernel = self.kernel(&operands)?;
-            anyhow::Ok(Job::compute(|_| name.into(), &kernel, &operands)?.swap_remove(0))
+            Job::compute(named, &kernel, &operands)
         };
         job().with_context(|| format!("for the tensor {name:?}"))
     }
 
     /// Each binding's value, where that of a checkpoint is its `tensor`.
     fn operands(&self, tensor: &str) -> Result<Vec<Arg<'a>>> {
+        let models = self.bindings.iter().filter(|it| it.is_used).filter_map(Binding::checkpoint);
+        let shape =
+            || models.clone().find_map(|it| it.get(tensor)).map_or(&[][..], |it| it.shape());
         let operand = |Binding { name, value, is_used }: &'a Binding| {
             let array = match value {
                 // Its name may be the one that was misspelt.
@@ -207,6 +271,21 @@ impl<'a> Planner<'a> {
                 Value::Checkpoint(model) => {
                     model.get(tensor).with_context(|| format!("`{name}` lacks it"))?
                 }
+                Value::Side(side) => {
+                    let (array, whole) =
+                        (side.of(tensor).with_context(|| format!("`{name}` lacks it"))?, shape());
+                    // Broadcasting would pair a vector with the columns, though it is as likely meant for the rows.
+                    ensure!(
+                        array.elements() == 1
+                            || array.shape().len() == whole.len()
+                            || self.expr.text().contains('['),
+                        "`{name}` has the shape {:?}, and the tensor {whole:?}; write {name}[:, None] for one value \
+                         a row, or {name}[None, :] for one a column",
+                        array.shape()
+                    );
+                    array
+                }
+                Value::PerTensor(it) => return it.value(tensor, shape()),
             };
             let element = array.element();
             ensure!(

@@ -36,7 +36,6 @@ impl<'a> Quantised<'a> {
     /// Whether arithmetic on this tensor would mean nothing.
     pub fn contains(&self, name: &str, array: &Array) -> bool {
         let (layer, own) = split(name);
-        let has_word = |part: &str| PARAMETERS.iter().any(|word| part.contains(word));
         let is_bias = own == "bias" || own.ends_with("_bias") && !own.starts_with("weight");
         if array.element().dtype().is_none() || is_packed_weight(own, array) {
             true
@@ -44,7 +43,7 @@ impl<'a> Quantised<'a> {
             false
         } else if layer.is_empty() {
             // Tensors with flat names have nothing but the file in common.
-            self.layers.contains("") && has_word(own)
+            self.layers.contains("") && (has_word(own) || array.storage().0.is_float8())
         } else {
             let mut outer = layer.match_indices(SEPARATORS).map(|(at, _)| name.split_at(at));
             let parent = Some(split(layer).0).filter(|it| !it.is_empty());
@@ -62,6 +61,8 @@ struct Witness<'a> {
     is_declared: bool,
     /// The layers that have a float `weight`. A file of data has none.
     ordinary: HashSet<&'a str>,
+    /// The layers that have something named like a scale. In any other, FP8 is a narrow float.
+    scaled: HashSet<&'a str>,
 }
 
 impl<'a> Witness<'a> {
@@ -69,8 +70,13 @@ impl<'a> Witness<'a> {
         let is_declared = checkpoint.config().is_some_and(Config::is_quantised)
             || checkpoint.metadata().keys().any(|key| key.contains("quantization"));
         let floats = checkpoint.tensors().filter(|it| is_float(it.1)).map(|it| split(it.0));
+        let parameters = checkpoint.tensors().map(|it| it.0).filter(|name| has_word(name));
+        let outer = |name: &'a str| {
+            name.match_indices(SEPARATORS).map(move |(at, _)| &name[..at]).chain([""])
+        };
         Self {
             is_declared,
+            scaled: parameters.flat_map(outer).collect(),
             ordinary: floats.filter(|it| it.1 == "weight").map(|it| it.0).collect(),
         }
     }
@@ -79,8 +85,9 @@ impl<'a> Witness<'a> {
     fn marks_layer(&self, name: &str, array: &Array) -> bool {
         let (layer, own) = split(name);
         match array.element().dtype() {
-            None => array.element().to_string() != "C64",
-            Some(DType::Bool) => false,
+            None => true,
+            Some(dtype) if dtype.is_float8() => self.is_declared || self.scaled.contains(layer),
+            Some(dtype) if dtype == DType::Bool || dtype.is_complex() => false,
             // Codes may be stored as floats, and then only the `weight_scale` beside them tells.
             Some(dtype) if dtype.is_float() => {
                 self.is_declared && ["weight_s", "weight_z"].iter().any(|it| own.starts_with(it))
@@ -96,9 +103,13 @@ impl<'a> Witness<'a> {
     }
 }
 
+fn has_word(part: &str) -> bool {
+    PARAMETERS.iter().any(|word| part.contains(word))
+}
+
 /// Whether these are integers under the name of a weight, or of a part of one.
 fn is_packed_weight(own: &str, array: &Array) -> bool {
-    let integer = array.element().dtype().filter(|it| !it.is_float() && *it != DType::Bool);
+    let integer = array.element().dtype().filter(|it| it.is_integer());
     integer.is_some_and(|dtype| {
         own.starts_with("weight.")
             || (own.contains("weight") || own.ends_with("blocks"))
@@ -114,7 +125,7 @@ fn is_lookup(own: &str, array: &Array) -> bool {
 const SEPARATORS: [char; 2] = ['.', '/'];
 
 /// A tensor's layer, and its name there. Some formats store parts of a weight, as `weight.absmax`.
-fn split(name: &str) -> (&str, &str) {
+pub fn split(name: &str) -> (&str, &str) {
     match name.rfind(".weight.").or(name.rfind(SEPARATORS)) {
         Some(at) => (&name[..at], &name[at + 1..]),
         None => ("", name),

@@ -5,9 +5,9 @@
 //! every position. An axis with padding has a further track, its *guard*, which is the index on it.
 //! Tracks wrap around 2^32, so a stride may be negative.
 
-use super::control::{divided, read, write};
 use crate::DType;
 use crate::array::layout::Few;
+use roundonce_ir::control::{divided, read, write};
 use roundonce_ir::{Array, Builder, Val};
 
 /// The parameters are a buffer for each array; the extent that each guard must stay below; the origin of

@@ -4,11 +4,11 @@
 //! a *cell* of 64, which takes 2^31 terms without a carry. A few counters tell of the terms that are not
 //! ordinary numbers. Everything only adds, so two sums merge cell by cell, and a term can leave again.
 
-use super::control::{always, count, each, read, write};
 use crate::DType;
 use crate::loops::fixed::convert;
 use crate::plan::{Fold, Map, Node, NodeId};
 use roundonce_core::Format;
+use roundonce_ir::control::{always, count, each, read, write};
 use roundonce_ir::{Array, Builder, Local, Op, Val};
 
 /// The words of a sum's state, all `u32`. Only the cells from `LOW` to before `HIGH` take part in its

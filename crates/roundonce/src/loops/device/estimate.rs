@@ -1,9 +1,10 @@
 //! The first try of a reduction. A result's terms are cut into parts, and some lanes of a group share
 //! each part. They merge their tallies, which either give the result or are the terms of a further level.
 
-use super::control::{Exchange, divided, each_by, read, take_if, when, write};
+use super::exchange::Exchange;
 use super::{KEPT, Recorder, SUMMED, Tally};
 use roundonce_ir::Val;
+use roundonce_ir::control::{divided, each_by, read, take_if, when, write};
 
 /// The loads that a lane has in flight, if its map is cheap. Memory is too slow to answer one at a time.
 const LOADS: u64 = 4;

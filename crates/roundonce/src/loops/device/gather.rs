@@ -1,8 +1,8 @@
 //! Kernels with one invocation for each element, whose axes are all one set.
 
-use super::control::always;
 use super::{Found, Recorder};
 use crate::DType;
+use roundonce_ir::control::always;
 
 /// The parameters are the map's inputs and results that are not strided.
 pub(super) fn map(stage: &Recorder<'_>, found: &[Found]) {

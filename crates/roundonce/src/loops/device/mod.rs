@@ -4,9 +4,9 @@
 //! own file lists. Counts and positions are `u32`.
 
 mod arrays;
-mod control;
 mod digits;
 mod estimate;
+mod exchange;
 mod gather;
 mod product;
 mod retry;
@@ -25,7 +25,7 @@ use crate::DType;
 use crate::array::layout::Few;
 use crate::plan::Map;
 use arrays::Arrays;
-use roundonce_ir::{Array, Builder, Module, Val, Value};
+use roundonce_ir::{Array, Builder, Module, Val, Value, control};
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Task {

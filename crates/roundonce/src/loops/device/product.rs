@@ -5,10 +5,11 @@
 //! [one word](crate::loops::product::Bound), for blocks of [`DEPTH`] terms.
 
 use super::Recorder;
-use super::control::{GROUP, always, count, divided, each, each_from_first, read, write};
+use super::exchange::GROUP;
 use crate::DType;
 use crate::loops::product::{DEPTH, Round, Sums, measure};
 use roundonce_core::Format;
+use roundonce_ir::control::{always, count, divided, each, each_from_first, read, write};
 use roundonce_ir::{Array, Local, Op, Rounding, Val};
 
 /// The sets of axes: those that both factors or neither have, each factor's own, and the summed ones.

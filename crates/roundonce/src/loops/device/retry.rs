@@ -3,12 +3,11 @@
 //! The host does not wait to learn whether there are any. Each group looks through its share of the
 //! results, and all of its members work on one doubtful result at a time.
 
-use super::control::{
-    Exchange, GROUP, always, count, divided, each, each_by, each_from_first, repeat, when,
-};
 use super::digits::{COUNTERS, HIGH, LOW, Sign, Sum};
+use super::exchange::{Exchange, GROUP};
 use super::{Cells, KEPT, Level, Recorder};
 use crate::DType;
+use roundonce_ir::control::{always, count, divided, each, each_by, each_from_first, repeat, when};
 
 /// An *item* is one part of one result. The parameters are the count of terms or earlier parts for each
 /// result; how many of them a part has; the count of parts; the items of each group; and a buffer with a

@@ -3,11 +3,11 @@
 //! Only the leading digits of a magnitude are kept, with a note of whether any lower one is set. The floor
 //! of their quotient or root is then that of the whole number's, down to the last digit kept.
 
-use super::control::{always, count, divided, each, take_if, when};
 use super::digits::{COUNTERS, DIGIT, HIGH, LOW, Sum};
 use crate::DType;
 use crate::plan::Statistic;
 use roundonce_core::{Rounding, soft};
+use roundonce_ir::control::{always, count, divided, each, take_if, when};
 use roundonce_ir::{Op, Val};
 
 /// The bits of a square root that are computed. With a sticky one, they round rightly to any format.

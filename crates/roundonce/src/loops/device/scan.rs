@@ -3,10 +3,11 @@
 //! Each line is cut into pieces of one length. A first kernel sums each piece into a row, and a second turns
 //! each row into the sum of all pieces before it. From there a third walks along each piece, and rounds.
 
-use super::control::{Exchange, always, count, divided, each, read, repeat, when, write};
 use super::digits::{Sign, Sum};
+use super::exchange::Exchange;
 use super::{Cells, KEPT, Recorder, SUMMED};
 use crate::DType;
+use roundonce_ir::control::{always, count, divided, each, read, repeat, when, write};
 
 /// The parameters are the length of a piece, their count in a line, and the rows.
 pub(super) fn sum_pieces(stage: &Recorder<'_>, cells: Cells) {

@@ -1,10 +1,10 @@
 //! The sums of groups of elements that come in any order. Each result has a row of cells, to which its terms
 //! are added by atomics. Those are on integers, so their order cannot show.
 
-use super::control::{always, count};
 use super::digits::{Sign, Sum};
 use super::{Cells, Recorder};
 use crate::DType;
+use roundonce_ir::control::{always, count};
 use roundonce_ir::{Update, Val};
 
 /// One invocation for each element, whose axes are all one set. The last array is the results of group 0.

@@ -1,12 +1,12 @@
 //! What one lane keeps of its terms while a reduction is first tried.
 
-use super::control::{always, take_if};
 use crate::DType;
 use crate::array::layout::Few;
 use crate::loops::estimate::{Precision, Scheme, Words};
 use crate::loops::settle::Settle;
 use crate::loops::{beats, identity};
 use crate::plan::{Fold, Map};
+use roundonce_ir::control::{always, take_if};
 use roundonce_ir::{Builder, Op, Val};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -2,8 +2,8 @@
 
 use super::{Mention, Planner, Value, common};
 use crate::error::Span;
-use crate::graph::Call;
 use crate::graph::functions::{OnBools, OnIntegers, Reducer, Rule};
+use crate::graph::{Argument, Call, Keyword};
 use crate::plan::prologue::{self, Step, Weak};
 use crate::plan::promote;
 use crate::plan::weak::{self, Conversion};
@@ -57,6 +57,11 @@ impl Planner<'_> {
                     (self.convert(operands[1], dtype)?, self.convert(operands[2], dtype)?);
                 Ok(Value::Typed(self.map.op(Op::Select, &[condition, then, otherwise]), dtype))
             }
+            Rule::Cast(dtype) if dtype.is_float8() => {
+                let saturates = call.get(Keyword::Saturate) == Some(&Argument::Number(true.into()));
+                let mode = call.rounding().unwrap_or_default();
+                Ok(Value::Typed(self.encoded(operands[0], dtype, mode, saturates)?, dtype))
+            }
             Rule::Cast(dtype) => {
                 let usual =
                     if dtype.is_float() { Rounding::NearestEven } else { Rounding::TowardZero };
@@ -64,15 +69,19 @@ impl Planner<'_> {
                 Ok(Value::Typed(node, dtype))
             }
             Rule::Reduce(Reducer::LogSumExp) => self.logsumexp(call, operands, span),
+            Rule::Reduce(Reducer::Quantile | Reducer::Median) => {
+                self.quantile(call, operands, span)
+            }
             Rule::Reduce(reducer) => self.reduction(reducer, call, operands, span),
             Rule::Sweep(reducer, sets) => self.sweep((reducer, sets), call, operands, span),
             Rule::Rearrange(how) => self.rearranged(how, call, operands, span),
             Rule::Contract(how) => self.product(how, call, operands, span),
             Rule::Bitcast => self.bitcast(operands[0], call.dtype().expect("the builder checked")),
+            Rule::Exact | Rule::Complex(_) => unreachable!("these take no plain operands"),
         }
     }
 
-    fn refusal(&self, call: &Call, operands: &[Mention]) -> Error {
+    pub(super) fn refusal(&self, call: &Call, operands: &[Mention]) -> Error {
         let types: Vec<_> = operands.iter().map(|operand| operand.ty().to_string()).collect();
         let message = format!("`{}` does not take {}", self.source(call.name), types.join(" and "));
         Error::new(ErrorKind::Type, message).at(call.name)
@@ -101,7 +110,7 @@ impl Planner<'_> {
         let example = match result {
             Number::Bool(_) => Number::Bool(true),
             Number::Int(_) => Number::Int(1),
-            Number::Float(_) => Number::Float(1.0),
+            _ => Number::Float(1.0),
         };
         Ok(self.step(Step::Apply { rule, rounding, operands, is_float, span }, example))
     }
@@ -228,7 +237,11 @@ impl Planner<'_> {
                 _ => format!("to convert the value, write `{to}(...)`"),
             }));
         }
-        self.on_bits(Op::Bitcast(to), from, operand)
+        if !(from.is_float8() || to.is_float8()) {
+            return self.on_bits(Op::Bitcast(to), from, operand);
+        }
+        let bits = self.convert(operand, from)?;
+        Ok(Value::Typed(self.map.op(Op::Bitcast(to.part()), &[bits]), to))
     }
 }
 

@@ -21,22 +21,27 @@ pub(super) fn decimals(call: &Call) -> Result<Option<i8>> {
     Ok((decimals != 0).then_some(decimals as i8))
 }
 
-fn number(value: impl Into<Number>, span: Span) -> Mention {
+/// A call of the function of this name, without keywords.
+pub(super) fn plain_call(name: &str, operands: &[Mention]) -> Result<Call> {
+    let (function, written) = functions::lookup(name, operands.len())?;
+    Ok(Call {
+        function,
+        written,
+        name: operands[0].1,
+        operands: Default::default(),
+        keywords: Vec::new(),
+    })
+}
+
+pub(super) fn number(value: impl Into<Number>, span: Span) -> Mention {
     Mention(Value::constant(value.into()), span)
 }
 
 impl Planner<'_> {
-    /// A call of the function of this name, without keywords.
+    /// The value of a [`plain_call`] on real operands.
     pub(super) fn apply(&mut self, name: &str, operands: &[Mention]) -> Result<Mention> {
-        let ((function, written), span) = (functions::lookup(name, operands.len())?, operands[0].1);
-        let call = Call {
-            function,
-            written,
-            name: span,
-            operands: Default::default(),
-            keywords: Vec::new(),
-        };
-        Ok(Mention(self.call(&call, operands, span)?, span))
+        let span = operands[0].1;
+        Ok(Mention(self.call(&plain_call(name, operands)?, operands, span)?, span))
     }
 
     pub(super) fn clip(&mut self, operands: &[Mention], span: Span) -> Result<Value> {

@@ -2,9 +2,13 @@
 
 mod calls;
 mod comparisons;
+mod complex;
 mod composite;
+mod exact;
+mod float8;
 mod narrowing;
 mod products;
+mod quantiles;
 mod random;
 mod reductions;
 mod results;
@@ -18,13 +22,14 @@ use super::cut::Whole;
 use super::map::{Map, NodeId};
 use super::product::Product;
 use super::prologue::{Parameter, Prologue, Step, Weak};
-use super::promote;
 use super::reduction::Reduction;
 use super::stage::Plan;
 use super::view::View;
 use super::weak::Conversion;
+use super::{parts, promote};
 use crate::error::{Span, shortened};
-use crate::graph::{CONSTANTS, Graph, Term, constant, functions, normalised};
+use crate::graph::functions::{self, Rule};
+use crate::graph::{CONSTANTS, Call, Graph, MAX_RESULTS, Term, constant, normalised, over_limit};
 use crate::{ArgType, Compute, DType, Error, ErrorKind, Number, Result, Warning};
 use narrowing::Narrowing;
 use roundonce_core::Rounding;
@@ -35,10 +40,13 @@ use std::collections::{HashMap, HashSet};
 
 #[derive(Clone, Copy)]
 enum Value {
-    /// A node, and the type that the language gives it. The node has the [working](Planner::working) type.
+    /// A node, and the type that the language gives it. The node has the [working](Planner::working) type,
+    /// or for FP8 is the code.
     Typed(NodeId, DType),
     /// A number, and the mode of the operation that gave it, which its rounding to a type keeps.
     Weak(Weak, Rounding),
+    /// One of the planner's pairs of parts, and its type. Both parts are weak, or both have one type and one shape.
+    Complex(usize, ArgType),
 }
 
 /// A value, and the text that stands for it where it is used.
@@ -56,6 +64,7 @@ impl Mention {
         match self.0 {
             Value::Typed(_, dtype) => ArgType::Array(dtype),
             Value::Weak(weak, _) => weak.example().arg_type(),
+            Value::Complex(_, ty) => ty,
         }
     }
 }
@@ -99,6 +108,12 @@ struct Context<'a> {
     rules: Rules<'a>,
 }
 
+impl Context<'_> {
+    fn types(&self) -> impl Iterator<Item = ArgType> + Clone {
+        self.args.iter().map(|arg| arg.1)
+    }
+}
+
 struct Planner<'a> {
     context: &'a Context<'a>,
     compute: Compute,
@@ -112,6 +127,7 @@ struct Planner<'a> {
     products: Vec<(Product, Span)>,
     /// The value of each term so far.
     values: Vec<Value>,
+    pairs: Vec<[Value; 2]>,
     narrowing: Narrowing,
     prologue: Prologue,
     scalars: HashMap<(usize, Conversion), NodeId>,
@@ -131,6 +147,7 @@ impl<'a> Planner<'a> {
             views: Vec::new(),
             products: Vec::new(),
             values: Vec::new(),
+            pairs: Vec::new(),
             narrowing: Narrowing::default(),
             prologue: Prologue::default(),
             scalars: HashMap::new(),
@@ -142,52 +159,87 @@ impl<'a> Planner<'a> {
     /// Plans every term, and gives the results.
     fn results(&mut self) -> Result<Vec<Mention>> {
         let graph = self.context.graph;
-        for (term, &span) in graph.terms.iter().zip(&graph.spans) {
+        self.evaluate(graph, None, Self::variable)
+    }
+
+    /// Plans a graph. One that the language itself defines stands at the place of its `caller`.
+    fn evaluate(
+        &mut self,
+        graph: &Graph,
+        caller: Option<Span>,
+        variable: impl Fn(&mut Self, &str, Span) -> Result<Value>,
+    ) -> Result<Vec<Mention>> {
+        let (outer, is_unrounded) = (std::mem::take(&mut self.values), exact::unrounded(graph));
+        let at = |span: Span| caller.unwrap_or(span);
+        for ((term, &span), is_unrounded) in graph.terms.iter().zip(&graph.spans).zip(is_unrounded)
+        {
+            let span = at(span);
             let value = match term {
+                _ if is_unrounded => Ok(Value::constant(Number::Int(0))),
+                Term::Number(Number::Complex(real, imaginary)) => {
+                    Ok(self.pair([real, imaginary].map(|&it| Value::constant(it.into()))))
+                }
                 Term::Number(number) => Ok(Value::constant(*number)),
-                Term::Variable(name) => self.variable(name, span),
+                Term::Variable(name) => variable(self, name, span),
+                Term::Call(call) if matches!(call.rule(), Rule::Exact) => self
+                    .exact(graph, call, caller, span)
+                    .map(|value| self.conclude(call, &[], value)),
                 Term::Call(call) => {
-                    let operand = |&(term, span): &(usize, Span)| Mention(self.values[term], span);
+                    let operand =
+                        |&(term, span): &(usize, Span)| Mention(self.values[term], at(span));
                     let operands: SmallVec<[_; 3]> = call.operands.iter().map(operand).collect();
-                    let value = self.call(call, &operands, span);
-                    value.map(|value| self.conclude(call, &operands, value))
+                    self.concluded_call(call, &operands, span)
                 }
             };
             self.values.push(value.map_err(|error| error.at(span))?);
         }
-        Ok(graph
-            .results
-            .iter()
-            .map(|&term| Mention(self.values[term], graph.spans[term]))
-            .collect())
+        let values = std::mem::replace(&mut self.values, outer);
+        Ok(graph.results.iter().map(|&term| Mention(values[term], at(graph.spans[term]))).collect())
+    }
+
+    /// A call on operands of any types.
+    fn concluded_call(&mut self, call: &Call, operands: &[Mention], span: Span) -> Result<Value> {
+        let operands = self.without_float8(call, operands)?;
+        if complex::is_involved(call, &operands) {
+            return self.complex_call(call, &operands, span);
+        }
+        let value = self.call(call, &operands, span)?;
+        Ok(self.conclude(call, &operands, value))
     }
 
     fn result_types(mut self) -> Result<Vec<DType>> {
         Ok(self.results()?.into_iter().map(|result| common(&[result])).collect())
     }
 
-    /// The plan, whose results have the types that they come out with unless `result_types` are given.
-    fn finish(mut self, result_types: Option<Vec<DType>>) -> Result<Plan> {
+    /// The plan, whose results have the types that they come out with unless `given` are others.
+    fn finish(mut self, given: Option<Vec<DType>>) -> Result<Plan> {
+        let (mut result_types, mut nodes) = (Vec::new(), Vec::new());
         for (index, result) in self.results()?.into_iter().enumerate() {
-            let dtype =
-                result_types.as_ref().map_or_else(|| common(&[result]), |types| types[index]);
+            let dtype = given.as_ref().map_or_else(|| common(&[result]), |types| types[index]);
             let (stored, swapped) =
                 *self.context.rules.storage.results.get(index).unwrap_or(&(dtype, false));
-            let node = self.result(result, dtype, stored)?;
-            self.store(node, stored, swapped);
+            nodes.push((self.stored_parts(result, dtype, stored)?, stored.part(), swapped));
+            result_types.push(if swapped { Storage::swapped_type(stored) } else { stored });
         }
-        let (inputs, reductions, arguments) =
-            (&self.inputs, &self.reductions, self.context.args.len());
+        let (types, args) = (result_types.iter().map(|&it| it.into()), self.context.types());
+        let places: Vec<_> = parts::listed(types, |place| place);
+        if places.len() > MAX_RESULTS {
+            return Err(over_limit(MAX_RESULTS, "results, where a complex one counts as two"));
+        }
+        for (result, part) in places {
+            let (nodes, dtype, swapped) = nodes[result];
+            self.store(nodes[part], dtype, swapped);
+        }
         let (stages, last) = Whole {
             map: self.map,
-            inputs,
-            reductions,
+            inputs: &self.inputs,
+            reductions: &self.reductions,
             views: &self.views,
             products: &self.products,
-            arguments,
+            arguments: parts::imaginary(args, self.context.args.len()),
         }
         .cut();
-        Ok(Plan { prologue: self.prologue, stages, last, warnings: self.warnings })
+        Ok(Plan { prologue: self.prologue, stages, last, result_types, warnings: self.warnings })
     }
 
     fn source(&self, span: Span) -> String {
@@ -200,23 +252,36 @@ impl<'a> Planner<'a> {
             let constant = constant(name).ok_or_else(|| self.unknown_variable(name, span))?;
             return Ok(Value::constant(constant));
         };
-        let example = match args[position].1 {
+        let (ty, is_swapped) = (args[position].1, self.context.rules.storage.is_swapped(position));
+        let first = self.argument(position, ty, is_swapped, span);
+        if !ty.is_complex() {
+            return Ok(first);
+        }
+        let second =
+            self.argument(parts::imaginary(self.context.types(), position), ty, is_swapped, span);
+        Ok(self.pair([first, second]))
+    }
+
+    /// The [part](parts) at this position, of an argument of this type.
+    fn argument(&mut self, position: usize, ty: ArgType, is_swapped: bool, span: Span) -> Value {
+        let example = match ty {
             ArgType::Bool => Number::Bool(true),
             ArgType::Int => Number::Int(1),
-            ArgType::Float => Number::Float(1.0),
-            ArgType::Array(dtype) => {
+            ArgType::Float | ArgType::Complex => Number::Float(1.0),
+            ArgType::Array(whole) => {
                 self.inputs.push((position, span));
-                let input = self.load(position, dtype);
+                let input = self.load(whole.part(), is_swapped);
+                let dtype = if whole.is_complex() { whole.part() } else { whole };
                 let (input, dtype) = match self.compute {
                     Compute::Widened(wide) if dtype.is_float() && dtype.size() < wide.size() => {
                         (self.map.op(Op::Cast(wide, Rounding::NearestEven), &[input]), wide)
                     }
                     _ => (input, dtype),
                 };
-                return Ok(Value::Typed(self.settled(input, dtype), dtype));
+                return Value::Typed(self.settled(input, dtype), dtype);
             }
         };
-        Ok(Value::Weak(self.step(Step::Argument(position), example), Rounding::NearestEven))
+        Value::Weak(self.step(Step::Argument(position), example), Rounding::NearestEven)
     }
 
     fn unknown_variable(&self, name: &str, span: Span) -> Error {
@@ -277,6 +342,7 @@ impl<'a> Planner<'a> {
             }
             Value::Typed(node, _) => self.map.op(Op::Cast(to, mode), &[node]),
             Value::Weak(weak, _) => self.give_type(weak, Conversion::Cast(to, mode), operand.1)?,
+            Value::Complex(..) => return Err(self.not_real(operand)),
         };
         Ok(self.widened(node, to))
     }
@@ -288,6 +354,7 @@ impl<'a> Planner<'a> {
             Value::Typed(node, from) if self.working(from) == to => Ok(node),
             Value::Typed(node, _) => Ok(self.map.op(Op::Cast(to, Rounding::NearestEven), &[node])),
             Value::Weak(weak, mode) => self.meet(weak, mode, to, operand.1),
+            Value::Complex(..) => Err(self.not_real(operand)),
         }
     }
 

@@ -84,6 +84,7 @@ impl Planner<'_> {
         let is_plain = |operand: &Mention| match operand.0 {
             Value::Typed(node, _) => self.is_settled(node),
             Value::Weak(..) => true,
+            Value::Complex(..) => false,
         };
         let is_wider = self.working(dtype) != dtype;
         let (is_single, is_rounded_here) = match call.rule() {
@@ -91,8 +92,8 @@ impl Planner<'_> {
                 self.narrowing.settled.insert(node);
                 return value;
             }
-            Rule::Rearrange(_) => return value,
-            Rule::Reduce(_) | Rule::Sweep(..) | Rule::Contract(_) => {
+            Rule::Rearrange(_) | Rule::Complex(_) => return value,
+            Rule::Reduce(_) | Rule::Sweep(..) | Rule::Contract(_) | Rule::Exact => {
                 (call.dtype().is_none() || is_wider, call.dtype().is_some())
             }
             _ => (
@@ -137,12 +138,15 @@ impl Planner<'_> {
         let (op, operands) = match self.map.nodes[node as usize].clone() {
             Node::Reduce(index, terms) if from != to && mode == NearestEven => {
                 let (reduction, span) = self.reductions[index].clone();
-                reduction.fold.statistic()?;
+                reduction.fold.rounds_once().then_some(())?;
                 self.reductions.push((Reduction { result: to, ..reduction }, span));
                 return Some(self.map.push(Node::Reduce(self.reductions.len() - 1, terms)));
             }
             Node::Product(index, _, operands) if from != to && mode == NearestEven => {
                 return Some(self.map.push(Node::Product(index, to, operands)));
+            }
+            Node::Exact(formula, _, operands) if from != to && mode == NearestEven => {
+                return Some(self.map.push(Node::Exact(formula, to, operands)));
             }
             Node::View(index, operands) if from != to => {
                 if let Some(&known) = self.narrowing.rounded_views.get(&(node, to, mode)) {
@@ -153,7 +157,9 @@ impl Planner<'_> {
                 return rounded;
             }
             _ if to.size() >= from.size() => return None,
-            Node::Formula(formula, _, operands) if mode == NearestEven => {
+            Node::Formula(formula, _, operands)
+                if mode == NearestEven && !formula.is_conversion() =>
+            {
                 return Some(self.map.push(Node::Formula(formula, to, operands)));
             }
             Node::Op(op @ Op::Math(_), operands) if mode == NearestEven => (op, operands),

@@ -21,6 +21,18 @@ impl Planner<'_> {
         operands: &[Mention],
         span: Span,
     ) -> Result<Value> {
+        self.products_of(how, call, operands, None, span)
+    }
+
+    /// With the `weights` of one of them, it is the sum of [two products](Product::Twice).
+    pub(super) fn products_of(
+        &mut self,
+        how: Contractor,
+        call: &Call,
+        operands: &[Mention],
+        weights: Option<NodeId>,
+        span: Span,
+    ) -> Result<Value> {
         if self.products.len() == MAX_PRODUCTS {
             return Err(over_limit(MAX_PRODUCTS, "matrix products"));
         }
@@ -30,6 +42,7 @@ impl Planner<'_> {
             _ => Product::Matmul,
         };
         let is_grouped = matches!(&product, Product::Conv(it) if it.groups.is_some());
+        let product = if weights.is_some() { Product::Twice(product.into()) } else { product };
         let given = common(operands);
         let result = call.dtype().unwrap_or(given);
         let inputs = match result.is_float() {
@@ -38,7 +51,7 @@ impl Planner<'_> {
                 operands[..2].iter().map(|&it| self.term(it, result)).collect::<Result<_>>()?
             }
         };
-        let (weights, working) = (inputs[1], self.working(result));
+        let (weights, working) = (weights.unwrap_or(inputs[1]), self.working(result));
         let mut node = self.map.push(Node::Product(self.products.len(), working, inputs));
         self.products.push((product, span));
         if is_grouped {

@@ -55,7 +55,7 @@ impl Planner<'_> {
                 let mask = Mention(Value::constant(Number::Int(u64::MAX.into())), operand.1);
                 self.apply("&", &[operand, mask])?
             }
-            Value::Typed(..) => operand,
+            _ => operand,
         };
         let whole = self.cast(operand, DType::U64, TowardZero)?;
         let high = self.with_integer(Op::Shr, whole, DType::U64, 32);

@@ -31,6 +31,10 @@ pub(super) fn axes(call: &Call) -> Result<Option<Box<[i64]>>> {
     axes.items().iter().map(number).collect()
 }
 
+pub(super) fn keeps_axes(call: &Call) -> bool {
+    call.get(Keyword::KeepDims) == Some(&Argument::Number(true.into()))
+}
+
 fn result_type(reducer: Reducer, call: &Call, given: DType) -> Result<DType> {
     use Reducer::*;
     let is_statistic = matches!(reducer, Mean | Variance | Deviation | Norm);
@@ -121,7 +125,7 @@ impl Planner<'_> {
             fold,
             result: dtype,
             axes: axes(call)?,
-            keepdims: call.get(Keyword::KeepDims) == Some(&Argument::Number(true.into())),
+            keepdims: keeps_axes(call),
             needs_equal_ranks: factors.is_some(),
             needs_a_term: matches!(
                 call.rule(),
@@ -251,7 +255,7 @@ impl Planner<'_> {
         self.reduced(reduction, terms, result, span)
     }
 
-    fn reduced(
+    pub(super) fn reduced(
         &mut self,
         reduction: Reduction,
         terms: Vec<NodeId>,

@@ -7,6 +7,34 @@ use roundonce_core::Rounding::{NearestEven, TowardZero};
 use roundonce_ir::Op;
 
 impl Planner<'_> {
+    /// The [parts](crate::plan::parts) of a result of type `dtype` that is stored as another. A real type has one, twice.
+    pub(super) fn stored_parts(
+        &mut self,
+        result: Mention,
+        dtype: DType,
+        stored: DType,
+    ) -> Result<[NodeId; 2]> {
+        let (result, dtype) = match result.0 {
+            Value::Typed(codes, own) if own.is_float8() && own == stored => return Ok([codes; 2]),
+            Value::Typed(codes, own) if own.is_float8() => {
+                (Mention(self.decoded(codes, own, DType::F32), result.1), DType::F32)
+            }
+            _ => (result, dtype),
+        };
+        if dtype.is_complex() && !stored.is_complex() {
+            return Err(self.not_real(result));
+        } else if stored.is_float8() {
+            return Ok([self.encoded(result, stored, NearestEven, false)?; 2]);
+        } else if !stored.is_complex() {
+            return Ok([self.result(result, dtype, stored)?; 2]);
+        }
+        let ([real, imaginary], dtype) = (self.both_parts(result)?, dtype.part());
+        Ok([
+            self.result(real, dtype, stored.part())?,
+            self.result(imaginary, dtype, stored.part())?,
+        ])
+    }
+
     /// A result of type `dtype`, as a node that really has the type `stored`.
     pub(super) fn result(
         &mut self,

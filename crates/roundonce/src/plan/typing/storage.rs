@@ -16,19 +16,18 @@ pub struct Storage {
 impl Storage {
     /// The type of a view of elements in the other byte order.
     pub fn swapped_type(dtype: DType) -> DType {
-        match dtype.size() {
-            1 => dtype,
-            2 => DType::U16,
-            4 => DType::U32,
-            _ => DType::U64,
-        }
+        if dtype.size() == 1 || dtype.is_complex() { dtype } else { dtype.unsigned() }
+    }
+
+    pub(crate) fn is_swapped(&self, argument: usize) -> bool {
+        self.swapped.binary_search(&argument).is_ok()
     }
 }
 
 impl Planner<'_> {
-    /// The next input, which is an array of `dtype` at this position among the arguments.
-    pub(super) fn load(&mut self, position: usize, dtype: DType) -> NodeId {
-        if self.context.rules.storage.swapped.binary_search(&position).is_err() {
+    /// The next input, which is an array of `dtype`.
+    pub(super) fn load(&mut self, dtype: DType, is_swapped: bool) -> NodeId {
+        if !is_swapped {
             return self.map.input(dtype);
         }
         let word = Storage::swapped_type(dtype);

@@ -31,6 +31,7 @@ impl Partial {
             Fold::Moments(_) => Self::Moments(
                 fold.parts(0).iter().flatten().map(|part| Self::new(part.0)).collect(),
             ),
+            Fold::Quantile(..) => unreachable!("a quantile is searched for, not folded"),
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod multiplying;
 mod on_device;
+mod quantiles;
 mod reducing;
 mod scratch;
 mod state;

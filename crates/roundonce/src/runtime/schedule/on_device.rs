@@ -21,7 +21,7 @@ impl Schedule<'_> {
 }
 
 impl Worker<'_> {
-    /// Computes all of a reduction or a product. It gives false if that is empty, or too large for the
+    /// Computes all of a reduction or a product. It gives false if that is a quantile, or is empty, or too large for the
     /// kernels or for the device's memory, so that the host must put it together.
     ///
     /// # Safety
@@ -34,7 +34,9 @@ impl Worker<'_> {
     ) -> Result<bool> {
         let (schedule, extents) = (self.schedule, &self.schedule.extents[stage]);
         let terms = extents.contraction.as_ref().map_or(&extents.domain[..], |it| it.space());
-        if size(terms) == 0 || output.layout.len == 0 {
+        let is_quantile =
+            schedule.plan.stages[stage].reduction().is_some_and(|it| it.fold.is_quantile());
+        if size(terms) == 0 || output.layout.len == 0 || is_quantile {
             return Ok(false);
         }
         let device = schedule.on_device(stage);

@@ -3,6 +3,7 @@
 use super::worker::Worker;
 use crate::array::layout::{Few, Shape, position, size};
 use crate::array::{Block, Grid, RawView};
+use crate::plan::Fold;
 use crate::runtime::reduce::{Partial, Terms, each_partial, reduce, store};
 use crate::runtime::sweep::Sweeping;
 use crate::{ErrorKind, Result};
@@ -19,7 +20,7 @@ impl Worker<'_> {
     /// # Safety
     ///
     /// As for [`piece`](Self::piece). The output is packed on the host, in the shape of the block.
-    pub(super) unsafe fn reduce(
+    pub(crate) unsafe fn reduce(
         &mut self,
         stage: usize,
         block: &Block,
@@ -32,6 +33,11 @@ impl Worker<'_> {
         } else if extents.sweep.is_some() {
             // SAFETY: the caller's promises are passed on.
             return unsafe { self.sweep(stage, block, output) };
+        } else if let Some(Fold::Quantile(quantile)) =
+            schedule.plan.stages[stage].reduction().map(|it| it.fold)
+        {
+            // SAFETY: the caller's promises are passed on.
+            return unsafe { self.quantiles((stage, quantile), block, output) };
         }
         let terms = extents.terms_of(block);
         if terms.elements() <= schedule.limit || schedule.resident_inputs(stage).is_some() {

@@ -19,7 +19,8 @@ pub(crate) enum Value<'a> {
     Resident(RawView, #[expect(dead_code, reason = "it keeps the memory")] Option<Allocation>),
     /// A view whose elements are all in memory, but in several windows.
     Pieced,
-    Source(&'a dyn Source),
+    /// A source, and which of the [parts](crate::plan::parts) of its elements.
+    Source(&'a dyn Source, usize),
 }
 
 pub(crate) struct Schedule<'a> {
@@ -94,7 +95,7 @@ impl Schedule<'_> {
 
     /// Whether some argument is not in memory, so that little else may be.
     pub(super) fn streams(&self) -> bool {
-        self.values.iter().any(|value| matches!(value, Value::Source(_)))
+        self.values.iter().any(|value| matches!(value, Value::Source(..)))
     }
 
     pub(crate) fn resident(&self, value: usize) -> Option<&RawView> {
@@ -128,7 +129,7 @@ impl Schedule<'_> {
         match (&self.values[value], value.checked_sub(self.arguments())) {
             (_, Some(stage)) => (self.plan.stages[stage].dtype, &self.extents[stage].result),
             (Value::Resident(view, _), _) => (view.dtype(), view.shape()),
-            (Value::Source(source), _) => (source.dtype(), source.shape()),
+            (Value::Source(source, _), _) => (source.dtype().part(), source.shape()),
             (Value::Absent | Value::Pieced, _) => unreachable!("a stage reads only arrays"),
         }
     }

@@ -3,7 +3,7 @@
 use super::scratch::Scratch;
 use super::state::{Schedule, Value};
 use crate::array::layout::{Few, broadcasts_to};
-use crate::array::{Block, Grid, RawView};
+use crate::array::{Block, Grid, RawView, Source};
 use crate::device::Place;
 use crate::plan::{Arrangement, Work};
 use crate::runtime::elementwise::{copy, execute};
@@ -69,7 +69,7 @@ impl<'a> Worker<'a> {
 
     /// The piece of an argument that was read for this block of a result, if any was.
     pub(crate) fn was_read(&self, argument: usize, block: &Block) -> Option<&RawView> {
-        let Value::Source(source) = self.schedule.values[argument] else { return None };
+        let Value::Source(source, _) = self.schedule.values[argument] else { return None };
         let fits = source.shape().len() <= block.shape.len();
         self.known.get(&(argument, fits.then(|| block.project(source.shape()))?))
     }
@@ -85,15 +85,17 @@ impl<'a> Worker<'a> {
         block: &Block,
         is_wanted: impl Fn(usize) -> bool,
     ) -> Result<Few<Option<RawView>>> {
-        let types = self.schedule.plan.result_map().result_types.iter().enumerate();
+        let types = self.schedule.plan.result_types.iter().enumerate();
         let outputs = types.map(|(result, &dtype)| {
             is_wanted(result)
                 .then(|| self.scratch.take(Place::Host, dtype, &block.shape))
                 .transpose()
         });
         let outputs = outputs.collect::<Result<Few<_>>>()?;
+        let parts =
+            self.schedule.plan.parts_of(&Few::from_iter(outputs.iter().map(Option::as_ref)));
         // SAFETY: the outputs are new.
-        unsafe { self.map(self.schedule.extents.len(), shape, block, outputs.iter().cloned())? };
+        unsafe { self.map(self.schedule.extents.len(), shape, block, parts.into_iter())? };
         Ok(outputs)
     }
 
@@ -203,6 +205,9 @@ impl<'a> Worker<'a> {
         if let Some(whole) = schedule.resident(value) {
             return Ok(whole.block(&block));
         }
+        if let Value::Source(source, part) = schedule.values[value] {
+            return Ok(self.read(source, (value, block))?.part(part, source.dtype().part()));
+        }
         let view = schedule.lazy_view(value);
         if let Some((stage, arrangement)) = view.filter(|_| block.elements() > 0)
             // SAFETY: the caller's promises are passed on.
@@ -222,25 +227,30 @@ impl<'a> Worker<'a> {
         let piece = self.scratch.take(place, dtype, &block.shape)?;
         // SAFETY: the piece is new and packed, and the block lies within the value.
         unsafe {
-            match (&schedule.values[value], value.wrapping_sub(schedule.arguments())) {
+            let stage = value - schedule.arguments();
+            match schedule.plan.stages[stage].work {
                 _ if piece.layout.len == 0 => {}
-                (Value::Source(source), _) => {
-                    let bytes = std::slice::from_raw_parts_mut(
-                        piece.first,
-                        piece.layout.len * dtype.size(),
-                    );
-                    source.read(block, bytes).map_err(|cause| Error::new(ErrorKind::Read, cause))?
+                Work::Map(_) => self.map(stage, shape, block, [Some(piece.clone())].into_iter())?,
+                Work::View(_) => {
+                    self.assemble(stage, view.expect("it is lazy").1, block, &piece)?
                 }
-                (_, stage) => match schedule.plan.stages[stage].work {
-                    Work::Map(_) => {
-                        self.map(stage, shape, block, [Some(piece.clone())].into_iter())?
-                    }
-                    Work::View(_) => {
-                        self.assemble(stage, view.expect("it is lazy").1, block, &piece)?
-                    }
-                    Work::Reduce(..) | Work::Product(..) => self.reduce(stage, block, &piece)?,
-                },
+                Work::Reduce(..) | Work::Product(..) => self.reduce(stage, block, &piece)?,
             }
+        }
+        self.known.insert(key, piece.clone());
+        Ok(piece)
+    }
+
+    /// The whole elements of a block of the source that is this value.
+    fn read(&mut self, source: &dyn Source, key: (usize, Block)) -> Result<RawView> {
+        if let Some(known) = self.known.get(&key) {
+            return Ok(known.clone());
+        }
+        let piece = self.scratch.take(Place::Host, source.dtype(), &key.1.shape)?;
+        if let bytes @ 1.. = piece.layout.len * source.dtype().size() {
+            // SAFETY: the piece is new and packed, and scratch memory is never undefined.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(piece.first, bytes) };
+            source.read(&key.1, bytes).map_err(|cause| Error::new(ErrorKind::Read, cause))?;
         }
         self.known.insert(key, piece.clone());
         Ok(piece)

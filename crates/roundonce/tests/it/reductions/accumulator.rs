@@ -43,7 +43,7 @@ fn shard(random: &mut Random, dtype: DType, a: &[u64], b: Option<&[u64]>) -> Acc
 fn any_split_and_order_of_merging_gives_the_same_bytes() {
     for seed in 0..150 {
         let random = &mut Random::new(seed);
-        let dtype = [random.pick(&FLOATS), random.pick(DType::ALL)][random.below(2)];
+        let dtype = [random.pick(&FLOATS), random.pick(DType::NATIVE)][random.below(2)];
         let len = random.pick(&[0, 1, 5, 100, 700]);
         let mut a = of_any_style(random, dtype, len);
         if dtype.is_float() && seed % 3 == 0 {

@@ -24,12 +24,12 @@ struct Reduction {
 impl Reduction {
     fn random(random: &mut Random) -> Self {
         let (name, float) = (random.pick(&NAMES), random.pick(&FLOATS));
-        let first = if random.below(3) == 0 { random.pick(DType::ALL) } else { float };
+        let first = if random.below(3) == 0 { random.pick(DType::NATIVE) } else { float };
         let mixed = first.is_float() && random.below(4) == 0;
         let second = if mixed { random.pick(&FLOATS) } else { first };
         let dtype = match name {
             _ if random.below(3) > 0 => None,
-            "sum" | "dot" | "prod" if !first.is_float() => Some(random.pick(DType::ALL)),
+            "sum" | "dot" | "prod" if !first.is_float() => Some(random.pick(DType::NATIVE)),
             "sum" | "dot" | "prod" | "mean" => Some(random.pick(&FLOATS)),
             _ => None,
         };

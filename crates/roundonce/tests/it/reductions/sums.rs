@@ -211,7 +211,7 @@ fn products_are_not_rounded_and_neither_overflow_nor_underflow() {
 fn products_of_integers_are_exact_in_a_float_result() {
     check_dots(DType::I64, &[(1 << 53) + 1, 1], &[1, (-1i64 << 53) as u64]);
     let random = &mut Random::new(8);
-    for &dtype in DType::ALL.iter().filter(|dtype| !dtype.is_float()) {
+    for &dtype in DType::NATIVE.iter().filter(|dtype| !dtype.is_float()) {
         check_dots(dtype, &[0], &[u64::MAX]);
         for len in [1, 2, 3, 300] {
             let [a, b] =
