@@ -105,6 +105,12 @@ def test_ties(folder):
         assert_rounds_to(got, reference, abs(base) + sum(map(abs, changes)))
 
 
+def test_a_density_of_zero_keeps_nothing(folder):
+    run(folder, "merge", "ties", "base", "one", "--density", "layer", "-o", "by-layer/")
+    for name, got, base, tuned in each_tensor(folder, "by-layer", "base", "one"):
+        assert_rounds_to(got, tuned if layer_of(name) else base, abs(base))
+
+
 @pytest.mark.parametrize("method", ["dare_linear", "dare_ties"])
 def test_dare(folder, method):
     words = ["merge", method, "base", "one", "two", "--density", "0.25", "--weight", "0.5"]
@@ -158,6 +164,10 @@ def test_quantising_and_back(folder, kind, largest):
         for it in ("base", f"{kind}-back", f"{kind}-eval")
     ]
     assert configs[0] == configs[1] == configs[2]
+    assert "only be copied" in run(
+        folder, "eval", "bf16(q*s)", f"q={kind}", "s=2", "-o", "no/", status=2
+    )
+    run(folder, "merge", "dare-ties", kind, kind, "--density", "0.5", "-o", f"{kind}-merged/")
     assert "already" in run(folder, "quantize", kind, kind, "-o", "twice/", status=2)
 
     pytest.importorskip("compressed_tensors")

@@ -159,7 +159,7 @@ impl Args {
                 Method::Ties => format!(
                     "dropped{n} = element_count - clip(floor(density{n}*element_count), 1, maximum(element_count, 1))\n\
                  least{n} = quantile(abs(delta{n}), maximum(dropped{n}, 0)/maximum(element_count - 1, 1), method='nearest')\n\
-                 change{n} = where(abs(delta{n}) < least{n}, 0, delta{n})*weight{n}\n"
+                 change{n} = where((abs(delta{n}) < least{n}) | (density{n} <= 0), 0, delta{n})*weight{n}\n"
                 ),
                 _ => format!(
                     "draw{n} = random_uniform(name_hash + {seed}, element_index, dtype=f32)\n\

@@ -58,7 +58,7 @@ fn floats_of_each_type_are_computed_and_the_rest_is_kept() {
         [("scalar", Dtype::F32, &[], &two), ("half", Dtype::F16, &[1], &[0, 0x40])];
     folder.put_tensors("m.safetensors", &[&kept[..], &before].concat());
 
-    let printed = folder.eval("a + b", "a=m.safetensors b=m.safetensors").ok();
+    let printed = folder.eval("a + b", "a=m.safetensors b=m.safetensors --rest a").ok();
     for line in ["half  f16 [1]  2.0", "steps  i16 [1]  7", "fp8  F8_E8M0 [2]", "empty  f32 [0, 2]"]
     {
         assert!(printed.lines().any(|it| it == line), "{printed}");
@@ -66,7 +66,7 @@ fn floats_of_each_type_are_computed_and_the_rest_is_kept() {
     folder.eval("a + a", "a=m.safetensors:fp8").refused(&["F8_E8M0"]);
     folder.eval("a + a", "a=m.safetensors -o x.npy").refused(&["checkpoint", "PATH:NAME"]);
 
-    let outcome = folder.eval("a + b", "a=m.safetensors b=m.safetensors -o m.safetensors");
+    let outcome = folder.eval("a + b", "a=m.safetensors b=m.safetensors --rest a -o m.safetensors");
     assert!(outcome.stderr.contains("copying 1 tensor unchanged"), "{outcome:?}");
     folder.assert_tensors("m.safetensors", &[&kept[..], &after].concat());
 }

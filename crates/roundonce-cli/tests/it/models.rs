@@ -13,7 +13,7 @@ fn verbs(folder: &Folder, tensors: &[(&str, Dtype, &[usize])]) -> Outcome {
     let tensors = tensors.iter().zip(&data).map(|(it, data)| (it.0, it.1, it.2, &data[..]));
     put(folder, "m/model.safetensors", "");
     folder.put_tensors("m/model.safetensors", &Vec::from_iter(tensors));
-    folder.eval("2*a", "a=m --dry-run")
+    folder.eval("(a + a)/2", "a=m --dry-run")
 }
 
 fn computed(plan: &str) -> String {

@@ -125,7 +125,7 @@ fn a_checkpoint_gives_a_row_a_tensor() {
     folder.eval("sum(a, 1)", "a=m").refused(&["\"half\"", "axis"]);
 
     // With the shapes kept it is a model again, so what is not a float is copied.
-    folder.eval("a / max(a)", "a=m -o scaled.safetensors").ok();
+    folder.eval("a / max(a)", "a=m --rest a -o scaled.safetensors").ok();
     let scaled = f32s([0.25, -0.5, 1.0, 0.25]);
     let halved: Tensor = ("half", Dtype::F16, &[2], &[0, 0x38, 0, 0x3c]);
     let expected = [("w", Dtype::F32, &[2, 2][..], &scaled[..]), halved, steps, fp8];

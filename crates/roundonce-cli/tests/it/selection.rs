@@ -167,9 +167,11 @@ fn quantised_weights_and_their_scales_are_copied_or_refused() {
     };
     folder.put_tensors("a.safetensors", &tensors(&one));
     let arguments = "a=a.safetensors -o out.safetensors --force";
-    for options in ["", "--only norm.* --only *.bias"] {
+    folder.eval("2*a", arguments).refused(&["only be copied", "--rest"]);
+    assert!(folder.eval("0.3*a + 0.7*a", arguments).stderr.contains("copying 4 tensors unchanged"));
+    for options in ["--rest a", "--only norm.* --only *.bias"] {
         let outcome = folder.eval("2*a", &format!("{arguments} {options}"));
-        assert_eq!(outcome.stderr.contains("copying 4 tensors unchanged"), options.is_empty());
+        assert_eq!(outcome.stderr.contains("copying 4 tensors unchanged"), options == "--rest a");
         folder.assert_tensors("out.safetensors", &tensors(&two));
     }
     folder

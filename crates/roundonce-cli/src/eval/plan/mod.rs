@@ -166,10 +166,16 @@ impl<'a> Planner<'a> {
         if is_idle && matching.those(Reason::Unserved).next().is_some() {
             bail!("no selected tensor has a side tensor, so the expression applies to none");
         } else if let Some((name, array)) = quantised().min_by_key(|it| is_float(it.1)) {
+            let computed = matching.tensors.iter().filter(|it| it.1.is_none()).map(|it| it.0);
+            let smallest = computed
+                .min_by_key(|it| shape_of(matching, it).iter().product::<usize>().wrapping_sub(1));
             ensure!(
-                !is_idle,
-                "the expression applies to no tensor: {name:?} is {}, which would only be copied\n  help: --side gives \
-                 codes their scales, and `roundonce dequantize` turns a model into floats",
+                smallest
+                    .is_some_and(|it| matching.rest.is_some()
+                        || self.keeps_shared_weights(it).unwrap_or(false)),
+                "{name:?} is {}, and it would only be copied, which is not what the expression does\n  help: \
+                 `roundonce dequantize` turns a model into floats, --side gives codes their scales, and \
+                 --rest NAME copies them all the same",
                 array.element()
             );
             let (count, element) = (counted(quantised().count() as u64, "tensor"), array.element());
@@ -187,6 +193,20 @@ impl<'a> Planner<'a> {
             plan.quantisation = Quantisation::None;
         }
         Ok(plan)
+    }
+
+    /// Whether a weight that all the checkpoints share stays about the same, as it does in a merge or a
+    /// cast. Only then does a copy of codes stand for a result. It is tried in the place of `tensor`.
+    fn keeps_shared_weights(&self, tensor: &str) -> Result<bool> {
+        let (weight, mut operands) = ([-0.375_f32], self.operands(tensor)?);
+        for (operand, binding) in operands.iter_mut().zip(self.bindings) {
+            if binding.is_used && binding.checkpoint().is_some() {
+                *operand = (&weight).into();
+            }
+        }
+        let result = self.compile(&operands)?.eval(&operands)?.swap_remove(0);
+        let args = [("result", (&result).into()), ("weight", (&weight).into())];
+        Ok(roundonce::eval("all(abs(result/weight - 1) < 0.01)", &args)?.as_bytes() == [1])
     }
 
     /// Whether the expression describes the tensors, as `sum(a)` does, rather than making a new
