@@ -64,6 +64,7 @@ pub mod blocks {
 pub mod foreign {
     pub use crate::array::{Allocation, Order, RawView};
     pub use crate::device::Place;
+    pub use crate::device::pool::release_idle;
     pub use crate::plan::{Storage, promote};
     pub use crate::runtime::{Parallel, Team};
 }

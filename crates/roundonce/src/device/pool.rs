@@ -60,8 +60,13 @@ pub(crate) fn making_room<T>(work: impl Fn() -> Result<T>) -> Result<T> {
         if error.kind() != ErrorKind::Memory {
             return Err(error);
         }
-        let kept = std::mem::take(&mut *idle());
-        drop(kept);
+        release_idle();
         work()
     })
+}
+
+/// Frees the temporary memory that is kept on every device.
+pub fn release_idle() {
+    let kept = std::mem::take(&mut *idle());
+    drop(kept);
 }

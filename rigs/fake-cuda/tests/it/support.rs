@@ -70,6 +70,7 @@ pub fn fail(function: &CStr, nth: u64, code: u32) {
 #[track_caller]
 pub fn assert_nothing_is_held() {
     assert_eq!(count(c"queued"), 0);
+    roundonce::foreign::release_idle();
     roundonce_cuda::Device::get(0).unwrap().release_idle();
     for name in [c"buffers", c"pinned buffers", c"streams", c"events", c"current contexts"] {
         assert_eq!(count(name), 0, "{name:?}");
