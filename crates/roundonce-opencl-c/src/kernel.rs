@@ -128,9 +128,19 @@ impl Code {
             false => String::new(),
         };
         let arguments = arguments.join(",\n    ");
-        format!("{}\n{attribute}__kernel void {symbol}(\n    {arguments}) {body}", unit.finish())
+        format!(
+            "{}\n{NO_VECTORISER}{attribute}__kernel void {symbol}(\n    {arguments}) {body}",
+            unit.finish()
+        )
     }
 }
+
+/// The vectoriser of Intel's runtime for CPUs gives wrong results for some divergent control flow.
+const NO_VECTORISER: &str = "\
+#ifdef cl_intel_vec_len_hint
+__attribute__((intel_vec_len_hint(1)))
+#endif
+";
 
 /// The first test is the same for a whole group. Without it, PoCL masks every access, and takes twice the time.
 const PAST_THE_END: &str =
