@@ -3,13 +3,13 @@
 use super::OnDevice;
 use super::space::Space;
 use crate::array::layout::{Few, Shape, locate};
-use crate::array::{Block, RawView};
+use crate::array::{Allocation, Block, RawView};
 use crate::device::{Argument, Place};
 use crate::loops::device::{Found, Task};
 use crate::runtime::pass::{Cursor, Pass, Role};
 use crate::runtime::pool::Threads;
 use crate::runtime::transfer::Walk;
-use crate::{ErrorKind, Result};
+use crate::{DType, ErrorKind, Result};
 use std::ops::Range;
 
 /// A shorter pass over the host's arrays stages its constant inputs, which is quicker than compiling for them.
@@ -117,12 +117,24 @@ impl OnDevice<'_> {
         let transfer =
             |index| move |range, packed| unsafe { transfer(pass, index, threads, range, packed) };
         let transfers: Few<_> = (0..pass.arrays.len()).map(transfer).collect();
-        let arrays = pass.arrays.iter().zip(found).zip(&transfers);
-        let args = arrays.filter_map(|((array, found), transfer)| match found {
+        // A device that must find room for a discarded output itself also waits for the launch.
+        let is_resident = pass.arrays.iter().zip(found).all(|(array, &found)| {
+            array.place != Place::Host || array.role == Role::Discarded || found == Found::Constant
+        });
+        let room = |array: &Cursor| {
+            let allocate =
+                || Allocation::temporary(self.place, DType::U8, &[pass.len(), array.size]).ok();
+            (is_resident && array.role == Role::Discarded).then(allocate)?
+        };
+        let rooms = Vec::from_iter(pass.arrays.iter().map(room));
+        let arrays = pass.arrays.iter().zip(found).zip(&transfers).zip(&rooms);
+        let args = arrays.filter_map(|(((array, found), transfer), room)| match found {
             Found::Strided => None,
             // SAFETY: an input is readable.
             Found::Constant => Some(unsafe { Argument::scalar_at(array.first, array.size) }),
-            _ if array.role == Role::Discarded => Some(Argument::Discarded),
+            _ if array.role == Role::Discarded => Some(
+                room.as_ref().map_or(Argument::Discarded, |it| Argument::Packed(it.raw().first)),
+            ),
             _ if array.place == Place::Host => Some(Argument::Streamed(transfer)),
             _ => Some(Argument::Packed(array.first)),
         });
