@@ -131,7 +131,7 @@ fn described<'a>(counts: impl Iterator<Item = (&'a (&'a str, &'a str), u64)>) ->
 /// Whether any float is not finite, and whether any is zero. Most blocks have neither.
 fn scan(elements: &[u8], dtype: DType) -> [bool; 2] {
     if dtype.is_float8() {
-        // The least magnitude that is not finite in either format is e5m2's infinity.
+        // The least code that is not finite is e5m2's infinity, or e4m3's only NaN.
         let least = if dtype == DType::F8E5M2 { 0x7c } else { 0x7f };
         let magnitudes = || elements.iter().map(|code| code & 0x7f);
         return [magnitudes().fold(0, u8::max) >= least, magnitudes().fold(1, u8::min) == 0];
