@@ -44,8 +44,8 @@ def seeds(target: str) -> Iterator[bytes]:
 
 def words(target: str) -> list[str]:
     sources = {
-        "expression": ["roundonce/src/lang/**", "roundonce-math/src"],
-        "ir": ["roundonce-ir/src/text", "roundonce-math/src"],
+        "expression": ["roundonce/src/lang/**", "roundonce-core/src/math"],
+        "ir": ["roundonce-ir/src/text", "roundonce-core/src/math"],
         "npy": ["roundonce-files/src"],
         "vectors": ["roundonce-check/src/vectors"],
     }

@@ -10,7 +10,7 @@ const UNARY: &str = "- ~ sqrt abs square floor ceil trunc round round_away isnan
 const BINARY: &str = "copysign minimum maximum fmin fmax fmod logical_and logical_xor \
     xlogy logaddexp";
 const MATH: &str = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 exp10 \
-    expm1 log log2 log10 log1p cbrt rsqrt erf erfc sigmoid silu gelu softplus";
+    expm1 log log2 log10 log1p cbrt rsqrt erf erfc tgamma lgamma sigmoid silu gelu softplus";
 const REDUCTIONS: &str = "sum sum mean prod min max any all var std norm nansum nanmean nanvar \
     nanmin logsumexp";
 const SUBSCRIPTS: &str = "1: :-1 ::-1 ::2 0 -1 None ...,None ...,1: :,::-3";

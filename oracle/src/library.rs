@@ -31,9 +31,8 @@ pub struct Tested {
 impl Tested {
     pub fn new(subject: Subject, path: Path) -> Self {
         let compile = || {
-            Code::compile(&subject.kernel(), true, Processor::Avx2)
-                .load()
-                .expect("the JIT runs here")
+            let load = |processor| Code::compile(&subject.kernel(), true, processor).load();
+            load(Processor::Avx512).or_else(|_| load(Processor::Avx2)).expect("the JIT runs here")
         };
         Self { subject, path, routine: (path == Path::Jit).then(compile) }
     }

@@ -5,6 +5,7 @@ mod format;
 mod hardest;
 mod journal;
 mod library;
+mod modes;
 mod oracle;
 mod pairs;
 mod precise;
@@ -19,6 +20,7 @@ use roundonce_check::math::Subject;
 use std::process::ExitCode;
 
 const USAGE: &str = "usage: roundonce-oracle check JOURNAL [FUNCTION[.FORMAT] | FORMAT]...
+       roundonce-oracle modes VECTORS [FUNCTION[.FORMAT] | FORMAT]...
        roundonce-oracle record JOURNAL";
 
 fn main() -> ExitCode {
@@ -44,6 +46,10 @@ fn run(args: &[String]) -> Result<bool, String> {
                 }
             }
             Ok(passed)
+        }
+        [command, vectors, names @ ..] if command == "modes" => {
+            let check = |passed, subject| Ok(modes::check(subject, vectors.as_ref())? && passed);
+            subjects(names)?.into_iter().try_fold(true, check)
         }
         [command, path] if command == "record" => {
             record::write(&open(path)?).map_err(|cause| format!("cannot record: {cause}"))?;

@@ -10,7 +10,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 /// No [estimate] is further off, relatively. CORE-MATH's f64 functions are correctly rounded, so
 /// a formula of three is within 2^-51. The worst is `gelu` near -15, below which it rounds to zero:
 /// the 2^-52 of its argument grows 226 times, to 2^-44.1.
-const ERROR: f64 = 1.0 / (1_u64 << 43) as f64;
+pub const ERROR: f64 = 1.0 / (1_u64 << 43) as f64;
 
 macro_rules! core_math {
     ($($variant:ident $single:ident $double:ident ($($arg:literal)*))*) => {
@@ -49,7 +49,7 @@ core_math! {
     Exp expf exp (0) Exp2 exp2f exp2 (0) Exp10 exp10f exp10 (0) Expm1 expm1f expm1 (0)
     Log logf log (0) Log2 log2f log2 (0) Log10 log10f log10 (0) Log1p log1pf log1p (0)
     Pow powf pow (0 1) Cbrt cbrtf cbrt (0) Hypot hypotf hypot (0 1) Rsqrt rsqrtf rsqrt (0)
-    Erf erff erf (0) Erfc erfcf erfc (0)
+    Erf erff erf (0) Erfc erfcf erfc (0) Tgamma tgammaf tgamma (0) Lgamma lgammaf lgamma (0)
 }
 
 fn filtered(function: Math, format: Format, args: [f64; 2]) -> u32 {
@@ -57,32 +57,46 @@ fn filtered(function: Math, format: Format, args: [f64; 2]) -> u32 {
     quick.unwrap_or_else(|| precise::rounded(function, format, args))
 }
 
+/// Whether the function is monotone over a block of consecutive f32 that starts at `x`. A domain can end at ±1
+/// or ±0, but only the first of a block can be there.
+pub fn is_monotone(function: Math, x: f32) -> bool {
+    use Math::*;
+    x.is_finite()
+        && match function {
+            Sin | Cos | Tan => x.abs() < 1.0,
+            // Each has one minimum, between these.
+            Silu | Gelu => x <= -2.0 || x > -0.5,
+            Tgamma | Lgamma => x >= 2.0 || x.abs() < 0.25,
+            _ => true,
+        }
+}
+
+/// The slope of a line through zero that the function may be near in such a block, and leaves monotonically.
+pub fn slope(function: Math, x: f32) -> Option<f32> {
+    use Math::*;
+    let is_small = x.abs() < 1e-3;
+    match function {
+        Sin | Tan | Asin | Atan | Sinh | Tanh | Asinh | Atanh | Expm1 | Log1p if is_small => {
+            Some(1.0)
+        }
+        Silu | Gelu if is_small => Some(0.5),
+        Silu | Gelu | Softplus if x.is_finite() && x >= 2.0 => Some(1.0),
+        _ => None,
+    }
+}
+
 /// Fills in a run of consecutive f32 in one binade, if the results at its ends settle them all.
 fn by_its_ends(function: Math, inputs: &[u32], results: &mut [u32]) -> bool {
-    use Math::*;
     let ends = [inputs[0], inputs[inputs.len() - 1]];
     let [first, last] =
         ends.map(|bits| filtered(function, Format::F32, [Format::F32.decode(bits), 0.0]));
     let x = f32::from_bits(ends[0]);
-    // A domain can end at ±1 or ±0, but only the first of a run can be there.
-    let monotone = match function {
-        Sin | Cos | Tan => x.abs() < 1.0,
-        // Each has one minimum, between these.
-        Silu | Gelu => x <= -2.0 || x > -0.5,
-        _ => true,
-    };
-    if monotone && x.is_finite() && first == last {
+    if is_monotone(function, x) && first == last {
         results.fill(first);
         return true;
     }
     // Where f(x) - slope·x is monotone, and under half an ulp at both ends, it is so between them.
-    let is_small = (1e-36..1e-3).contains(&x.abs());
-    let slope = match function {
-        Sin | Tan | Asin | Atan | Sinh | Tanh | Asinh | Atanh | Expm1 | Log1p if is_small => 1.0,
-        Silu | Gelu if is_small => 0.5,
-        Silu | Gelu | Softplus if x.is_finite() && x >= 2.0 => 1.0,
-        _ => return false,
-    };
+    let Some(slope) = slope(function, x).filter(|_| x.abs() >= 1e-36) else { return false };
     let line = |bits| (f32::from_bits(bits) * slope).to_bits();
     results.iter_mut().zip(inputs).for_each(|(result, &bits)| *result = line(bits));
     ends.map(line) == [first, last]
@@ -90,7 +104,7 @@ fn by_its_ends(function: Math, inputs: &[u32], results: &mut [u32]) -> bool {
 
 /// The right results for one of a subject's blocks, and whether its ends settled them all.
 pub fn block(
-    subject @ Subject { function, ty }: Subject,
+    subject @ Subject { function, ty, .. }: Subject,
     [first, second]: &Operands,
     results: &mut [u32],
 ) -> bool {
@@ -121,7 +135,7 @@ fn row(subject: Subject, first: &[u32], second: &[u32], results: &mut [u32]) {
 
 /// The right results for any operands.
 pub fn each(
-    subject @ Subject { function, ty }: Subject,
+    subject @ Subject { function, ty, .. }: Subject,
     operands: [&[u32]; 2],
     results: &mut [u32],
 ) {

@@ -49,6 +49,8 @@ pub fn evaluate(function: Math, [x, y]: [f64; 2], precision: u32) -> (Float, boo
         Math::Rsqrt => value.recip_sqrt_round(Zero),
         Math::Erf => value.erf_round(Zero),
         Math::Erfc => value.erfc_round(Zero),
+        Math::Tgamma => value.gamma_round(Zero),
+        Math::Lgamma => value.ln_abs_gamma_round(Zero).1,
         Math::Silu if x < -4096.0 => return (number(-0.0), false),
         Math::Gelu if x < -128.0 => return (number(-0.0), false),
         Math::Softplus if x > 4096.0 => return (value, false),

@@ -3,7 +3,7 @@
 use crate::format::Format;
 use crate::journal::Journal;
 use crate::library::Path;
-use crate::{double, hardest, oracle, pairs, precise, sweep};
+use crate::{double, hardest, modes, oracle, pairs, precise, sweep};
 use roundonce_check::Random;
 use roundonce_check::math::{BLOCK, Subject, digest};
 use roundonce_ir::DType;
@@ -33,6 +33,11 @@ pub fn write(journal: &Journal) -> io::Result<()> {
         let all = total.as_ref().map(|total| total.digest).or_else(|| subject.recorded()?.all);
         let all = all.map(|all| format!(" {all:016x}")).unwrap_or_default();
         digests += &format!("{subject} {:016x}{all}\n", sample_digest(subject));
+
+        let in_other_modes =
+            subject.in_other_modes().into_iter().zip(modes::sample_digests(subject));
+        digests
+            .extend(in_other_modes.map(|(subject, digest)| format!("{subject} {digest:016x}\n")));
 
         if subject.ty == DType::F64 {
             cases.extend(
@@ -69,7 +74,7 @@ pub fn decode(subject: Subject, args: &[u32]) -> [f64; 2] {
     [args[0], args[args.len() - 1]].map(|bits| Format::of(subject.ty).decode(bits))
 }
 
-fn line(subject @ Subject { function, ty }: Subject, args: &[u32]) -> String {
+fn line(subject @ Subject { function, ty, .. }: Subject, args: &[u32]) -> String {
     let (format, values) = (Format::of(ty), decode(subject, args));
     let result = precise::rounded(function, format, values);
     let distance = precise::distance_to_tie(function, format, values);

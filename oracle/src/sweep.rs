@@ -30,6 +30,13 @@ pub fn setting(name: &str) -> Option<u64> {
     Some(number.unwrap_or_else(|| panic!("{name} is not a positive whole number")))
 }
 
+/// Runs `work` once for each processor, or as often as the variable `THREADS` says, all at once.
+pub fn on_every_thread(work: impl Fn() + Sync) {
+    let processors = || thread::available_parallelism().map_or(1, |count| count.get() as u64);
+    let threads = setting("THREADS").unwrap_or_else(processors);
+    thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(&work))));
+}
+
 fn chunks(subject: Subject, path: Path) -> std::ops::Range<u32> {
     0..wanted(subject, path).div_ceil(u64::from(chunk_blocks(subject)) * BLOCK as u64) as u32
 }
@@ -74,9 +81,7 @@ pub fn run(journal: &mut Journal, tested @ &Tested { subject, path, .. }: &Teste
                 .expect("the journal is writable");
         }
     };
-    let processors = || thread::available_parallelism().map_or(1, |count| count.get() as u64);
-    let threads = setting("THREADS").unwrap_or_else(processors);
-    thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    on_every_thread(work);
 
     let Tally { inputs, mut wrong, .. } =
         total(subject, path, |chunk| journal.checked.get(&(subject, path, chunk)))

@@ -56,7 +56,7 @@ fn the_quick_oracle_agrees_with_mpfr() {
             compared += 1;
         }
     }
-    assert_eq!(compared, 31 * (3 * 2115 + 529));
+    assert_eq!(compared, 33 * (3 * 2115 + 529));
 }
 
 #[test]

@@ -23,18 +23,18 @@ __all__ = [
     "conv", "copysign", "cos", "cosh", "cumsum", "diff", "div", "divide",
     "dot", "equal", "erf", "erfc", "exact", "exp", "exp2", "exp10",
     "expm1", "fabs", "floor", "floor_divide", "fma", "fmax", "fmin", "fmod",
-    "gelu", "greater", "greater_equal", "hypot", "imag", "invert", "isfinite", "isinf",
-    "isnan", "left_shift", "lerp", "less", "less_equal", "log", "log1p", "log2",
-    "log10", "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp", "matmul",
-    "max", "maximum", "mean", "median", "min", "minimum", "mod", "moving_mean",
-    "moving_sum", "mul", "mul_add", "multiply", "nancumsum", "nanmax", "nanmean", "nanmedian",
-    "nanmin", "nanquantile", "nanstd", "nansum", "nanvar", "nearbyint", "neg", "negative",
-    "norm", "not_equal", "positive", "pow", "power", "prod", "quantile", "random_bits",
-    "random_normal", "random_uniform", "real", "reshape", "right_shift", "rint", "roll", "round",
-    "round_away", "rsqrt", "segment_mean", "segment_sum", "sigmoid", "sign", "signbit", "silu",
-    "sin", "sinh", "softplus", "sqrt", "square", "std", "sub", "subtract",
-    "sum", "take", "tan", "tanh", "transpose", "true_divide", "trunc", "var",
-    "where", "xlogy",
+    "gamma", "gammaln", "gelu", "greater", "greater_equal", "hypot", "imag", "invert",
+    "isfinite", "isinf", "isnan", "left_shift", "lerp", "less", "less_equal", "lgamma",
+    "log", "log1p", "log2", "log10", "logaddexp", "logical_and", "logical_not", "logical_or",
+    "logical_xor", "logsumexp", "matmul", "max", "maximum", "mean", "median", "min",
+    "minimum", "mod", "moving_mean", "moving_sum", "mul", "mul_add", "multiply", "nancumsum",
+    "nanmax", "nanmean", "nanmedian", "nanmin", "nanquantile", "nanstd", "nansum", "nanvar",
+    "nearbyint", "neg", "negative", "norm", "not_equal", "positive", "pow", "power",
+    "prod", "quantile", "random_bits", "random_normal", "random_uniform", "real", "reshape", "right_shift",
+    "rint", "roll", "round", "round_away", "rsqrt", "segment_mean", "segment_sum", "sigmoid",
+    "sign", "signbit", "silu", "sin", "sinh", "softplus", "sqrt", "square",
+    "std", "sub", "subtract", "sum", "take", "tan", "tanh", "tgamma",
+    "transpose", "true_divide", "trunc", "var", "where", "xlogy",
 ]
 
 def add(x: Any, y: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
@@ -438,134 +438,144 @@ def bitcast(x: Any, /, dtype: Any, **options: Unpack[Options]) -> Any:
     """The same bits as another type of the same width."""
     return apply("bitcast", (x,), given(dtype=dtype), options)
 
-def sin(x: Any, /, **options: Unpack[Options]) -> Any:
+def sin(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The sine."""
-    return apply("sin", (x,), (), options)
+    return apply("sin", (x,), given(rounding=rounding), options)
 
-def cos(x: Any, /, **options: Unpack[Options]) -> Any:
+def cos(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The cosine."""
-    return apply("cos", (x,), (), options)
+    return apply("cos", (x,), given(rounding=rounding), options)
 
-def tan(x: Any, /, **options: Unpack[Options]) -> Any:
+def tan(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The tangent."""
-    return apply("tan", (x,), (), options)
+    return apply("tan", (x,), given(rounding=rounding), options)
 
-def asin(x: Any, /, **options: Unpack[Options]) -> Any:
+def asin(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The inverse sine."""
-    return apply("asin", (x,), (), options)
+    return apply("asin", (x,), given(rounding=rounding), options)
 arcsin = asin
 
-def acos(x: Any, /, **options: Unpack[Options]) -> Any:
+def acos(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The inverse cosine."""
-    return apply("acos", (x,), (), options)
+    return apply("acos", (x,), given(rounding=rounding), options)
 arccos = acos
 
-def atan(x: Any, /, **options: Unpack[Options]) -> Any:
+def atan(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The inverse tangent."""
-    return apply("atan", (x,), (), options)
+    return apply("atan", (x,), given(rounding=rounding), options)
 arctan = atan
 
-def atan2(y: Any, x: Any, /, **options: Unpack[Options]) -> Any:
+def atan2(y: Any, x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The angle of the point (x, y), from -pi to pi."""
-    return apply("atan2", (y, x), (), options)
+    return apply("atan2", (y, x), given(rounding=rounding), options)
 arctan2 = atan2
 
-def sinh(x: Any, /, **options: Unpack[Options]) -> Any:
+def sinh(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The hyperbolic sine."""
-    return apply("sinh", (x,), (), options)
+    return apply("sinh", (x,), given(rounding=rounding), options)
 
-def cosh(x: Any, /, **options: Unpack[Options]) -> Any:
+def cosh(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The hyperbolic cosine."""
-    return apply("cosh", (x,), (), options)
+    return apply("cosh", (x,), given(rounding=rounding), options)
 
-def tanh(x: Any, /, **options: Unpack[Options]) -> Any:
+def tanh(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The hyperbolic tangent."""
-    return apply("tanh", (x,), (), options)
+    return apply("tanh", (x,), given(rounding=rounding), options)
 
-def asinh(x: Any, /, **options: Unpack[Options]) -> Any:
+def asinh(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The inverse hyperbolic sine."""
-    return apply("asinh", (x,), (), options)
+    return apply("asinh", (x,), given(rounding=rounding), options)
 arcsinh = asinh
 
-def acosh(x: Any, /, **options: Unpack[Options]) -> Any:
+def acosh(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The inverse hyperbolic cosine."""
-    return apply("acosh", (x,), (), options)
+    return apply("acosh", (x,), given(rounding=rounding), options)
 arccosh = acosh
 
-def atanh(x: Any, /, **options: Unpack[Options]) -> Any:
+def atanh(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The inverse hyperbolic tangent."""
-    return apply("atanh", (x,), (), options)
+    return apply("atanh", (x,), given(rounding=rounding), options)
 arctanh = atanh
 
-def exp(x: Any, /, **options: Unpack[Options]) -> Any:
+def exp(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """e to the power x."""
-    return apply("exp", (x,), (), options)
+    return apply("exp", (x,), given(rounding=rounding), options)
 
-def exp2(x: Any, /, **options: Unpack[Options]) -> Any:
+def exp2(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """2 to the power x."""
-    return apply("exp2", (x,), (), options)
+    return apply("exp2", (x,), given(rounding=rounding), options)
 
-def exp10(x: Any, /, **options: Unpack[Options]) -> Any:
+def exp10(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """10 to the power x."""
-    return apply("exp10", (x,), (), options)
+    return apply("exp10", (x,), given(rounding=rounding), options)
 
-def expm1(x: Any, /, **options: Unpack[Options]) -> Any:
+def expm1(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """exp(x) - 1."""
-    return apply("expm1", (x,), (), options)
+    return apply("expm1", (x,), given(rounding=rounding), options)
 
-def log(x: Any, /, **options: Unpack[Options]) -> Any:
+def log(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The natural logarithm."""
-    return apply("log", (x,), (), options)
+    return apply("log", (x,), given(rounding=rounding), options)
 
-def log2(x: Any, /, **options: Unpack[Options]) -> Any:
+def log2(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The logarithm to base 2."""
-    return apply("log2", (x,), (), options)
+    return apply("log2", (x,), given(rounding=rounding), options)
 
-def log10(x: Any, /, **options: Unpack[Options]) -> Any:
+def log10(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The logarithm to base 10."""
-    return apply("log10", (x,), (), options)
+    return apply("log10", (x,), given(rounding=rounding), options)
 
-def log1p(x: Any, /, **options: Unpack[Options]) -> Any:
+def log1p(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """log(1 + x)."""
-    return apply("log1p", (x,), (), options)
+    return apply("log1p", (x,), given(rounding=rounding), options)
 
-def pow(x: Any, y: Any, /, **options: Unpack[Options]) -> Any:
+def pow(x: Any, y: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """x to the power y."""
-    return apply("pow", (x, y), (), options)
+    return apply("pow", (x, y), given(rounding=rounding), options)
 power = pow
 
-def cbrt(x: Any, /, **options: Unpack[Options]) -> Any:
+def cbrt(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The cube root."""
-    return apply("cbrt", (x,), (), options)
+    return apply("cbrt", (x,), given(rounding=rounding), options)
 
-def hypot(x: Any, y: Any, /, **options: Unpack[Options]) -> Any:
+def hypot(x: Any, y: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The length of the vector (x, y)."""
-    return apply("hypot", (x, y), (), options)
+    return apply("hypot", (x, y), given(rounding=rounding), options)
 
-def rsqrt(x: Any, /, **options: Unpack[Options]) -> Any:
+def rsqrt(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """1/sqrt(x)."""
-    return apply("rsqrt", (x,), (), options)
+    return apply("rsqrt", (x,), given(rounding=rounding), options)
 
-def erf(x: Any, /, **options: Unpack[Options]) -> Any:
+def erf(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """The error function."""
-    return apply("erf", (x,), (), options)
+    return apply("erf", (x,), given(rounding=rounding), options)
 
-def erfc(x: Any, /, **options: Unpack[Options]) -> Any:
+def erfc(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """1 - erf(x)."""
-    return apply("erfc", (x,), (), options)
+    return apply("erfc", (x,), given(rounding=rounding), options)
 
-def sigmoid(x: Any, /, **options: Unpack[Options]) -> Any:
+def tgamma(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
+    """The gamma function."""
+    return apply("tgamma", (x,), given(rounding=rounding), options)
+gamma = tgamma
+
+def lgamma(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
+    """The logarithm of the magnitude of the gamma function."""
+    return apply("lgamma", (x,), given(rounding=rounding), options)
+gammaln = lgamma
+
+def sigmoid(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """1/(1 + exp(-x))."""
-    return apply("sigmoid", (x,), (), options)
+    return apply("sigmoid", (x,), given(rounding=rounding), options)
 
-def silu(x: Any, /, **options: Unpack[Options]) -> Any:
+def silu(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """x/(1 + exp(-x))."""
-    return apply("silu", (x,), (), options)
+    return apply("silu", (x,), given(rounding=rounding), options)
 
-def gelu(x: Any, /, **options: Unpack[Options]) -> Any:
+def gelu(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """x(1 + erf(x/sqrt(2)))/2."""
-    return apply("gelu", (x,), (), options)
+    return apply("gelu", (x,), given(rounding=rounding), options)
 
-def softplus(x: Any, /, **options: Unpack[Options]) -> Any:
+def softplus(x: Any, /, *, rounding: Rounding | None = None, **options: Unpack[Options]) -> Any:
     """log(1 + exp(x))."""
-    return apply("softplus", (x,), (), options)
+    return apply("softplus", (x,), given(rounding=rounding), options)

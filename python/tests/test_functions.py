@@ -24,6 +24,8 @@ MATH = {
     "exp10": lambda x: 10**x,
     "log2": lambda x: mp.log(x, 2),
     "rsqrt": lambda x: 1 / mp.sqrt(x),
+    "tgamma": mp.gamma,
+    "lgamma": mp.loggamma,
     "silu": lambda x: x * mp.sigmoid(x),
     "gelu": lambda x: x * mp.ncdf(x),
     "softplus": lambda x: mp.log1p(mp.exp(x)),

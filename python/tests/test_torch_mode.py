@@ -86,7 +86,7 @@ def test_other_threads_see_the_mode_and_survive_its_end():
 def test_what_is_not_defined_is_refused_by_name(mode):
     x = torch.eye(2)
     for name, call in {
-        "lgamma": x.lgamma,
+        "digamma": x.digamma,
         "linalg_inv_ex": x.inverse,
         "complex64": lambda: x.cfloat() * x.cfloat(),
         "sparse": lambda: torch.sparse.mm(torch.sparse_coo_tensor([[0], [0]], [1.0], (2, 2)), x),

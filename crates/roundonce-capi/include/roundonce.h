@@ -20,10 +20,12 @@ extern "C" {
 
 /* ---- Functions of values ----
  *
- * fmod, the roundings to an integer, fabs and the minima and maxima give the same result in any
- * floating-point state. The others here assume the default: rounding to nearest, subnormals kept.
+ * fma and sqrt assume the default floating-point state: rounding to nearest, subnormals kept. The
+ * others here give the same result in any state.
  */
 
+/* 1 if roundonce_fma and roundonce_fmaf use an instruction on this processor, and otherwise 0. */
+int roundonce_fma_is_fast(void);
 /* a*b + c, rounded once. */
 double roundonce_fma(double a, double b, double c);
 /* a*b + c, rounded once. */
@@ -304,6 +306,22 @@ float roundonce_erfcf(float x);
 uint16_t roundonce_erfc_f16(uint16_t x);
 /* roundonce_erfc in bf16. */
 uint16_t roundonce_erfc_bf16(uint16_t x);
+/* The gamma function. */
+double roundonce_tgamma(double x);
+/* The gamma function. */
+float roundonce_tgammaf(float x);
+/* roundonce_tgamma in f16. */
+uint16_t roundonce_tgamma_f16(uint16_t x);
+/* roundonce_tgamma in bf16. */
+uint16_t roundonce_tgamma_bf16(uint16_t x);
+/* The logarithm of the magnitude of the gamma function. */
+double roundonce_lgamma(double x);
+/* The logarithm of the magnitude of the gamma function. */
+float roundonce_lgammaf(float x);
+/* roundonce_lgamma in f16. */
+uint16_t roundonce_lgamma_f16(uint16_t x);
+/* roundonce_lgamma in bf16. */
+uint16_t roundonce_lgamma_bf16(uint16_t x);
 /* 1/(1 + exp(-x)). */
 double roundonce_sigmoid(double x);
 /* 1/(1 + exp(-x)). */
@@ -339,9 +357,10 @@ uint16_t roundonce_softplus_bf16(uint16_t x);
 
 /* ---- Explicit rounding ----
  *
- * These neither read nor change the floating-point state. Each call replaces *flags with the
- * exceptions that it raised, unless flags is NULL. An unknown mode is an invalid operation: the
- * result is NaN, or 0 for an integer.
+ * These do not depend on the floating-point state, and leave it as it was, except that a math
+ * function may raise FE_INEXACT. Each call replaces *flags with the exceptions that it raised,
+ * unless flags is NULL. An unknown mode is an invalid operation: the result is NaN, or 0 for an
+ * integer.
  */
 
 /* To nearest even, toward zero, up, down, and to nearest with ties away from zero. */
@@ -468,6 +487,270 @@ float roundonce_u64_to_f32(uint64_t x, int rounding, unsigned *flags);
 uint16_t roundonce_u64_to_f16(uint64_t x, int rounding, unsigned *flags);
 /* x as bf16. */
 uint16_t roundonce_u64_to_bf16(uint64_t x, int rounding, unsigned *flags);
+/* roundonce_sin in any mode. */
+double roundonce_sin_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_sinf in any mode. */
+float roundonce_sinf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_sin_f16 in any mode. */
+uint16_t roundonce_sin_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_sin_bf16 in any mode. */
+uint16_t roundonce_sin_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_cos in any mode. */
+double roundonce_cos_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_cosf in any mode. */
+float roundonce_cosf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_cos_f16 in any mode. */
+uint16_t roundonce_cos_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_cos_bf16 in any mode. */
+uint16_t roundonce_cos_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_tan in any mode. */
+double roundonce_tan_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_tanf in any mode. */
+float roundonce_tanf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_tan_f16 in any mode. */
+uint16_t roundonce_tan_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_tan_bf16 in any mode. */
+uint16_t roundonce_tan_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_asin in any mode. */
+double roundonce_asin_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_asinf in any mode. */
+float roundonce_asinf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_asin_f16 in any mode. */
+uint16_t roundonce_asin_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_asin_bf16 in any mode. */
+uint16_t roundonce_asin_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_acos in any mode. */
+double roundonce_acos_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_acosf in any mode. */
+float roundonce_acosf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_acos_f16 in any mode. */
+uint16_t roundonce_acos_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_acos_bf16 in any mode. */
+uint16_t roundonce_acos_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_atan in any mode. */
+double roundonce_atan_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_atanf in any mode. */
+float roundonce_atanf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_atan_f16 in any mode. */
+uint16_t roundonce_atan_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_atan_bf16 in any mode. */
+uint16_t roundonce_atan_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_atan2 in any mode. */
+double roundonce_atan2_rounded(double y, double x, int rounding, unsigned *flags);
+/* roundonce_atan2f in any mode. */
+float roundonce_atan2f_rounded(float y, float x, int rounding, unsigned *flags);
+/* roundonce_atan2_f16 in any mode. */
+uint16_t roundonce_atan2_f16_rounded(uint16_t y, uint16_t x, int rounding, unsigned *flags);
+/* roundonce_atan2_bf16 in any mode. */
+uint16_t roundonce_atan2_bf16_rounded(uint16_t y, uint16_t x, int rounding, unsigned *flags);
+/* roundonce_sinh in any mode. */
+double roundonce_sinh_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_sinhf in any mode. */
+float roundonce_sinhf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_sinh_f16 in any mode. */
+uint16_t roundonce_sinh_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_sinh_bf16 in any mode. */
+uint16_t roundonce_sinh_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_cosh in any mode. */
+double roundonce_cosh_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_coshf in any mode. */
+float roundonce_coshf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_cosh_f16 in any mode. */
+uint16_t roundonce_cosh_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_cosh_bf16 in any mode. */
+uint16_t roundonce_cosh_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_tanh in any mode. */
+double roundonce_tanh_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_tanhf in any mode. */
+float roundonce_tanhf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_tanh_f16 in any mode. */
+uint16_t roundonce_tanh_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_tanh_bf16 in any mode. */
+uint16_t roundonce_tanh_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_asinh in any mode. */
+double roundonce_asinh_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_asinhf in any mode. */
+float roundonce_asinhf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_asinh_f16 in any mode. */
+uint16_t roundonce_asinh_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_asinh_bf16 in any mode. */
+uint16_t roundonce_asinh_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_acosh in any mode. */
+double roundonce_acosh_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_acoshf in any mode. */
+float roundonce_acoshf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_acosh_f16 in any mode. */
+uint16_t roundonce_acosh_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_acosh_bf16 in any mode. */
+uint16_t roundonce_acosh_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_atanh in any mode. */
+double roundonce_atanh_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_atanhf in any mode. */
+float roundonce_atanhf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_atanh_f16 in any mode. */
+uint16_t roundonce_atanh_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_atanh_bf16 in any mode. */
+uint16_t roundonce_atanh_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_exp in any mode. */
+double roundonce_exp_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_expf in any mode. */
+float roundonce_expf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_exp_f16 in any mode. */
+uint16_t roundonce_exp_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_exp_bf16 in any mode. */
+uint16_t roundonce_exp_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_exp2 in any mode. */
+double roundonce_exp2_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_exp2f in any mode. */
+float roundonce_exp2f_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_exp2_f16 in any mode. */
+uint16_t roundonce_exp2_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_exp2_bf16 in any mode. */
+uint16_t roundonce_exp2_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_exp10 in any mode. */
+double roundonce_exp10_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_exp10f in any mode. */
+float roundonce_exp10f_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_exp10_f16 in any mode. */
+uint16_t roundonce_exp10_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_exp10_bf16 in any mode. */
+uint16_t roundonce_exp10_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_expm1 in any mode. */
+double roundonce_expm1_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_expm1f in any mode. */
+float roundonce_expm1f_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_expm1_f16 in any mode. */
+uint16_t roundonce_expm1_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_expm1_bf16 in any mode. */
+uint16_t roundonce_expm1_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_log in any mode. */
+double roundonce_log_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_logf in any mode. */
+float roundonce_logf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_log_f16 in any mode. */
+uint16_t roundonce_log_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_log_bf16 in any mode. */
+uint16_t roundonce_log_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_log2 in any mode. */
+double roundonce_log2_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_log2f in any mode. */
+float roundonce_log2f_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_log2_f16 in any mode. */
+uint16_t roundonce_log2_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_log2_bf16 in any mode. */
+uint16_t roundonce_log2_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_log10 in any mode. */
+double roundonce_log10_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_log10f in any mode. */
+float roundonce_log10f_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_log10_f16 in any mode. */
+uint16_t roundonce_log10_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_log10_bf16 in any mode. */
+uint16_t roundonce_log10_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_log1p in any mode. */
+double roundonce_log1p_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_log1pf in any mode. */
+float roundonce_log1pf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_log1p_f16 in any mode. */
+uint16_t roundonce_log1p_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_log1p_bf16 in any mode. */
+uint16_t roundonce_log1p_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_pow in any mode. */
+double roundonce_pow_rounded(double x, double y, int rounding, unsigned *flags);
+/* roundonce_powf in any mode. */
+float roundonce_powf_rounded(float x, float y, int rounding, unsigned *flags);
+/* roundonce_pow_f16 in any mode. */
+uint16_t roundonce_pow_f16_rounded(uint16_t x, uint16_t y, int rounding, unsigned *flags);
+/* roundonce_pow_bf16 in any mode. */
+uint16_t roundonce_pow_bf16_rounded(uint16_t x, uint16_t y, int rounding, unsigned *flags);
+/* roundonce_cbrt in any mode. */
+double roundonce_cbrt_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_cbrtf in any mode. */
+float roundonce_cbrtf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_cbrt_f16 in any mode. */
+uint16_t roundonce_cbrt_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_cbrt_bf16 in any mode. */
+uint16_t roundonce_cbrt_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_hypot in any mode. */
+double roundonce_hypot_rounded(double x, double y, int rounding, unsigned *flags);
+/* roundonce_hypotf in any mode. */
+float roundonce_hypotf_rounded(float x, float y, int rounding, unsigned *flags);
+/* roundonce_hypot_f16 in any mode. */
+uint16_t roundonce_hypot_f16_rounded(uint16_t x, uint16_t y, int rounding, unsigned *flags);
+/* roundonce_hypot_bf16 in any mode. */
+uint16_t roundonce_hypot_bf16_rounded(uint16_t x, uint16_t y, int rounding, unsigned *flags);
+/* roundonce_rsqrt in any mode. */
+double roundonce_rsqrt_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_rsqrtf in any mode. */
+float roundonce_rsqrtf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_rsqrt_f16 in any mode. */
+uint16_t roundonce_rsqrt_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_rsqrt_bf16 in any mode. */
+uint16_t roundonce_rsqrt_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_erf in any mode. */
+double roundonce_erf_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_erff in any mode. */
+float roundonce_erff_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_erf_f16 in any mode. */
+uint16_t roundonce_erf_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_erf_bf16 in any mode. */
+uint16_t roundonce_erf_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_erfc in any mode. */
+double roundonce_erfc_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_erfcf in any mode. */
+float roundonce_erfcf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_erfc_f16 in any mode. */
+uint16_t roundonce_erfc_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_erfc_bf16 in any mode. */
+uint16_t roundonce_erfc_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_tgamma in any mode. */
+double roundonce_tgamma_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_tgammaf in any mode. */
+float roundonce_tgammaf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_tgamma_f16 in any mode. */
+uint16_t roundonce_tgamma_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_tgamma_bf16 in any mode. */
+uint16_t roundonce_tgamma_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_lgamma in any mode. */
+double roundonce_lgamma_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_lgammaf in any mode. */
+float roundonce_lgammaf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_lgamma_f16 in any mode. */
+uint16_t roundonce_lgamma_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_lgamma_bf16 in any mode. */
+uint16_t roundonce_lgamma_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_sigmoid in any mode. */
+double roundonce_sigmoid_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_sigmoidf in any mode. */
+float roundonce_sigmoidf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_sigmoid_f16 in any mode. */
+uint16_t roundonce_sigmoid_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_sigmoid_bf16 in any mode. */
+uint16_t roundonce_sigmoid_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_silu in any mode. */
+double roundonce_silu_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_siluf in any mode. */
+float roundonce_siluf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_silu_f16 in any mode. */
+uint16_t roundonce_silu_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_silu_bf16 in any mode. */
+uint16_t roundonce_silu_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_gelu in any mode. */
+double roundonce_gelu_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_geluf in any mode. */
+float roundonce_geluf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_gelu_f16 in any mode. */
+uint16_t roundonce_gelu_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_gelu_bf16 in any mode. */
+uint16_t roundonce_gelu_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_softplus in any mode. */
+double roundonce_softplus_rounded(double x, int rounding, unsigned *flags);
+/* roundonce_softplusf in any mode. */
+float roundonce_softplusf_rounded(float x, int rounding, unsigned *flags);
+/* roundonce_softplus_f16 in any mode. */
+uint16_t roundonce_softplus_f16_rounded(uint16_t x, int rounding, unsigned *flags);
+/* roundonce_softplus_bf16 in any mode. */
+uint16_t roundonce_softplus_bf16_rounded(uint16_t x, int rounding, unsigned *flags);
 
 /* ---- Arrays ----
  *
@@ -690,6 +973,10 @@ template <class Word, bool Fits, class T> constexpr Word checked(T x) {
 #define roundonce_erf_bf16(x) roundonce_erf_bf16(ROUNDONCE_BITS_(16, x))
 #define roundonce_erfc_f16(x) roundonce_erfc_f16(ROUNDONCE_BITS_(16, x))
 #define roundonce_erfc_bf16(x) roundonce_erfc_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_tgamma_f16(x) roundonce_tgamma_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_tgamma_bf16(x) roundonce_tgamma_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_lgamma_f16(x) roundonce_lgamma_f16(ROUNDONCE_BITS_(16, x))
+#define roundonce_lgamma_bf16(x) roundonce_lgamma_bf16(ROUNDONCE_BITS_(16, x))
 #define roundonce_sigmoid_f16(x) roundonce_sigmoid_f16(ROUNDONCE_BITS_(16, x))
 #define roundonce_sigmoid_bf16(x) roundonce_sigmoid_bf16(ROUNDONCE_BITS_(16, x))
 #define roundonce_silu_f16(x) roundonce_silu_f16(ROUNDONCE_BITS_(16, x))
@@ -698,6 +985,72 @@ template <class Word, bool Fits, class T> constexpr Word checked(T x) {
 #define roundonce_gelu_bf16(x) roundonce_gelu_bf16(ROUNDONCE_BITS_(16, x))
 #define roundonce_softplus_f16(x) roundonce_softplus_f16(ROUNDONCE_BITS_(16, x))
 #define roundonce_softplus_bf16(x) roundonce_softplus_bf16(ROUNDONCE_BITS_(16, x))
+#define roundonce_sin_f16_rounded(x, ...) roundonce_sin_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_sin_bf16_rounded(x, ...) roundonce_sin_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_cos_f16_rounded(x, ...) roundonce_cos_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_cos_bf16_rounded(x, ...) roundonce_cos_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_tan_f16_rounded(x, ...) roundonce_tan_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_tan_bf16_rounded(x, ...) roundonce_tan_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_asin_f16_rounded(x, ...) roundonce_asin_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_asin_bf16_rounded(x, ...) roundonce_asin_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_acos_f16_rounded(x, ...) roundonce_acos_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_acos_bf16_rounded(x, ...) roundonce_acos_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_atan_f16_rounded(x, ...) roundonce_atan_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_atan_bf16_rounded(x, ...) roundonce_atan_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_atan2_f16_rounded(y, x, ...) roundonce_atan2_f16_rounded(ROUNDONCE_BITS_(16, y), ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_atan2_bf16_rounded(y, x, ...) roundonce_atan2_bf16_rounded(ROUNDONCE_BITS_(16, y), ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_sinh_f16_rounded(x, ...) roundonce_sinh_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_sinh_bf16_rounded(x, ...) roundonce_sinh_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_cosh_f16_rounded(x, ...) roundonce_cosh_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_cosh_bf16_rounded(x, ...) roundonce_cosh_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_tanh_f16_rounded(x, ...) roundonce_tanh_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_tanh_bf16_rounded(x, ...) roundonce_tanh_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_asinh_f16_rounded(x, ...) roundonce_asinh_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_asinh_bf16_rounded(x, ...) roundonce_asinh_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_acosh_f16_rounded(x, ...) roundonce_acosh_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_acosh_bf16_rounded(x, ...) roundonce_acosh_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_atanh_f16_rounded(x, ...) roundonce_atanh_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_atanh_bf16_rounded(x, ...) roundonce_atanh_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_exp_f16_rounded(x, ...) roundonce_exp_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_exp_bf16_rounded(x, ...) roundonce_exp_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_exp2_f16_rounded(x, ...) roundonce_exp2_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_exp2_bf16_rounded(x, ...) roundonce_exp2_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_exp10_f16_rounded(x, ...) roundonce_exp10_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_exp10_bf16_rounded(x, ...) roundonce_exp10_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_expm1_f16_rounded(x, ...) roundonce_expm1_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_expm1_bf16_rounded(x, ...) roundonce_expm1_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_log_f16_rounded(x, ...) roundonce_log_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_log_bf16_rounded(x, ...) roundonce_log_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_log2_f16_rounded(x, ...) roundonce_log2_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_log2_bf16_rounded(x, ...) roundonce_log2_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_log10_f16_rounded(x, ...) roundonce_log10_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_log10_bf16_rounded(x, ...) roundonce_log10_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_log1p_f16_rounded(x, ...) roundonce_log1p_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_log1p_bf16_rounded(x, ...) roundonce_log1p_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_pow_f16_rounded(x, y, ...) roundonce_pow_f16_rounded(ROUNDONCE_BITS_(16, x), ROUNDONCE_BITS_(16, y), __VA_ARGS__)
+#define roundonce_pow_bf16_rounded(x, y, ...) roundonce_pow_bf16_rounded(ROUNDONCE_BITS_(16, x), ROUNDONCE_BITS_(16, y), __VA_ARGS__)
+#define roundonce_cbrt_f16_rounded(x, ...) roundonce_cbrt_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_cbrt_bf16_rounded(x, ...) roundonce_cbrt_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_hypot_f16_rounded(x, y, ...) roundonce_hypot_f16_rounded(ROUNDONCE_BITS_(16, x), ROUNDONCE_BITS_(16, y), __VA_ARGS__)
+#define roundonce_hypot_bf16_rounded(x, y, ...) roundonce_hypot_bf16_rounded(ROUNDONCE_BITS_(16, x), ROUNDONCE_BITS_(16, y), __VA_ARGS__)
+#define roundonce_rsqrt_f16_rounded(x, ...) roundonce_rsqrt_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_rsqrt_bf16_rounded(x, ...) roundonce_rsqrt_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_erf_f16_rounded(x, ...) roundonce_erf_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_erf_bf16_rounded(x, ...) roundonce_erf_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_erfc_f16_rounded(x, ...) roundonce_erfc_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_erfc_bf16_rounded(x, ...) roundonce_erfc_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_tgamma_f16_rounded(x, ...) roundonce_tgamma_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_tgamma_bf16_rounded(x, ...) roundonce_tgamma_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_lgamma_f16_rounded(x, ...) roundonce_lgamma_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_lgamma_bf16_rounded(x, ...) roundonce_lgamma_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_sigmoid_f16_rounded(x, ...) roundonce_sigmoid_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_sigmoid_bf16_rounded(x, ...) roundonce_sigmoid_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_silu_f16_rounded(x, ...) roundonce_silu_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_silu_bf16_rounded(x, ...) roundonce_silu_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_gelu_f16_rounded(x, ...) roundonce_gelu_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_gelu_bf16_rounded(x, ...) roundonce_gelu_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_softplus_f16_rounded(x, ...) roundonce_softplus_f16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
+#define roundonce_softplus_bf16_rounded(x, ...) roundonce_softplus_bf16_rounded(ROUNDONCE_BITS_(16, x), __VA_ARGS__)
 #endif
 
 #endif

@@ -3,6 +3,7 @@
 use crate::float_state;
 
 /// What a function computes with.
+#[derive(Clone, Copy)]
 pub enum Arithmetic {
     /// Integers, which no floating-point state affects.
     Integers,
@@ -25,6 +26,14 @@ impl Arithmetic {
                 | b"maximum(a, b)" => Self::Integers,
                 _ => Self::Floats,
             },
+        }
+    }
+
+    /// The arithmetic of an entry point that takes a rounding mode. The math functions' names end in `_rounded`.
+    pub const fn of_rounded(name: &str) -> Self {
+        match name.as_bytes().last_chunk() {
+            Some(b"_rounded") => Self::Floats,
+            _ => Self::Integers,
         }
     }
 

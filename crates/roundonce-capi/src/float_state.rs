@@ -6,11 +6,11 @@
 use std::hint::black_box;
 
 /// Calls `run` rounding to nearest, with subnormals kept and no traps. Then the caller's modes are
-/// as they were, and so are its invalid, divide-by-zero and overflow flags.
+/// as they were, and so are all its flags but the inexact one.
 #[inline(always)]
 pub fn with_default<T>(run: impl Fn() -> T) -> T {
     // The usual call needs neither write. Clearing a flag can cost ten times as much as a math
-    // function, so those that C lets a function raise undeservedly stay raised.
+    // function, so the one that nearly every call raises stays raised.
     let caller = register::read();
     let default = caller & register::FLAGS | register::DEFAULT_MODES;
     if caller != default {
@@ -19,7 +19,7 @@ pub fn with_default<T>(run: impl Fn() -> T) -> T {
     // The optimiser thinks that arithmetic has no effects. An opaque call keeps it from moving out.
     let result = black_box::<&dyn Fn() -> T>(&run)();
     let now = register::read();
-    let restored = caller | now & register::FLAGS & !register::SERIOUS_FLAGS;
+    let restored = caller | now & register::INEXACT;
     if now != restored {
         register::write(restored);
     }
@@ -32,7 +32,7 @@ mod register {
     use std::arch::asm;
 
     pub const FLAGS: u32 = 0x3f;
-    pub const SERIOUS_FLAGS: u32 = 0b1101;
+    pub const INEXACT: u32 = 0x20;
     pub const DEFAULT_MODES: u32 = 0x1f80;
 
     #[inline(always)]
@@ -56,7 +56,7 @@ mod register {
     use std::arch::asm;
 
     pub const FLAGS: u64 = 0xffff_ffff;
-    pub const SERIOUS_FLAGS: u64 = 0b111;
+    pub const INEXACT: u64 = 0x10;
     pub const DEFAULT_MODES: u64 = 0;
 
     #[inline(always)]
@@ -85,7 +85,7 @@ mod register {
     use std::arch::asm;
 
     pub const FLAGS: u64 = 0x1f;
-    pub const SERIOUS_FLAGS: u64 = 0b11100;
+    pub const INEXACT: u64 = 1;
     pub const DEFAULT_MODES: u64 = 0;
 
     #[inline(always)]
@@ -107,7 +107,7 @@ mod register {
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")))]
 mod register {
     pub const FLAGS: u32 = 0;
-    pub const SERIOUS_FLAGS: u32 = 0;
+    pub const INEXACT: u32 = 0;
     pub const DEFAULT_MODES: u32 = 0;
 
     pub fn read() -> u32 {

@@ -44,7 +44,8 @@ macro_rules! export {
             rounding: c_int,
             flags: *mut c_uint,
         ) -> <$result as Value>::C {
-            let operation = |mode| $function($(<$type>::from_c($arg),)* mode);
+            let arithmetic = const { Arithmetic::of_rounded(stringify!($name)) };
+            let operation = |mode| arithmetic.run(|| $function($(<$type>::from_c($arg),)* mode));
             // SAFETY: the caller vouches for `flags`.
             unsafe { rounded::call::<$result>(operation, rounding, flags) }.to_c()
         }
@@ -87,3 +88,10 @@ macro_rules! export_all {
     })*};
 }
 roundonce_math::entry_points!(export_all);
+roundonce_math::rounded_math_rows!(export_all);
+
+/// 1 if `roundonce_fma` and `roundonce_fmaf` use an instruction on this processor, and otherwise 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn roundonce_fma_is_fast() -> c_int {
+    roundonce_core::fma_is_fast().into()
+}

@@ -27,7 +27,7 @@ pub use random::Random;
 pub use report::{Failure, Report};
 pub use roundonce_ir::{Executable, Fault, Module};
 pub use skip::skip;
-pub use suite::{Backend, Part, Suite, reference};
+pub use suite::{Backend, Part, Suite, reference, seed};
 pub use values::mixed_column;
 
 /// Defines a `#[test]` for each [`Part`] of the suite, on the [`Backend`] given.

@@ -22,7 +22,7 @@ impl Cell {
 
     fn all() -> Vec<Self> {
         let mut cells = Vec::new();
-        for op in Op::all() {
+        for op in crate::math::tried_operations() {
             for &ty in DType::NATIVE.iter().filter(|&&ty| op.result_type(ty).is_some()) {
                 cells.push(Self::new(op, ty));
                 cells.extend((op == Op::MulAdd).then_some(Self { op, ty, fused: false }));
@@ -64,7 +64,7 @@ impl Cell {
     /// Whether it is tried on more than arrays. Math in f64 is long, so two functions stand for all.
     fn has_every_form(self) -> bool {
         match self.op {
-            Op::Math(function) if self.ty == DType::F64 => {
+            Op::Math(function, _) if self.ty == DType::F64 => {
                 matches!(function, Math::Sin | Math::Hypot)
             }
             _ => true,
@@ -73,7 +73,7 @@ impl Cell {
 
     fn has_shortcuts(self) -> bool {
         match self.op {
-            Op::Math(_) => false,
+            Op::Math(..) => false,
             Op::Cast(_, mode) => mode == Rounding::default(),
             op => op.arithmetic_rounding().is_none_or(|mode| mode == Rounding::default()),
         }

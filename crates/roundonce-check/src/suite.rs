@@ -13,6 +13,11 @@ pub fn reference(module: &Module, fused: bool) -> Result<Box<dyn Executable>, St
     Ok(Box::new(Interpreter::new(module.clone(), fused)))
 }
 
+/// The text in `CHECK_SEED`, which draws whatever a test samples.
+pub fn seed() -> String {
+    std::env::var("CHECK_SEED").unwrap_or_default()
+}
+
 /// One part of the built-in suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -68,6 +73,8 @@ pub struct Suite<'a> {
     share: usize,
     /// Which of the shares runs.
     turn: usize,
+    /// It draws the shares and the samples.
+    seed: String,
     pub(crate) sample: Option<usize>,
     trace: bool,
 }
@@ -82,13 +89,14 @@ impl<'a> Suite<'a> {
             without: None,
             share: 1,
             turn: 0,
+            seed: String::new(),
             sample: None,
             trace: false,
         }
     }
 
-    /// Runs at most this many cases of each vector file of a math function in f64, always the same
-    /// ones. Most such cases take the accurate path, which is slow to interpret or emulate.
+    /// Runs at most this many cases of each vector file of a math function in f64, which the seed
+    /// chooses. Most such cases take the accurate path, which is slow to interpret or emulate.
     pub fn with_sample(self, sample: Option<usize>) -> Self {
         Self { sample, ..self }
     }
@@ -100,6 +108,7 @@ impl<'a> Suite<'a> {
     /// - `CHECK_ONLY=TEXT` runs only the tests whose names contain the text.
     /// - `CHECK_SHARE=N` runs one test in N, chosen by name, where compiling or running is slow.
     /// - `CHECK_TURN=K`, from 0 to N - 1, says which one, so that N processes can divide the suite.
+    /// - `CHECK_SEED=TEXT` draws other shares and samples. CI takes it from the commit.
     /// - `CHECK_SAMPLE=N` is [`with_sample`](Self::with_sample).
     /// - `CHECK_TRACE=1` prints each kernel before compiling it, to find one that crashes.
     ///
@@ -114,9 +123,15 @@ impl<'a> Suite<'a> {
             without: None,
             share: variable("CHECK_SHARE").map_or(1, |n| n.parse().expect("CHECK_SHARE")),
             turn: variable("CHECK_TURN").map_or(0, |n| n.parse().expect("CHECK_TURN")),
+            seed: seed(),
             sample: variable("CHECK_SAMPLE").map(|n| n.parse().expect("CHECK_SAMPLE")),
             trace: variable("CHECK_TRACE").is_some(),
         }
+    }
+
+    /// Draws the samples by [`seed`], and takes nothing else from the environment.
+    pub fn seeded(self) -> Self {
+        Self { seed: seed(), ..self }
     }
 
     /// Leaves out the tests whose names contain this text.
@@ -141,7 +156,12 @@ impl<'a> Suite<'a> {
     pub fn includes(&self, test: &str) -> bool {
         self.only.as_ref().is_none_or(|only| test.contains(only))
             && self.without.is_none_or(|text| !test.contains(text))
-            && Random::named(test).below(self.share) == self.turn
+            && self.random(test).below(self.share) == self.turn
+    }
+
+    /// Random numbers that depend on a name and on the suite's seed.
+    pub fn random(&self, name: &str) -> Random {
+        Random::named(&format!("{}{name}", self.seed))
     }
 
     /// Compiles a module and runs its trials.

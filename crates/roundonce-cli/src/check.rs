@@ -134,8 +134,7 @@ fn self_test(backend: Backend, suite: &Suite) -> Result<bool> {
     let passed =
         Part::ALL.into_iter().try_fold(true, |passed, part| anyhow::Ok(run(part)? && passed))?;
     let passed = check_products(backend, usize::MAX)? && passed;
-    let math = Subject::all().map(|subject| suite.math(subject, Extent::Sample)).sum();
-    Ok(summarise(backend, "math functions", "result", &math)? && passed)
+    Ok(summarise(backend, "math functions", "result", &suite.math_samples())? && passed)
 }
 
 /// Those of at most so many terms.

@@ -37,6 +37,12 @@ twins! {
     fmin fminf(x, y) { pick(x, y, Pick::Lesser, Nan::Skip) }
     /// The greater number. A NaN is skipped, and +0 is greater than -0.
     fmax fmaxf(x, y) { pick(x, y, Pick::Greater, Nan::Skip) }
+    /// The same as [`fmin`].
+    fminimum_num fminimum_numf(x, y) { pick(x, y, Pick::Lesser, Nan::Skip) }
+    /// The same as [`fmax`].
+    fmaximum_num fmaximum_numf(x, y) { pick(x, y, Pick::Greater, Nan::Skip) }
+    /// `x - y`, or +0 if `x` is not the greater.
+    fdim fdimf(x, y) { if x <= y { 0.0 } else { canonical(x - y) } }
     /// The lesser number, or NaN if either is one. -0 is less than +0.
     fminimum fminimumf(x, y) { pick(x, y, Pick::Lesser, Nan::Propagate) }
     /// The greater number, or NaN if either is one. +0 is greater than -0.

@@ -1,6 +1,6 @@
 //! Correctly rounded scalar arithmetic in f64, f32, f16 and bf16, without `std`.
 //!
-//! Nothing here allocates or panics. Every NaN that a function computes is the positive quiet one
+//! Nothing here allocates or panics, except where a function that `half` or `f32` also has says so. Every NaN that a function computes is the positive quiet one
 //! with an empty payload, except from the processor's own [`fma`] instruction.
 //!
 //! ```
@@ -15,6 +15,9 @@
 
 #![no_std]
 
+#[cfg(feature = "alloc")]
+extern crate alloc;
+
 mod arch;
 mod basic;
 pub mod bf16;
@@ -27,6 +30,8 @@ mod format;
 mod half;
 #[doc(hidden)]
 pub mod lanes;
+#[doc(hidden)]
+pub mod math;
 #[doc(hidden)]
 pub mod odd;
 mod order;
@@ -45,6 +50,8 @@ pub use float::{Float, Integer, NativeFloat};
 pub use fma::{FMA_IS_FAST, fma, fma_is_fast, fmaf, mul_add_relaxed};
 #[doc(hidden)]
 pub use format::Format;
+#[doc(inline)]
+pub use half::api as half_api;
 pub use half::{Bf16, F16};
 pub use polynomial::{estrin, horner};
 pub use rounding::Rounding;

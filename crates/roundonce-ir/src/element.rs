@@ -1,9 +1,10 @@
-//! The interpreter's access to one element in memory.
+//! Access to one element in memory.
 
 use crate::{DType, Update, evaluate};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-pub(crate) struct Element {
+/// An element of a type that is known only at run time.
+pub struct Element {
     address: *mut u8,
     ty: DType,
 }
@@ -11,11 +12,12 @@ pub(crate) struct Element {
 impl Element {
     /// # Safety
     /// The element may be used as the method that is then called uses it. For
-    /// [`update`](Self::update) it is aligned, and others only update it too.
+    /// an atomic update it is aligned, and others only update it too.
     pub unsafe fn new(address: *mut u8, ty: DType) -> Self {
         Self { address, ty }
     }
 
+    /// Its bits.
     pub fn read(self) -> u64 {
         // SAFETY: promised to `new`.
         unsafe {
@@ -29,6 +31,7 @@ impl Element {
         }
     }
 
+    /// Sets its bits.
     pub fn write(self, bits: u64) {
         // SAFETY: promised to `new`.
         unsafe {
@@ -41,7 +44,7 @@ impl Element {
         }
     }
 
-    pub fn update(self, update: Update, bits: u64) {
+    pub(crate) fn update(self, update: Update, bits: u64) {
         let combine = |old: u64| evaluate(update.op(), self.ty, &[old, bits]);
         // SAFETY: promised to `new`.
         unsafe {

@@ -17,7 +17,7 @@ pub fn evaluate(op: Op, ty: DType, args: &[u64]) -> u64 {
     let order = || compare(ty, args[0], args[1]);
     let bits = match op {
         Op::Select => args[if args[0] != 0 { 1 } else { 2 }],
-        Op::Math(function) => crate::math::evaluate(function, ty, args),
+        Op::Math(function, mode) => crate::math::evaluate(function, mode, ty, args),
         Op::Bitcast(_) | Op::Peek => args[0],
         Op::Cast(to, mode) => cast(ty, to, mode, args[0]),
         Op::Eq => order().is_some_and(Ordering::is_eq).into(),

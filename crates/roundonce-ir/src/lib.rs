@@ -24,6 +24,7 @@ mod text;
 mod verify;
 
 pub use builder::{Builder, Typed, Val};
+pub use element::Element;
 pub use evaluate::evaluate;
 pub use executable::{Executable, Fault, HostFunction, run_row_by_row};
 pub use formula::{Formula, evaluate_lerp, evaluate_whole_power};
@@ -34,7 +35,7 @@ pub use module::{
 };
 pub use op::Op;
 pub use passes::Fusion;
+pub use roundonce_core::math::function::Function as Math;
 pub use roundonce_core::{DType, Format, Rounding};
-pub use roundonce_math::function::Function as Math;
 pub use text::{Literal, Mnemonic, ParseError, parse_literal};
 pub use verify::{MAX_NESTING, VerifyError, verify};

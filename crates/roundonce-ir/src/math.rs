@@ -1,20 +1,24 @@
 //! Elementary functions, which are defined by their generic source.
 
 use crate::on_words::OnWords;
-use crate::{DType, Likelihood, Math, Op, Val, Value};
+use crate::{DType, Likelihood, Math, Op, Rounding, Val, Value};
+use roundonce_core::Rounding::{NearestAway, NearestEven};
 use roundonce_core::lanes::Lanes;
-use roundonce_math::whole_power;
+use roundonce_core::math::whole_power;
 use smallvec::smallvec;
 
 /// Records the function's source in place of the operation.
-pub(crate) fn expand<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
+pub(crate) fn expand<'b>(function: Math, mode: Rounding, args: &[Val<'b>]) -> Val<'b> {
+    if mode != NearestEven && (mode != NearestAway || function.has_ties()) {
+        return in_format(function, mode, args[0].ty(), args);
+    }
     let Some(n) = whole_exponent(function, args) else {
         return with_first_try(function, args)
-            .unwrap_or_else(|| in_format(function, args[0].ty(), args));
+            .unwrap_or_else(|| in_format(function, NearestEven, args[0].ty(), args));
     };
     let (builder, x) = (args[0].builder, args[0]);
     // Products settle nearly every result, and are never sure of a NaN.
-    let rare = || in_format(function, x.ty(), args);
+    let rare = || in_format(function, NearestEven, x.ty(), args);
     if x.ty() == DType::F64 {
         let (value, doubtful) = whole_power::of_f64(builder, x.typed(), n);
         builder.patch(value, doubtful, || rare().typed()).val()
@@ -41,8 +45,9 @@ fn with_first_try<'b>(function: Math, args: &[Val<'b>]) -> Option<Val<'b>> {
         _ => value.val().cast(ty),
     };
     let usual = || {
-        let body =
-            |params: &[Value]| smallvec![in_format(function, ty, &[builder.val(params[0])]).value];
+        let body = |params: &[Value]| {
+            smallvec![in_format(function, NearestEven, ty, &[builder.val(params[0])]).value]
+        };
         let name = format!("math.{ty}.{}", function.name());
         builder.call(builder.function(&name, &[ty], body), &[x.value])
     };
@@ -65,26 +70,32 @@ fn whole_exponent(function: Math, args: &[Val<'_>]) -> Option<i32> {
 }
 
 /// The function in `ty`, which is that of the arguments, or has 16 bits where they are f32.
-pub(crate) fn in_format<'b>(function: Math, ty: DType, args: &[Val<'b>]) -> Val<'b> {
+pub(crate) fn in_format<'b>(
+    function: Math,
+    mode: Rounding,
+    ty: DType,
+    args: &[Val<'b>],
+) -> Val<'b> {
     let builder = args[0].builder;
     if ty == DType::F64 {
         let args: Vec<_> = args.iter().map(|arg| arg.typed()).collect();
-        return function.apply_f64(builder, &args).val();
+        return function.apply_f64(builder, mode, &args).val();
     }
     let single =
         |arg: &Val<'b>| if arg.ty() == DType::F32 { *arg } else { arg.cast(DType::F32) }.typed();
     let singles: Vec<_> = args.iter().map(single).collect();
-    let result = function.apply(builder, ty.format().expect("a float"), &singles).val();
-    if ty == DType::F32 { result.unary(Op::Canonicalize) } else { result.cast(ty) }
+    let result = function.apply(builder, ty.format().expect("a float"), mode, &singles).val();
+    if ty == DType::F32 { result.unary(Op::Canonicalize) } else { result.unary(Op::Cast(ty, mode)) }
 }
 
 /// Interprets that record, so that the result does not depend on the floating-point state.
-pub(crate) fn evaluate(function: Math, ty: DType, args: &[u64]) -> u64 {
+pub(crate) fn evaluate(function: Math, mode: Rounding, ty: DType, args: &[u64]) -> u64 {
     const FORMATS: [DType; 4] = [DType::F64, DType::F32, DType::F16, DType::Bf16];
-    static KERNELS: [[OnWords; FORMATS.len()]; Math::ALL.len()] =
-        [const { [const { OnWords::new() }; FORMATS.len()] }; Math::ALL.len()];
+    const MODES: usize = Rounding::ALL.len();
+    static KERNELS: [[[OnWords; MODES]; FORMATS.len()]; Math::ALL.len()] =
+        [const { [const { [const { OnWords::new() }; MODES] }; FORMATS.len()] }; Math::ALL.len()];
 
     let format = FORMATS.iter().position(|&format| format == ty).expect("a checked type");
-    KERNELS[function as usize][format]
-        .run(&[ty; 2][..args.len()], args, |args| expand(function, args))
+    KERNELS[function as usize][format][mode as usize]
+        .run(&[ty; 2][..args.len()], args, |args| expand(function, mode, args))
 }

@@ -151,15 +151,23 @@ pub enum Update {
     And,
     Or,
     Xor,
+    /// An addition to a buffer that no other thread of a CPU uses meanwhile, so that it needs no lock there.
+    AddUnshared,
 }
 
 impl Update {
     /// Every update.
-    pub const ALL: [Self; 6] = [Self::Add, Self::Min, Self::Max, Self::And, Self::Or, Self::Xor];
+    pub const ALL: [Self; 7] =
+        [Self::Add, Self::Min, Self::Max, Self::And, Self::Or, Self::Xor, Self::AddUnshared];
+
+    /// What follows `atomic.` in the text form.
+    pub fn name(self) -> &'static str {
+        ["add", "min", "max", "and", "or", "xor", "add_unshared"][self as usize]
+    }
 
     /// The operation that gives the new element.
     pub fn op(self) -> Op {
-        [Op::ADD, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor][self as usize]
+        [Op::ADD, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor, Op::ADD][self as usize]
     }
 }
 

@@ -23,8 +23,8 @@ pub enum Op {
     Fma(Rounding),
     /// `a * b + c` on floats, rounded once or twice as [`Fusion`](crate::Fusion) decides.
     MulAdd,
-    /// An elementary function in f32, f16 or bf16, rounded once to nearest even.
-    Math(Math),
+    /// A math function of floats, rounded once.
+    Math(Math, Rounding),
     /// The integer quotient, toward zero; 0 where `b` is 0.
     Quot,
     /// The remainder with the sign of `a`: C's `%` and `fmod`. On integers, 0 where `b` is 0.
@@ -126,12 +126,17 @@ impl Op {
     /// `a * b + c`, rounded once to nearest even.
     pub const FMA: Self = Self::Fma(Rounding::NearestEven);
 
+    /// A math function, to nearest even.
+    pub const fn math(function: Math) -> Self {
+        Self::Math(function, Rounding::NearestEven)
+    }
+
     /// The number of operands.
     pub fn arity(self) -> usize {
         use Op::*;
         match self {
             Fma(_) | MulAdd | Select => 3,
-            Op::Math(function) => function.arity(),
+            Op::Math(function, _) => function.arity(),
             Sqrt(_) | Neg | Abs | Round(_) | IsNan | IsInf | IsFinite | SignBit | Not
             | LeadingZeros | Cast(..) | Bitcast(_) | Peek | Canonicalize | HighHalf => 1,
             _ => 2,
@@ -147,7 +152,12 @@ impl Op {
         }
     }
 
-    /// The same operation in another mode, if it is `add`, `sub`, `mul`, `div`, `sqrt` or `fma`.
+    /// The mode of one of those operations or of a math function.
+    pub fn rounding(self) -> Option<Rounding> {
+        if let Self::Math(_, mode) = self { Some(mode) } else { self.arithmetic_rounding() }
+    }
+
+    /// The same operation in another mode, if it has a [`rounding`](Self::rounding).
     #[must_use]
     pub fn with_rounding(self, mode: Rounding) -> Self {
         use Op::*;
@@ -158,6 +168,7 @@ impl Op {
             Div(_) => Div(mode),
             Sqrt(_) => Sqrt(mode),
             Fma(_) => Fma(mode),
+            Op::Math(function, _) => Op::Math(function, mode),
             _ => self,
         }
     }
@@ -177,7 +188,7 @@ impl Op {
                 (float || integer && mode == Rounding::NearestEven, ty)
             }
             Div(_) | Sqrt(_) | Fma(_) | MulAdd | CopySign | Round(_) | Canonicalize => (float, ty),
-            Op::Math(_) => (float, ty),
+            Op::Math(..) => (float, ty),
             Rem | FloorDiv | Mod | Neg | Abs => (float || integer, ty),
             Quot | Pow | Shl | Shr | LeadingZeros => (integer, ty),
             Min | Max | MinNumber | MaxNumber | Select => (true, ty),

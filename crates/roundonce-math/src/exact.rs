@@ -1,5 +1,6 @@
 //! Functions whose results are exact, or only scaled, under the names of C and the `libm` crate.
 
+use core::num::FpCategory;
 use roundonce_core::lanes::{Plain, Scalar};
 use roundonce_core::{Format, soft};
 
@@ -31,7 +32,7 @@ fn scale(x: f64, exponent: i32) -> f64 {
 macro_rules! define {
     ($float:ident $format:ident $trunc:ident:
         $fabs:ident $copysign:ident $fmod:ident $remainder:ident $modf:ident $frexp:ident $ldexp:ident
-        $scalbn:ident $nextafter:ident $canonical:ident) => {
+        $scalbn:ident $nextafter:ident $ilogb:ident $remquo:ident $canonical:ident) => {
         #[inline(always)]
         pub(crate) fn $canonical(x: $float) -> $float {
             // Out of line, so that the optimiser cannot take one NaN for another.
@@ -75,6 +76,24 @@ macro_rules! define {
             $canonical(if x.is_sign_negative() { -rest } else { rest })
         }
 
+        #[doc = concat!("[`", stringify!($remainder), "`], and the lowest 31 bits of that rounded quotient, with its sign.")]
+        pub fn $remquo(x: $float, y: $float) -> ($float, i32) {
+            let (dividend, divisor) = (f64::from(x).abs(), f64::from(y).abs());
+            let low = fmod(dividend, divisor * power_of_two(31));
+            // Each quotient is within 2^-22, and their difference is whole. A NaN gives 0.
+            let count = (low / divisor - remainder(low, divisor) / divisor + 0.5) as u32 as i32 & i32::MAX;
+            ($remainder(x, y), if x.is_sign_negative() == y.is_sign_negative() { count } else { -count })
+        }
+
+        /// ⌊log₂ |x|⌋. It is `i32::MIN` for a zero or a NaN, and `i32::MAX` for an infinity.
+        pub fn $ilogb(x: $float) -> i32 {
+            match x.classify() {
+                FpCategory::Zero | FpCategory::Nan => i32::MIN,
+                FpCategory::Infinite => i32::MAX,
+                _ => split(x.into()).1 - 1,
+            }
+        }
+
         /// The fractional and the integer part, both with the sign of `x`.
         pub fn $modf(x: $float) -> ($float, $float) {
             let whole = roundonce_core::$trunc(x);
@@ -109,5 +128,5 @@ macro_rules! define {
         }
     };
 }
-define!(f64 F64 trunc: fabs copysign fmod remainder modf frexp ldexp scalbn nextafter canonical_f64);
-define!(f32 F32 truncf: fabsf copysignf fmodf remainderf modff frexpf ldexpf scalbnf nextafterf canonical_f32);
+define!(f64 F64 trunc: fabs copysign fmod remainder modf frexp ldexp scalbn nextafter ilogb remquo canonical_f64);
+define!(f32 F32 truncf: fabsf copysignf fmodf remainderf modff frexpf ldexpf scalbnf nextafterf ilogbf remquof canonical_f32);

@@ -4,7 +4,8 @@
 //! with C's special cases. So the bits are the same on every machine, with or without FMA. Every
 //! NaN result is the positive quiet one with an empty payload. Nothing allocates or panics.
 //!
-//! The names are those of the `libm` crate, and everything in [`roundonce_core`] is here too.
+//! [`rounded`] has them in the other rounding modes. The names are those of the `libm` crate,
+//! and everything in [`roundonce_core`] is here too.
 //!
 //! ```
 //! use roundonce_math::{Bf16, Elementary, sinf};
@@ -17,37 +18,11 @@
 
 #![no_std]
 
-mod accurate;
-#[rustfmt::skip]
-mod coefficients;
-mod double;
 #[doc(hidden)]
 pub mod entry_points;
-mod estimate;
 mod exact;
-#[doc(hidden)]
-pub mod function;
-mod kit;
-#[doc(hidden)]
-pub mod large_power;
-#[doc(hidden)]
-pub mod lerp;
-#[doc(hidden)]
-pub mod likelihood;
-mod pair;
-#[rustfmt::skip]
-mod pieces;
-#[doc(hidden)]
-pub mod probe;
-mod quick;
-mod rough;
+pub mod rounded;
 mod scalar;
-mod single;
-mod special;
-#[rustfmt::skip]
-mod tables;
-#[doc(hidden)]
-pub mod whole_power;
 
 pub use exact::*;
 #[doc(no_inline)]

@@ -24,7 +24,7 @@ impl Body<'_> {
     pub fn atomic(&mut self, update: Update, element: &str, value: Value) -> String {
         let (ty, value) = (self.function.ty(value), self.value(value));
         let name = match update {
-            Update::Add => "add",
+            Update::Add | Update::AddUnshared => "add",
             Update::Min => "min",
             Update::Max => "max",
             Update::And => "and",

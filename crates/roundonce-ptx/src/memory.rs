@@ -69,7 +69,7 @@ pub(crate) fn store_element(out: &mut Writer, space: &str, ty: DType, address: &
 
 pub(crate) fn atomic(out: &mut Writer, update: Update, ty: DType, address: &str, value: Reg) {
     let kind = match update {
-        Update::Add => suffix(ty.unsigned()).to_owned(),
+        Update::Add | Update::AddUnshared => suffix(ty.unsigned()).to_owned(),
         Update::Min | Update::Max => suffix(ty).to_owned(),
         _ => value.class().to_string(),
     };

@@ -29,6 +29,7 @@ mod loops;
 mod number;
 mod options;
 mod plan;
+mod random;
 mod runtime;
 mod stream;
 mod syntax;

@@ -25,7 +25,7 @@ fn check(outcome: Result<VectorFile, Error>) {
             let arity = file.cases()[0].operands.len();
             assert!(file.cases().iter().all(|case| case.operands.len() == arity));
             // Math is slow to interpret.
-            if !matches!(file.subject().op(Rounding::default()), Some(Op::Math(_))) {
+            if !matches!(file.subject().op(Rounding::default()), Some(Op::Math(..))) {
                 let report = file.run(&Suite::new(&reference));
                 assert_eq!(report.failures.len() as u64, report.wrong, "{report}");
             }

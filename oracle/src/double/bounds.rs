@@ -6,7 +6,7 @@ use crate::{precise, sweep};
 use roundonce_check::Random;
 use roundonce_check::math::Subject;
 use roundonce_ir::{DType, Math};
-use roundonce_math::probe;
+use roundonce_math::math::probe;
 use rug::Float;
 
 /// The share of its bound that an error may reach.
@@ -37,12 +37,14 @@ fn magnitude(words: &[f64]) -> Float {
 }
 
 /// Where the cold levels claim no bound: they give only the first term of a series and the sign of
-/// the next, or a power that is far outside the range.
+/// the next, or a power that is far outside the range. Near a root of `lgamma` their error is absolute.
 fn is_exempt(function: Math, [x, y]: Args) -> bool {
     match function {
         Math::Silu | Math::Gelu => x.abs() < scaled(1.0, -69),
         Math::Atan => x.abs() > scaled(1.0, 69),
         Math::Atan2 => (x / y).abs().min((y / x).abs()) < scaled(1.0, -69),
+        Math::Tgamma => x.abs() < scaled(1.0, -119),
+        Math::Lgamma => core_math::lgamma(x).abs() < scaled(1.0, -10),
         Math::Pow => (y * core_math::log2(x.abs())).abs() > 1100.0,
         _ => false,
     }
@@ -86,8 +88,9 @@ fn no_error_comes_near_its_bound() {
     let effort = sweep::setting("EFFORT").unwrap_or(1) as usize;
     let mut failures = String::new();
     for &function in Math::ALL {
-        // MPFR's error functions are slow.
-        let is_slow = matches!(function, Math::Erf | Math::Erfc | Math::Gelu);
+        // MPFR's error and gamma functions are slow.
+        let is_slow =
+            matches!(function, Math::Erf | Math::Erfc | Math::Gelu | Math::Tgamma | Math::Lgamma);
         let count = effort * if is_slow { 8_000 } else { 32_000 };
         let levels = ["fast", "double", "quad"].into_iter().zip(measure(function, count));
         print!("{:8}", function.name());

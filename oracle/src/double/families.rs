@@ -40,6 +40,8 @@ pub fn particular(function: Math) -> Vec<Args> {
         Math::Exp2 => signed(whole(2160).flat_map(|n| beside(n / 2.0, 1))),
         Math::Exp10 => signed(whole(330).flat_map(|n| beside(n, 1))),
         Math::Log10 => signed(whole(308).flat_map(|n| beside(core_math::exp10(n), 1))),
+        Math::Tgamma => signed(whole(400).flat_map(|n| beside(n / 2.0, 2))),
+        Math::Lgamma => signed(whole(40).chain(roots_of_lgamma()).flat_map(|x| beside(x, 24))),
         Math::Cbrt => signed(whole(2000).flat_map(|_| {
             let root = f64::from(random.between(1, 208_063));
             beside(scaled(root * root * root, 3 * random.between(-358, 323)), 1)
@@ -92,6 +94,18 @@ fn right_angles() -> Vec<f64> {
     angles
 }
 
+/// The magnitudes of the roots below zero, by bisection. There are two between each pair of poles.
+fn roots_of_lgamma() -> impl Iterator<Item = f64> {
+    let root = |mut above: f64, mut below: f64| {
+        for _ in 0..60 {
+            let middle = (above + below) / 2.0;
+            if core_math::lgamma(-middle) > 0.0 { above = middle } else { below = middle }
+        }
+        below
+    };
+    (2..18).map(f64::from).flat_map(move |n| [root(n, n + 0.6), root(n + 1.0, n + 0.6)])
+}
+
 /// An odd number of this many bits.
 fn odd(bits: i32, random: &mut Random) -> u64 {
     (random.bits() | 1 << 63) >> (64 - bits) | 1
@@ -121,6 +135,13 @@ fn powers(random: &mut Random) -> Vec<Args> {
     for from in (-1074..1024).filter(|&from| from != 0) {
         let results = [-1076, -1075, -1074, -1022, 1023, 1024].map(f64::from);
         rows.extend(results.map(|to| [scaled(1.0, from), to / f64::from(from)]));
+    }
+    // The exponents that take a base near 1 to a number or a tie near 1, where terms of the series cancel.
+    for (x, halves) in
+        beside(1.0, 40).filter(|&x| x != 1.0).flat_map(|x| (-48..=48).map(move |n| (x, n)))
+    {
+        let logarithm = (Float::with_val(256, halves) >> 54_u32).ln_1p();
+        rows.push([x, (logarithm / Float::with_val(256, x).ln()).to_f64()]);
     }
     for x in [1.0, 4.0].into_iter().flat_map(|x| beside(x, 48)) {
         rows.extend((-16..=16).map(|eighths| [x, f64::from(eighths) / 8.0]));

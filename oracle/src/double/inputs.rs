@@ -19,7 +19,7 @@ pub fn ordinary(function: Math, random: &mut Random) -> Args {
     let span = match function {
         Asin | Acos | Atanh => [-1.0, 1.0],
         Acosh => [1.0, 100.0],
-        Log | Log2 | Log10 | Log1p | Pow | Rsqrt => [0.0, 100.0],
+        Log | Log2 | Log10 | Log1p | Pow | Rsqrt | Lgamma => [0.0, 100.0],
         _ => [-6.0, 6.0],
     };
     [uniform(span, random), uniform([-6.0, 6.0], random)]
@@ -78,6 +78,7 @@ fn limits(function: Math) -> Option<[f64; 3]> {
         Erfc => [27.226, 26.543, -5.8636],
         Sigmoid | Softplus => [-1075.0 * LN_2, -1022.0 * LN_2, 54.0 * LN_2],
         Silu => [-751.755, -714.969, 54.0 * LN_2],
+        Tgamma => [-178.0, -170.6, 171.6244],
         Gelu => [-38.58, -37.616, 8.2924],
         _ => return None,
     })
@@ -102,6 +103,7 @@ fn landmark(function: Math, random: &mut Random) -> f64 {
         (_, Sin | Cos | Tan, ..3) => {
             sign * FRAC_PI_2 * ((random.bits() >> random.between(24, 63)) + 1) as f64
         }
+        (_, Tgamma | Lgamma, 2) => f64::from(random.between(-24, 12)),
         (_, Log1p, 0) => -1.0,
         (None, _, ..2) => sign,
         _ => {

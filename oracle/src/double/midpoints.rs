@@ -38,6 +38,7 @@ pub fn all(function: Math) -> Vec<Args> {
         Erf => halves(0..6 * 128, 1.0 / 128.0).collect(),
         Erfc => complements.collect(),
         Gelu => complements.map(|a| a * SQRT_2).collect(),
+        Tgamma | Lgamma => halves(0..512, 1.0 / 512.0).chain([8.0, 15.0, 63.0]).collect(),
         Cbrt | Hypot | Rsqrt => Vec::new(),
     };
     let second = if function == Pow { 777.0 } else { 1.0 };

@@ -1,4 +1,8 @@
-/* Compares the invalid, divide-by-zero and overflow exceptions of libm's names with glibc's.
+/* Checks the rounding, the exceptions and errno of libm's names.
+ *
+ * The invalid, divide-by-zero and overflow exceptions and errno are compared with glibc's. A math function's value
+ * and all its exceptions, in each mode, are compared with those of its _rounded form, which the oracle checks
+ * against MPFR. C's Annex F allows an undeserved inexact exception, and so does this test.
  *
  * usage: exceptions LIBRARY NAME...
  *
@@ -7,6 +11,7 @@
 #define _GNU_SOURCE
 #include "check.h"
 #include <dlfcn.h>
+#include <errno.h>
 #include <float.h>
 #include <gnu/lib-names.h>
 #include <math.h>
@@ -15,6 +20,7 @@
 #include <stdlib.h>
 
 #define SERIOUS (FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW)
+#define CHECKED (SERIOUS | FE_UNDERFLOW)
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #ifndef SAMPLES
 #define SAMPLES 4000
@@ -27,22 +33,24 @@ typedef union { uint64_t bits; double wide; float narrow; } Number;
 /* The function under test, and its current arguments. */
 static struct {
     const char *name;
-    int is_float, arity, is_sincos, follows_mode;
-    Code ours, prefixed, glibc;
+    int is_float, arity, is_sincos, is_lgamma, is_instruction;
+    Code ours, prefixed, rounded, glibc;
     Number args[3];
 } it;
 static long calls;
+static int sign_of_gamma;
 
 static Code find(void *library, const char *name) {
     return (union { void *data; Code code; }){dlsym(library, name)}.code;
 }
 
 /* Older versions of glibc lack these. */
-static double plain_rsqrt(double x) { return 1 / sqrt(x); }
-static float plain_rsqrtf(float x) { return 1 / sqrtf(x); }
+static double plain_rsqrt(double x) { return x == 0 ? (errno = ERANGE, 1 / x) : 1 / sqrt(x); }
+static float plain_rsqrtf(float x) { return x == 0 ? (errno = ERANGE, 1 / x) : 1 / sqrtf(x); }
 
 #define CALL(T, field) \
     if (it.is_sincos) ((void (*)(T, T *, T *))code)(x[0].field, &result.field, &cosine.field); \
+    else if (it.is_lgamma) result.field = ((T(*)(T, int *))code)(x[0].field, &sign_of_gamma); \
     else if (it.arity == 1) result.field = ((T(*)(T))code)(x[0].field); \
     else if (it.arity == 2) result.field = ((T(*)(T, T))code)(x[0].field, x[1].field); \
     else result.field = ((T(*)(T, T, T))code)(x[0].field, x[1].field, x[2].field)
@@ -51,6 +59,21 @@ static uint64_t call(Code code) {
     Number *x = it.args, result = {0}, cosine = {0};
     if (it.is_float) { CALL(float, narrow); } else { CALL(double, wide); }
     return result.bits ^ cosine.bits << 1;
+}
+
+#define CALL_ROUNDED(T, field) \
+    if (it.arity == 1) result.field = ((T(*)(T, int, unsigned *))it.rounded)(x[0].field, mode, &flags); \
+    else result.field = ((T(*)(T, T, int, unsigned *))it.rounded)(x[0].field, x[1].field, mode, &flags)
+
+/* The library numbers the modes as fenv_modes lists them. */
+static uint64_t call_rounded(int mode, int *exceptions) {
+    const int by_bit[] = {FE_INEXACT, FE_UNDERFLOW, FE_OVERFLOW, FE_DIVBYZERO, FE_INVALID};
+    Number *x = it.args, result = {0};
+    unsigned flags;
+    if (it.is_float) { CALL_ROUNDED(float, narrow); } else { CALL_ROUNDED(double, wide); }
+    *exceptions = 0;
+    for (int bit = 0; bit < 5; bit++) *exceptions |= flags >> bit & 1 ? by_bit[bit] : 0;
+    return result.bits;
 }
 
 static void fail(const char *problem) {
@@ -85,37 +108,52 @@ static int optional(void) {
 static uint64_t call_strictly(Code code, int required, int allowed) {
     int mode = fegetround();
     feclearexcept(FE_ALL_EXCEPT);
-    feenableexcept(SERIOUS & ~allowed);
+    feenableexcept(CHECKED & ~allowed);
     int traps = fegetexcept();
     uint64_t result = call(code);
     if (fegetexcept() != traps || fegetround() != mode) fail("changes the modes");
-    int raised = fetestexcept(SERIOUS);
-    fedisableexcept(SERIOUS);
-    if (raised & ~allowed) fail("raises an exception that glibc does not");
-    if (required & ~raised) fail("lacks an exception that glibc raises");
+    int raised = fetestexcept(FE_ALL_EXCEPT);
+    fedisableexcept(CHECKED);
+    if (raised & CHECKED & ~allowed) fail("raises an undeserved exception");
+    if (required & ~raised) fail("lacks an exception");
+    return result;
+}
+
+/* To nearest, where glibc's error cannot move a result across an end of the range. It gives the value. */
+static uint64_t compare_with_glibc(int open, int *exceptions) {
+    fesetenv(FE_DFL_ENV);
+    errno = 0;
+    uint64_t theirs = call(it.glibc);
+    int required = fetestexcept(SERIOUS) & ~open, their_errno = errno, their_sign = sign_of_gamma;
+    feclearexcept(FE_ALL_EXCEPT);
+    errno = 0;
+    uint64_t result = call(it.ours);
+    *exceptions = fetestexcept(CHECKED);
+    if ((*exceptions & SERIOUS & ~open) != required) fail("raises other exceptions than glibc");
+    if (sign_of_gamma != their_sign) fail("gives another sign than glibc");
+    /* C leaves errno open on underflow, and glibc has no one rule for a result that is not zero. */
+    int is_open = open || ((*exceptions & FE_UNDERFLOW) && ((result | theirs) & ~sign()));
+    if (errno != their_errno && !is_open) fail("sets errno otherwise than glibc");
     return result;
 }
 
 static void check(void) {
-    int mode = fenv_modes[calls++ % 4];
-    fesetenv(FE_DFL_ENV);
-    if (it.follows_mode) fesetround(mode);
-    call(it.glibc);
-    int expected = fetestexcept(SERIOUS), open = optional();
-    int required = expected & ~open, allowed = expected | open;
-    if (it.follows_mode) {
-        call_strictly(it.ours, required, allowed);
-        if (mode == FE_TONEAREST) call_strictly(it.prefixed, 0, allowed);
+    int mode = calls++ % 4, open = optional(), exceptions;
+    uint64_t nearest = compare_with_glibc(open, &exceptions), expected = nearest;
+    if (it.is_instruction) {
+        if (it.prefixed) call_strictly(it.prefixed, 0, exceptions | FE_UNDERFLOW);
+        fesetround(fenv_modes[mode]);
+        feclearexcept(FE_ALL_EXCEPT);
+        call(it.glibc);
+        exceptions = fetestexcept(FE_ALL_EXCEPT);
+        call_strictly(it.ours, exceptions & ~open, exceptions | open | FE_UNDERFLOW);
         return;
     }
-
-    feclearexcept(FE_ALL_EXCEPT);
-    uint64_t result = call(it.ours);
-    if ((fetestexcept(SERIOUS) & ~open) != required) fail("differs from glibc with no traps");
-    fesetround(mode);
+    if (it.rounded) expected = call_rounded(mode, &exceptions);
+    if (!it.is_sincos) fesetround(fenv_modes[mode]);
     if (calls % 3 == 0) flush_subnormals();
-    if (call_strictly(it.ours, required, allowed) != result) fail("depends on the modes");
-    if (it.prefixed && call_strictly(it.prefixed, 0, open) != result) fail("differs with its prefix");
+    if (call_strictly(it.ours, exceptions, exceptions) != expected) fail("gives another value in this state");
+    if (it.prefixed && call_strictly(it.prefixed, 0, 0) != nearest) fail("differs with its prefix");
 }
 
 static Number number(double value) {
@@ -155,6 +193,20 @@ static Number sample(void) {
     }
 }
 
+/* Most calls skip the work of setting the flags, since no step raises any for their arguments. This looks for one
+ * that does, in enough calls that some take the accurate path. */
+static void check_many_ordinary_calls(void) {
+    fesetenv(FE_DFL_ENV);
+    for (int n = 0; n < 50 * SAMPLES; n++) {
+        for (int i = 0; i < it.arity; i++) {
+            int exponent = n % 2 ? (int)(random_bits() % 76) - 43 : (int)(random_bits() % 14) - 3;
+            it.args[i] = number(ldexp((int64_t)random_bits(), exponent - 63));
+        }
+        call(it.ours);
+        if (fetestexcept(CHECKED)) check(), fesetenv(FE_DFL_ENV);
+    }
+}
+
 static int is_one_of(const char *stem, const char *names) {
     char word[64];
     snprintf(word, sizeof word, " %s ", stem);
@@ -162,17 +214,21 @@ static int is_one_of(const char *stem, const char *names) {
 }
 
 static void choose(const char *name, void *ours, void *glibc) {
-    char stem[32], prefixed[64];
+    char stem[32], prefixed[64], rounded[64];
     int length = strlen(name);
     it.name = name;
+    it.is_lgamma = !strcmp(name + length - 2, "_r");
+    length -= 2 * it.is_lgamma;
     it.is_float = name[length - 1] == 'f' && strcmp(name, "erf");
     snprintf(stem, sizeof stem, "%.*s", length - it.is_float, name);
-    snprintf(prefixed, sizeof prefixed, "roundonce_%s", name);
+    snprintf(prefixed, sizeof prefixed, "roundonce_%.*s", length, name);
+    snprintf(rounded, sizeof rounded, "roundonce_%.*s_rounded", length, name);
     it.arity = is_one_of(stem, " atan2 fmax fmaximum fmin fminimum fmod hypot pow ") ? 2
                : is_one_of(stem, " fma ") ? 3 : 1;
     it.is_sincos = is_one_of(stem, " sincos ");
-    it.follows_mode = is_one_of(stem, " fma sqrt ");
+    it.is_instruction = is_one_of(stem, " fma sqrt ");
     it.ours = find(ours, name), it.prefixed = find(ours, prefixed), it.glibc = find(glibc, name);
+    it.rounded = find(ours, rounded);
     if (is_one_of(stem, " rsqrt ")) it.glibc = it.is_float ? (Code)plain_rsqrtf : (Code)plain_rsqrt;
     if (!it.ours || !it.glibc || it.ours == it.glibc) exit(printf("%s is missing\n", name));
 }
@@ -195,8 +251,10 @@ int main(int argc, char **argv) {
                 it.args[i] = n < combinations ? special(rest % base) : sample();
             check();
         }
+        if (it.rounded) check_many_ordinary_calls();
     }
-    /* At least 62 functions of one argument, 16 of two and 2 of three. */
-    CHECK(calls >= 62 * 210 + 16 * 210 * 210 + 2 * 48 * 48 * 48 + 80L * SAMPLES);
+    printf("%ld calls of %d functions, and %d failures\n", calls, argc - 2, failures);
+    /* At least 68 functions of one argument, 16 of two and 2 of three. */
+    CHECK(calls >= 68 * 210 + 16 * 210 * 210 + 2 * 48 * 48 * 48 + 86L * SAMPLES);
     return failures != 0;
 }

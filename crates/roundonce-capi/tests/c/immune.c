@@ -41,11 +41,15 @@ int main(void) {
 
         CHECK(fegetround() == fenv_modes[i % 4] && !fetestexcept(FE_ALL_EXCEPT));
 
-        /* These may raise inexact and underflow, and must keep a flag that is raised already. */
+        /* These may raise inexact, and must keep a flag that is raised already. */
         feraiseexcept(i % 2 ? FE_INVALID : 0);
         CHECK(same(roundonce_exp(1), 0x1.5bf0a8b145769p1) && same(roundonce_acos(1), 0));
         CHECK(same(roundonce_exp2(-1074), 0x1p-1074) && same(roundonce_log2(0x1p-1074), -1074));
         CHECK(samef(roundonce_sinf(0x1p-149f), 0x1p-149f) && samef(roundonce_powf(0, 2), 0));
+        CHECK(same(roundonce_exp_rounded(1, ROUNDONCE_RUP, &flags), 0x1.5bf0a8b14576ap1) && flags == ROUNDONCE_INEXACT);
+        CHECK(samef(roundonce_sinf_rounded(0x1p-149f, ROUNDONCE_RDN, &flags), 0));
+        CHECK(flags == (ROUNDONCE_UNDERFLOW | ROUNDONCE_INEXACT));
+        CHECK(roundonce_tgamma_bf16_rounded(0x4080, ROUNDONCE_RTZ, &flags) == 0x40c0 && !flags);
         CHECK(roundonce_log_f16(0) == 0xfc00 && roundonce_tanh_bf16(1) == 1);
         CHECK(roundonce_bf16_fma(1, 0x4000, 1) == 3 && roundonce_bf16_fma(0x7f80, 1, 1) == 0x7f80);
         uint16_t a[2] = {1, 0x7f80};
@@ -53,8 +57,11 @@ int main(void) {
         CHECK(a[0] == 3 && a[1] == 0x7f80);
 
         CHECK(fegetround() == fenv_modes[i % 4]);
-        CHECK(fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW) == (i % 2 ? FE_INVALID : 0));
+        CHECK(fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT) == (i % 2 ? FE_INVALID : 0));
     }
+#ifdef __x86_64__
+    CHECK(roundonce_fma_is_fast() == !!__builtin_cpu_supports("fma"));
+#endif
     roundonce_expr_free(expr);
     return failures != 0;
 }

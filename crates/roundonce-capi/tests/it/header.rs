@@ -2,7 +2,7 @@
 
 use roundonce_capi::{BAD_POINTER, FAILED, MODES, OK, OVERLAP};
 use roundonce_core::{DType, Flags};
-use roundonce_math::entry_points::{ENTRY_POINTS, EntryPoint, Form, Type};
+use roundonce_math::entry_points::{ENTRY_POINTS, EntryPoint, Form, ROUNDED_MATH, Type};
 use std::fmt::Display;
 use std::{env, fs};
 
@@ -51,9 +51,9 @@ fn checking_macro(row: &EntryPoint) -> Option<String> {
 }
 
 fn header() -> String {
-    let declarations = |form| {
-        ENTRY_POINTS.iter().filter(|row| row.form == form).map(declaration).collect::<String>()
-    };
+    let rows = || ENTRY_POINTS.iter().chain(ROUNDED_MATH);
+    let declarations =
+        |form| rows().filter(|row| row.form == form).map(declaration).collect::<String>();
     let flags =
         [Flags::INVALID, Flags::DIVIDE_BY_ZERO, Flags::OVERFLOW, Flags::UNDERFLOW, Flags::INEXACT];
     format!(
@@ -68,7 +68,7 @@ fn header() -> String {
         rounded = declarations(Form::Rounded),
         arrays = declarations(Form::Array),
         bits = include_str!("bits.h.in"),
-        macros = ENTRY_POINTS.iter().filter_map(checking_macro).collect::<String>(),
+        macros = rows().filter_map(checking_macro).collect::<String>(),
     )
 }
 

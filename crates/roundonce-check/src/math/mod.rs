@@ -1,6 +1,7 @@
 //! Compares math functions with what an oracle recorded: hard cases, and digests of many results.
 
 mod record;
+mod sample;
 mod scalar;
 mod subject;
 
@@ -9,6 +10,7 @@ pub use scalar::scalar;
 pub use subject::{BLOCK, Operands, Subject, digest};
 
 use crate::{Failure, Fault, Report, Suite};
+use roundonce_ir::{Math, Op, Rounding};
 use std::num::NonZero;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread;
@@ -28,7 +30,34 @@ pub enum Extent<'a> {
     All(&'a dyn Fn(u32)),
 }
 
+/// The operations that the suite compares with the interpreter. In the modes other than the default, two math
+/// functions stand for all: the rest differ only in their own source, which [`Suite::math_samples`] checks.
+pub(crate) fn tried_operations() -> Vec<Op> {
+    let is_tried = |op: &Op| match *op {
+        Op::Math(function, mode) => {
+            mode == Rounding::NearestEven || matches!(function, Math::Exp2 | Math::Hypot)
+        }
+        _ => true,
+    };
+    Op::all().into_iter().filter(is_tried).collect()
+}
+
 impl Suite<'_> {
+    /// Checks the sample of each function in each format to nearest even, and in one format in each other mode.
+    /// The suite's seed chooses those, and more effort takes them all.
+    pub fn math_samples(&self) -> Report {
+        let is_drawn = |subject: &Subject| {
+            let mut formats = Vec::from_iter(Subject::all().take(4).map(|it| it.ty));
+            self.random(subject.function.name()).shuffle(&mut formats);
+            let place = subject.in_other_modes().iter().position(|it| it == subject);
+            self.effort > 1 || place.is_some_and(|place| formats[place] == subject.ty)
+        };
+        let others = Subject::all().flat_map(Subject::in_other_modes).filter(is_drawn);
+        let chosen =
+            Subject::all().chain(others).filter(|subject| self.includes(&subject.to_string()));
+        chosen.map(|subject| self.math(subject, Extent::Sample)).sum()
+    }
+
     /// [Checks](check) a math function on the back end.
     pub fn math(&self, subject: Subject, extent: Extent) -> Report {
         let report = match self.compile(&subject.kernel(), true) {

@@ -1,7 +1,6 @@
 //! A function in one format, its inputs in blocks, and the digest of its results.
 
-use crate::random::Random;
-use roundonce_ir::{Builder, DType, Executable, Fault, Format, Math, Module, Op};
+use roundonce_ir::{Builder, DType, Executable, Fault, Format, Math, Module, Op, Rounding};
 use std::fmt;
 use twox_hash::XxHash3_64;
 
@@ -30,27 +29,42 @@ pub fn digest(block: u32, results: &[u32]) -> u64 {
     XxHash3_64::oneshot_with_seed(block.into(), bytes)
 }
 
-/// One function in one format. It displays as `sin.f32`.
+/// One function in one format and one rounding mode. It displays as `sin.f32`, or as `sin.f32.rup`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Subject {
     /// The function.
     pub function: Math,
     /// The type of its arguments and its result.
     pub ty: DType,
+    /// How it is rounded.
+    pub mode: Rounding,
 }
 
 impl Subject {
-    /// Every function in every format that it has.
+    /// The function in this type, to nearest even.
+    pub fn nearest(function: Math, ty: DType) -> Self {
+        Self { function, ty, mode: Rounding::NearestEven }
+    }
+
+    /// Every function in every format, to nearest even.
     pub fn all() -> impl Iterator<Item = Self> {
         let types = [DType::F32, DType::F16, DType::Bf16, DType::F64];
-        Math::ALL.iter().flat_map(move |&function| types.map(|ty| Self { function, ty }))
+        Math::ALL.iter().flat_map(move |&function| types.map(|ty| Self::nearest(function, ty)))
+    }
+
+    /// The same function and format in each mode but the default.
+    pub fn in_other_modes(self) -> [Self; 4] {
+        let [_, others @ ..] = Rounding::ALL;
+        others.map(|mode| Self { mode, ..self })
     }
 
     /// The subject that displays as `name`.
     pub fn from_name(name: &str) -> Option<Self> {
-        let (function, ty) = name.split_once('.')?;
-        let subject = Self { function: Math::from_name(function)?, ty: DType::from_name(ty)? };
-        Self::all().find(|&known| known == subject)
+        let mut parts = name.splitn(3, '.');
+        let nearest =
+            Self::nearest(Math::from_name(parts.next()?)?, DType::from_name(parts.next()?)?);
+        let mode = parts.next().map_or(Some(nearest.mode), Rounding::from_name)?;
+        Self::all().any(|known| known == nearest).then_some(Self { mode, ..nearest })
     }
 
     /// Whether a user means it by `name`, which is like `sin` or `sin.f32`.
@@ -105,64 +119,13 @@ impl Subject {
         }
     }
 
-    /// The inputs in its [sample](Self::sample): a block, but fewer of f64, which cost more.
-    pub fn sample_size(self) -> usize {
-        if self.ty == DType::F64 { BLOCK / 4 } else { BLOCK }
-    }
-
-    /// Operands for a quick check: all inputs if they fit, or else some from every binade.
-    /// For two arguments, it has every pair of the values that C treats specially.
-    pub fn sample(self) -> Operands {
-        let (format, mut random) = (self.format(), Random::named(&self.to_string()));
-        let (one, binade, infinity) = (format.one(), format.fraction_mask() + 1, format.infinity());
-        let size = self.sample_size();
-        if self.function.arity() == 1 {
-            // In most binades of f64 a function is trivial, so half go to those from 2^-12 to 2^10.
-            let spread = if self.ty == DType::F64 { size / 2 } else { size };
-            let low_bits = format.bits() - spread.ilog2();
-            let input = |high| high << low_bits | (random.bits() % (1 << low_bits));
-            let mut inputs: Vec<u64> = (0..spread as u64).map(input).collect();
-            inputs.resize_with(size, || {
-                let magnitude = one - 12 * binade + random.bits() % (22 * binade);
-                magnitude | random.bits() & format.sign_mask()
-            });
-            return [self.pack(&inputs), Vec::new()];
-        }
-        let (two, last_odd) =
-            (one + binade, one + binade * u64::from(format.fraction_bits() + 1) - 1);
-        let special = [
-            [0, 1, binade - 1, binade, one - binade, one - 1, one, one + 1, two],
-            [
-                two + binade / 2,
-                last_odd - binade,
-                last_odd,
-                last_odd + 1,
-                last_odd + 2,
-                infinity - 1,
-                infinity,
-                infinity + 1,
-                format.nan(),
-            ],
-        ];
-        let signed =
-            special.as_flattened().iter().flat_map(|&bits| [bits, bits | format.sign_mask()]);
-        let mut values: Vec<u64> = signed.collect();
-        while values.len() < size.isqrt() {
-            let moderate = one - 4 * binade + random.bits() % (8 * binade);
-            let any = random.bits() >> (64 - format.bits());
-            values.extend([moderate, any]);
-        }
-        let pairs = values.iter().flat_map(|&x| values.iter().map(move |&y| (x, y)));
-        let (first, second): (Vec<_>, Vec<_>) = pairs.unzip();
-        [self.pack(&first), self.pack(&second)]
-    }
-
     /// The kernel that applies it to arrays.
     pub fn kernel(self) -> Module {
         let builder = Builder::new();
         let load = |_| builder.load(builder.input(self.ty));
         let args: Vec<_> = (0..self.function.arity()).map(load).collect();
-        builder.store(builder.output(self.ty), builder.op(Op::Math(self.function), &args));
+        builder
+            .store(builder.output(self.ty), builder.op(Op::Math(self.function, self.mode), &args));
         builder.finish()
     }
 
@@ -219,6 +182,7 @@ fn addresses<T>(columns: &[Vec<T>]) -> Vec<*mut u8> {
 
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.function.name(), self.ty)
+        write!(f, "{}.{}", self.function.name(), self.ty)?;
+        if self.mode == Rounding::NearestEven { Ok(()) } else { write!(f, ".{}", self.mode) }
     }
 }

@@ -16,8 +16,8 @@ pub fn traps(op: Op, ty: DType) -> Vec<Vec<u64>> {
             vec![vec![0x3ff0_1000_0040_0000], vec![0x3ff0_0200_0040_0000]]
         }
         (Op::Cast(..), _) if ty.is_integer() && ty.bits() >= 32 => vec![vec![0x0101_0001]],
-        (Op::Math(function), _) => {
-            Subject { function, ty }.hard_cases().map(|case| case.args.clone()).collect()
+        (Op::Math(function, _), _) => {
+            Subject::nearest(function, ty).hard_cases().map(|case| case.args.clone()).collect()
         }
         _ => Vec::new(),
     }

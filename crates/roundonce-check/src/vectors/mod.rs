@@ -11,7 +11,7 @@ mod parse;
 
 use crate::launch::{Layout, launch};
 use crate::matrix::Cell;
-use crate::{Failure, Random, Report, Suite};
+use crate::{Failure, Report, Suite};
 pub use find::{Found, Skip, find};
 use roundonce_ir::{DType, Op, Rounding};
 use std::path::PathBuf;
@@ -76,7 +76,7 @@ impl Subject {
             "rint" => Op::Round(Rounding::NearestEven),
             "round_away" => Op::Round(Rounding::NearestAway),
             name if name.starts_with("from_") => Op::Cast(self.result, mode),
-            name => Op::Math(roundonce_ir::Math::from_name(name)?),
+            name => Op::Math(roundonce_ir::Math::from_name(name)?, mode),
         };
         (op.result_type(self.operand) == Some(self.result)).then_some(op)
     }
@@ -137,9 +137,9 @@ impl VectorFile {
     /// The cases that the suite's [sample](Suite::with_sample) leaves, in order.
     fn chosen(&self, suite: &Suite) -> Vec<&Case> {
         let mut cases: Vec<&Case> = self.cases.iter().collect();
-        let is_math = matches!(self.subject.op(Rounding::NearestEven), Some(Op::Math(_)));
+        let is_math = matches!(self.subject.op(Rounding::NearestEven), Some(Op::Math(..)));
         if let Some(most) = suite.sample.filter(|_| is_math && self.subject.result == DType::F64) {
-            Random::named(&self.subject.operation).shuffle(&mut cases);
+            suite.random(&self.subject.operation).shuffle(&mut cases);
             cases.truncate(most);
             cases.sort_by_key(|case| case.line);
         }

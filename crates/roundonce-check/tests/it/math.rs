@@ -9,7 +9,7 @@ fn the_interpreter_gives_the_oracles_hard_cases() {
     let cases: Vec<_> = Subject::all().flat_map(Subject::hard_cases).collect();
     assert!(cases.len() > 300);
     for case in cases {
-        let actual = evaluate(Op::Math(case.subject.function), case.subject.ty, &case.args);
+        let actual = evaluate(Op::math(case.subject.function), case.subject.ty, &case.args);
         assert_eq!(actual, case.result, "{case:x?}");
     }
 }

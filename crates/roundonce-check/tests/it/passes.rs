@@ -18,7 +18,7 @@ fn fewest(op: Op, ty: DType) -> bool {
     let is_word = |ty: DType| ty.is_integer() && ty.bits() >= 32;
     let (word, float) = (is_word(ty), matches!(ty, F32 | F64));
     match op {
-        Op::Select | Op::Canonicalize | Op::MulHalves | Op::Math(_) => true,
+        Op::Select | Op::Canonicalize | Op::MulHalves | Op::Math(..) => true,
         Op::ADD | Op::SUB | Op::Eq => word || float,
         Op::MUL => float || word && ty.bits() == 32,
         Op::DIV | Op::SQRT | Op::Ne | Op::Le | Op::Peek => float,
@@ -80,7 +80,7 @@ mod poorest_target {
 #[test]
 fn the_first_tries_with_larger_tables_match_the_oracle() {
     let prepared = |module: &Module, entries| {
-        passes::prepare_for_tables(module, true, entries, |op, _| !matches!(op, Op::Math(_)))
+        passes::prepare_for_tables(module, true, entries, |op, _| !matches!(op, Op::Math(..)))
     };
     let differs = |it: &Subject| {
         it.ty == DType::F32 && prepared(&it.kernel(), 32).tables != prepared(&it.kernel(), 8).tables

@@ -63,7 +63,7 @@ impl Dialect for Cuda {
 fn is_long(module: &Module) -> bool {
     let kernel = &module.kernel;
     kernel.body.insts.iter().any(|inst| {
-        matches!(inst.kind, Kind::Op(Op::Math(_))) && kernel.ty(inst.results[0]) == DType::F64
+        matches!(inst.kind, Kind::Op(Op::Math(..))) && kernel.ty(inst.results[0]) == DType::F64
     })
 }
 

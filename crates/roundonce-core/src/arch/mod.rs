@@ -8,13 +8,19 @@ pub trait Instruction: Copy {
     fn fused_f32(self, a: f32, b: f32, c: f32) -> f32;
     fn fused_f64(self, a: f64, b: f64, c: f64) -> f64;
 
-    /// The same, for use outside `Hardware::enter`.
+    /// An f16 as an `f32`, and the nearest f16 to an `f32`, where there are instructions for those.
+    #[inline(always)]
+    fn f16_conversions(self) -> Option<(impl Fn(u16) -> f32, impl Fn(f32) -> u16)> {
+        None::<(fn(u16) -> f32, fn(f32) -> u16)>
+    }
+
+    /// The same as `fused_f32`, for use outside `Hardware::enter`.
     #[inline(always)]
     fn lone_f32(self, a: f32, b: f32, c: f32) -> f32 {
         self.fused_f32(a, b, c)
     }
 
-    /// The same, for use outside `Hardware::enter`.
+    /// The same as `fused_f64`, for use outside `Hardware::enter`.
     #[inline(always)]
     fn lone_f64(self, a: f64, b: f64, c: f64) -> f64 {
         self.fused_f64(a, b, c)

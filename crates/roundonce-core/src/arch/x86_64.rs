@@ -14,12 +14,13 @@ static FMA: AtomicU8 = AtomicU8::new(UNKNOWN);
 
 #[cold]
 fn ask() -> bool {
-    const FMA_OSXSAVE_AVX: u32 = 1 << 12 | 1 << 27 | 1 << 28;
+    // FMA, OSXSAVE, AVX and F16C. Every processor that has the first has the last.
+    const FEATURES: u32 = 1 << 12 | 1 << 27 | 1 << 28 | 1 << 29;
     // Neither Miri nor an enclave can run `cpuid`.
     let present = !cfg!(any(miri, target_env = "sgx"))
         // SAFETY: every x86-64 has leaf 1, and `xgetbv` exists once OSXSAVE is set.
         && unsafe {
-            __cpuid(1).ecx & FMA_OSXSAVE_AVX == FMA_OSXSAVE_AVX && _xgetbv(0) & 0b110 == 0b110
+            __cpuid(1).ecx & FEATURES == FEATURES && _xgetbv(0) & 0b110 == 0b110
         };
     FMA.store(if present { PRESENT } else { ABSENT }, Relaxed);
     present
@@ -74,6 +75,23 @@ macro_rules! lone {
 }
 
 impl super::Instruction for Hardware {
+    #[inline(always)]
+    fn f16_conversions(self) -> Option<(impl Fn(u16) -> f32, impl Fn(f32) -> u16)> {
+        let widen = |bits: u16| {
+            let mut value = f32::from_bits(bits.into());
+            // SAFETY: `self` proves the feature. Not being `pure`, this stays behind the test.
+            unsafe { core::arch::asm!("vcvtph2ps {0}, {0}", inout(xmm_reg) value, options(nomem, nostack)) };
+            value
+        };
+        let narrow = |mut value: f32| {
+            // SAFETY: as above.
+            unsafe { core::arch::asm!("vcvtps2ph {0}, {0}, 0", inout(xmm_reg) value, options(nomem, nostack)) };
+            value.to_bits() as u16
+        };
+        // A build for FMA alone has asked the processor nothing.
+        (!ALWAYS || cfg!(target_feature = "f16c")).then_some((widen, narrow))
+    }
+
     #[inline(always)]
     fn fused_f32(self, a: f32, b: f32, c: f32) -> f32 {
         // SAFETY: `self` proves the feature.

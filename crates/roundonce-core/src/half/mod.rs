@@ -1,7 +1,9 @@
 //! The 16-bit float types, which are one definition over two formats.
 
+pub mod api;
 mod decimal;
 mod fold;
+mod functions;
 mod interop;
 #[cfg(feature = "num-traits")]
 mod numeric;
@@ -10,16 +12,23 @@ mod operators;
 mod serial;
 mod single;
 
-use crate::float::{Sealed, canonical};
+use crate::float::Sealed;
 use crate::lanes::{Plain, Scalar};
 use crate::order::{self, Nan, Pick};
-use crate::{Rounding, arch, odd, rounded};
+use crate::{Format, Rounding, arch, odd, rounded};
 use core::cmp::Ordering;
 use core::num::FpCategory;
 
 /// ⌊log₁₀ 2ⁿ⌋, for the exponents of these formats.
 const fn decimal_exponent(n: i32) -> i32 {
     (n * 30_103).div_euclid(100_000)
+}
+
+macro_rules! constants {
+    ($($name:ident)*) => {$(
+        #[doc = concat!("The number nearest to [`core::f64::consts::", stringify!($name), "`].")]
+        pub const $name: Self = Self::from_f64(core::f64::consts::$name);
+    )*};
 }
 
 macro_rules! half {
@@ -55,6 +64,14 @@ macro_rules! half {
             pub const ZERO: Self = Self(0);
             /// 1.
             pub const ONE: Self = Self(Self::FORMAT.one() as u16);
+            /// -0.
+            pub const NEG_ZERO: Self = Self(Self::SIGN);
+            /// -1.
+            pub const NEG_ONE: Self = Self(Self::ONE.0 | Self::SIGN);
+            /// The least positive number.
+            pub const MIN_POSITIVE_SUBNORMAL: Self = Self(1);
+            /// The greatest subnormal number.
+            pub const MAX_SUBNORMAL: Self = Self(Self::MIN_POSITIVE.0 - 1);
             /// The distance from 1 to the next larger number.
             pub const EPSILON: Self =
                 Self(Self::ONE.0 - Self::MIN_POSITIVE.0 * Self::FORMAT.fraction_bits() as u16);
@@ -70,6 +87,11 @@ macro_rules! half {
             pub const NEG_INFINITY: Self = Self(Self::INFINITY.0 | Self::SIGN);
             /// The positive quiet NaN with an empty payload.
             pub const NAN: Self = Self(Self::FORMAT.nan() as u16);
+
+            constants! {
+                E FRAC_1_PI FRAC_1_SQRT_2 FRAC_2_PI FRAC_2_SQRT_PI FRAC_PI_2 FRAC_PI_3 FRAC_PI_4
+                FRAC_PI_6 FRAC_PI_8 LN_10 LN_2 LOG10_E LOG2_E PI SQRT_2 TAU LOG10_2 LOG2_10
+            }
 
             /// The number with this bit pattern.
             #[inline]
@@ -107,28 +129,41 @@ macro_rules! half {
                 self.0.to_be_bytes()
             }
 
-            /// The nearest number, ties to even.
+            /// The number with this bit pattern, in this machine's order of bytes.
             #[inline]
-            pub fn from_f64(value: f64) -> Self {
-                Self::from_f32(odd::narrow(Scalar, Plain(value)).0)
+            pub const fn from_ne_bytes(bytes: [u8; 2]) -> Self {
+                Self(u16::from_ne_bytes(bytes))
+            }
+
+            /// The bit pattern, in this machine's order of bytes.
+            #[inline]
+            pub const fn to_ne_bytes(self) -> [u8; 2] {
+                self.0.to_ne_bytes()
             }
 
             /// The nearest number, ties to even.
             #[inline]
-            pub fn from_f32(value: f32) -> Self {
+            pub const fn from_f64(value: f64) -> Self {
+                Self::from_f32(single::odd(value))
+            }
+
+            /// The nearest number, ties to even.
+            #[inline]
+            pub const fn from_f32(value: f32) -> Self {
                 if value.is_nan() { Self::NAN } else { Self($narrow(value)) }
             }
 
             /// The same number as an `f64`.
             #[inline]
-            pub fn to_f64(self) -> f64 {
-                canonical(self.wide().into())
+            pub const fn to_f64(self) -> f64 {
+                f64::from_bits(if self.is_nan() { Format::F64.nan() } else { (self.wide() as f64).to_bits() })
             }
 
             /// The same number as an `f32`.
             #[inline]
-            pub fn to_f32(self) -> f32 {
-                canonical(self.wide())
+            pub const fn to_f32(self) -> f32 {
+                // On the bits: the optimiser may take one NaN for another in a choice between floats.
+                f32::from_bits(if self.is_nan() { Format::F32.nan() as u32 } else { self.wide().to_bits() })
             }
 
             /// Which kind of number this is.
@@ -240,6 +275,23 @@ macro_rules! half {
                 self.pick(other, Pick::Greater, Nan::Propagate)
             }
 
+            /// `self`, or the limit that it is beyond. A NaN stays one.
+            ///
+            /// # Panics
+            /// Unless `min <= max`, as for `f32`.
+            #[inline]
+            #[must_use]
+            pub const fn clamp(self, min: Self, max: Self) -> Self {
+                assert!(min.wide() <= max.wide(), "min is above max, or one of them is a NaN");
+                if self.wide() < min.wide() {
+                    min
+                } else if self.wide() > max.wide() {
+                    max
+                } else {
+                    self
+                }
+            }
+
             /// `self * factor + addend`, rounded once.
             #[inline]
             #[must_use]
@@ -320,7 +372,7 @@ macro_rules! half {
             /// An `f32` has more than twice the precision, so a sum, product, quotient or root
             /// computed there lands on a tie of this format only if it is exact.
             #[inline]
-            fn wide(self) -> f32 {
+            const fn wide(self) -> f32 {
                 $widen(self.0)
             }
         }

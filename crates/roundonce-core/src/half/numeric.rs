@@ -2,13 +2,16 @@
 
 use crate::Rounding::NearestEven;
 use crate::float::Sealed;
+use crate::lanes::{Plain, Scalar};
+use crate::math::function::in_f64;
 use crate::{Bf16, F16, odd, rounded};
 use core::cmp::Ordering;
 use core::num::FpCategory;
 use num_traits::float::{FloatCore, TotalOrder};
 use num_traits::{
-    AsPrimitive, Bounded, ConstOne, ConstZero, FloatConst, FloatErrorKind, FromPrimitive, Inv,
-    MulAdd, MulAddAssign, Num, NumCast, One, ParseFloatError, Signed, ToPrimitive, Zero,
+    AsPrimitive, Bounded, ConstOne, ConstZero, Float, FloatConst, FloatErrorKind, FromBytes,
+    FromPrimitive, Inv, MulAdd, MulAddAssign, Num, NumCast, One, ParseFloatError, Signed, ToBytes,
+    ToPrimitive, Zero,
 };
 
 /// Trait methods that are the inherent ones of the same name.
@@ -32,7 +35,7 @@ macro_rules! constants {
 
 macro_rules! real_constants {
     ($($constant:ident)*) => {
-        constants!($($constant = Self::from_f64(core::f64::consts::$constant);)*);
+        constants!($($constant = Self::$constant;)*);
     };
 }
 
@@ -64,6 +67,61 @@ macro_rules! integer_casts {
             $integer => $name: |value| rounded::from_integer(value, NearestEven).0;
         }
     )*};
+}
+
+macro_rules! of_one {
+    ($($method:ident)*) => {
+        inherent!($($method() -> Self;)*);
+    };
+}
+
+/// What `FloatCore` and `Float` have in common.
+macro_rules! float_core {
+    () => {
+        constants! {
+            infinity = Self::INFINITY;
+            neg_infinity = Self::NEG_INFINITY;
+            nan = Self::NAN;
+            neg_zero = -Self::ZERO;
+            min_value = Self::MIN;
+            min_positive_value = Self::MIN_POSITIVE;
+            epsilon = Self::EPSILON;
+            max_value = Self::MAX;
+        }
+        inherent! {
+            classify() -> FpCategory;
+            is_nan() -> bool;
+            is_sign_positive() -> bool;
+            is_sign_negative() -> bool;
+            floor() -> Self;
+            ceil() -> Self;
+            round() -> Self;
+            trunc() -> Self;
+            fract() -> Self;
+            abs() -> Self;
+            signum() -> Self;
+            recip() -> Self;
+            to_degrees() -> Self;
+            to_radians() -> Self;
+            is_infinite() -> bool;
+            is_finite() -> bool;
+            is_normal() -> bool;
+            min(other) -> Self;
+            max(other) -> Self;
+        }
+        fn powi(self, exponent: i32) -> Self {
+            Self::powi(self, exponent)
+        }
+
+        fn integer_decode(self) -> (u64, i16, i8) {
+            let (format, magnitude) = (Self::FORMAT, self.abs().lane().0);
+            let (field, fraction) =
+                (magnitude >> format.fraction_bits(), magnitude & format.fraction_mask());
+            let leading = if field == 0 { fraction } else { format.fraction_mask() + 1 };
+            let exponent = field as i16 - format.bias() as i16 - format.fraction_bits() as i16;
+            (leading + fraction, exponent, if self.is_sign_negative() { -1 } else { 1 })
+        }
+    };
 }
 
 macro_rules! numeric {
@@ -193,51 +251,55 @@ macro_rules! numeric {
             }
         }
 
-        /// `powi`, `to_degrees` and `to_radians` are computed in `f64`, and then rounded.
         impl FloatCore for $name {
-            constants! {
-                infinity = Self::INFINITY;
-                neg_infinity = Self::NEG_INFINITY;
-                nan = Self::NAN;
-                neg_zero = -Self::ZERO;
-                min_value = Self::MIN;
-                min_positive_value = Self::MIN_POSITIVE;
-                epsilon = Self::EPSILON;
-                max_value = Self::MAX;
-            }
+            float_core!();
+        }
+
+        /// Each function is rounded once, except that `log` to a base is a quotient of logarithms in `f64`.
+        impl Float for $name {
+            float_core!();
             inherent! {
-                classify() -> FpCategory;
-                is_nan() -> bool;
-                is_sign_positive() -> bool;
-                is_sign_negative() -> bool;
-                floor() -> Self;
-                ceil() -> Self;
-                round() -> Self;
-                trunc() -> Self;
-                fract() -> Self;
-                abs() -> Self;
-                signum() -> Self;
-                recip() -> Self;
-                min(other) -> Self;
-                max(other) -> Self;
+                mul_add(factor, addend) -> Self;
+                copysign(sign) -> Self;
+                powf(exponent) -> Self;
+                hypot(other) -> Self;
+                atan2(other) -> Self;
+                sin_cos() -> (Self, Self);
             }
-            fn powi(self, exponent: i32) -> Self {
-                let power = num_traits::pow(Self::to_f64(self), exponent.unsigned_abs() as usize);
-                Self::from_f64(if exponent < 0 { 1.0 / power } else { power })
+            of_one!(sqrt cbrt exp exp2 exp_m1 ln log2 log10 ln_1p sin cos tan asin acos atan);
+            of_one!(sinh cosh tanh asinh acosh atanh);
+
+            fn log(self, base: Self) -> Self {
+                let [above, below] = [self, base].map(|x| in_f64::log(Scalar, Plain(Self::to_f64(x))).0);
+                Self::from_f64(above / below)
             }
-            fn to_degrees(self) -> Self {
-                Self::from_f64(Self::to_f64(self).to_degrees())
+
+            fn abs_sub(self, other: Self) -> Self {
+                Signed::abs_sub(&self, &other)
             }
-            fn to_radians(self) -> Self {
-                Self::from_f64(Self::to_f64(self).to_radians())
+        }
+
+        impl ToBytes for $name {
+            type Bytes = [u8; 2];
+
+            fn to_be_bytes(&self) -> [u8; 2] {
+                Self::to_be_bytes(*self)
             }
-            fn integer_decode(self) -> (u64, i16, i8) {
-                let (format, magnitude) = (Self::FORMAT, self.abs().lane().0);
-                let (field, fraction) =
-                    (magnitude >> format.fraction_bits(), magnitude & format.fraction_mask());
-                let leading = if field == 0 { fraction } else { format.fraction_mask() + 1 };
-                let exponent = field as i16 - format.bias() as i16 - format.fraction_bits() as i16;
-                (leading + fraction, exponent, if self.is_sign_negative() { -1 } else { 1 })
+
+            fn to_le_bytes(&self) -> [u8; 2] {
+                Self::to_le_bytes(*self)
+            }
+        }
+
+        impl FromBytes for $name {
+            type Bytes = [u8; 2];
+
+            fn from_be_bytes(bytes: &[u8; 2]) -> Self {
+                Self::from_be_bytes(*bytes)
+            }
+
+            fn from_le_bytes(bytes: &[u8; 2]) -> Self {
+                Self::from_le_bytes(*bytes)
             }
         }
 

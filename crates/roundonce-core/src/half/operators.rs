@@ -1,9 +1,10 @@
 //! The standard traits of the 16-bit types.
 
 use super::{Bf16, F16, decimal, fold};
+use crate::arch::{Hardware, Instruction};
 use crate::float::Sealed;
 use crate::lanes::Scalar;
-use crate::soft;
+use crate::{Format, soft};
 use core::cmp::Ordering;
 use core::fmt;
 use core::iter::{Product, Sum};
@@ -97,6 +98,17 @@ macro_rules! printing {
     )*};
 }
 
+macro_rules! printing_bits {
+    ($name:ty: $($style:ident)*) => {$(
+        /// Prints the bit pattern.
+        impl fmt::$style for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::$style::fmt(&self.0, f)
+            }
+        }
+    )*};
+}
+
 macro_rules! exactly_from {
     ($name:ty: $($source:ty)*) => {$(
         impl From<$source> for $name {
@@ -110,10 +122,23 @@ macro_rules! exactly_from {
 
 macro_rules! traits {
     ($name:ty) => {
-        operator!($name, Add add, AddAssign add_assign, |a, b| Self::from_f32(a.wide() + b.wide()));
-        operator!($name, Sub sub, SubAssign sub_assign, |a, b| Self::from_f32(a.wide() - b.wide()));
-        operator!($name, Mul mul, MulAssign mul_assign, |a, b| Self::from_f32(a.wide() * b.wide()));
-        operator!($name, Div div, DivAssign div_assign, |a, b| Self::from_f32(a.wide() / b.wide()));
+        impl $name {
+            /// An operation that `f32` does with enough precision to be rounded again.
+            #[inline(always)]
+            fn combine(self, other: Self, operation: impl Fn(f32, f32) -> f32) -> Self {
+                let hardware = if Self::FORMAT == Format::F16 { Hardware::detect() } else { None };
+                let Some((widen, narrow)) = hardware.and_then(Instruction::f16_conversions) else {
+                    return Self::from_f32(operation(self.wide(), other.wide()));
+                };
+                let result = Self(narrow(operation(widen(self.0), widen(other.0))));
+                if result.is_nan() { Self::NAN } else { result }
+            }
+        }
+
+        operator!($name, Add add, AddAssign add_assign, |a, b| a.combine(b, |a, b| a + b));
+        operator!($name, Sub sub, SubAssign sub_assign, |a, b| a.combine(b, |a, b| a - b));
+        operator!($name, Mul mul, MulAssign mul_assign, |a, b| a.combine(b, |a, b| a * b));
+        operator!($name, Div div, DivAssign div_assign, |a, b| a.combine(b, |a, b| a / b));
         operator!($name, Rem rem, RemAssign rem_assign, |a, b| {
             Self::from_lane(soft::fmod(Scalar, Self::FORMAT, a.lane(), b.lane()).bits)
         });
@@ -126,6 +151,7 @@ macro_rules! traits {
             $name, Product product
         }
         printing!($name: Display Debug LowerExp UpperExp);
+        printing_bits!($name: Binary Octal LowerHex UpperHex);
         exactly_from!($name: bool u8 i8);
 
         impl Neg for $name {

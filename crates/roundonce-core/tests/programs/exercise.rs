@@ -78,7 +78,7 @@ macro_rules! math {
         })*}
     };
 }
-roundonce_math::functions!(math);
+roundonce_core::functions!(math);
 
 impl Run {
     pub fn new() -> Self {

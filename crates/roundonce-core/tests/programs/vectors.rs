@@ -23,7 +23,7 @@ macro_rules! by_name {
         }
     };
 }
-roundonce_math::functions!(by_name);
+roundonce_core::functions!(by_name);
 
 fn main() -> Result<ExitCode, Error> {
     let folders: Vec<_> = std::env::args_os().skip(1).map(Into::into).collect();

@@ -221,7 +221,7 @@ impl Emitter<'_> {
         self.asm.bind(again);
         self.asm.put(LDXR.with(width >> 1), &[element, address]);
         match update {
-            Update::Add => self.asm.put(ADD.with(width), &operands),
+            Update::Add | Update::AddUnshared => self.asm.put(ADD.with(width), &operands),
             Update::And => self.asm.put(AND.with(width), &operands),
             Update::Or => self.asm.put(ORR.with(width), &operands),
             Update::Xor => self.asm.put(EOR.with(width), &operands),

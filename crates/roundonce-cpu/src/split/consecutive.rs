@@ -26,6 +26,12 @@ impl<I: Isa> Splitter<'_, '_, I> {
                     |earlier| I::operate(&mut self.code, Op::ADD, DType::U32, &[earlier, term]);
                 Some(earlier.map_or(term, sum))
             }
+            (Kind::Op(Op::Sub(_)), &[start, term]) if self.shapes.get(term) == Shape::Uniform => {
+                let Some(&earlier) = self.offsets.get(&start) else { return };
+                let earlier = earlier.unwrap_or_else(|| self.splat(DType::U32, 0).parts[0]);
+                let term = self.vector(term).parts[0];
+                Some(I::operate(&mut self.code, Op::SUB, DType::U32, &[earlier, term]))
+            }
             _ => return,
         };
         self.offsets.insert(inst.results[0], offset);

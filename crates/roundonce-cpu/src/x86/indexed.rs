@@ -201,6 +201,9 @@ impl Emitter<'_> {
         let value = self.in_slot(1, RAX, size.max(4));
         self.mask_bits(RCX, mask);
         self.saving(&[RDX, RSI], |this| {
+            if let (Access::Atomic(Update::AddUnshared), Base::Param(buffer)) = (access, base) {
+                this.add_if_all_lanes(buffer, ty);
+            }
             this.each_bit(RCX, RAX, |this| {
                 this.asm.integer(false, &LOAD, RSI, this.in_slot(0, RAX, 4), &[]);
                 if access == Access::Read {
@@ -236,16 +239,41 @@ impl Emitter<'_> {
         });
     }
 
+    /// If the mask in `rcx` is full, makes each lane's addition in straight code and empties the mask. Without
+    /// a lock, the loop over the mask would take most of the time.
+    fn add_if_all_lanes(&mut self, buffer: ParamId, ty: DType) {
+        let (size, lanes, done) =
+            (ty.size() as u8, self.slot_offset(1) as i32 / 4, self.asm.label());
+        let slots = [0, 1].map(|slot| self.slot_offset(slot) as i32);
+        self.asm.alu_immediate(Alu::Cmp, RCX, (1 << lanes) - 1);
+        self.asm.jump_if(Condition::NotZero, done);
+        let element = self.element(Base::Param(buffer), RSI, size);
+        for lane in 0..lanes {
+            let in_frame = |offset| Operand::Memory { base: FRAME, index: None, offset };
+            self.asm.integer(false, &LOAD, RSI, in_frame(slots[0] + 4 * lane), &[]);
+            self.asm.integer(
+                size == 8,
+                &LOAD,
+                RDX,
+                in_frame(slots[1] + i32::from(size) * lane),
+                &[],
+            );
+            self.atomic(Update::AddUnshared, ty, element);
+        }
+        self.asm.set(RCX, 0);
+        self.asm.bind(done);
+    }
+
     /// Combines `rdx` with an element.
     fn atomic(&mut self, update: Update, ty: DType, element: Operand) {
         const CMPXCHG: [u8; 2] = [0x0f, 0xb1];
         let wide = ty.bits() == 64;
         let mut locked = |op: Alu| {
-            self.asm.raw(&[LOCK]);
+            self.asm.raw(if update == Update::AddUnshared { &[] } else { &[LOCK] });
             self.asm.integer(wide, &[(op as u8) << 3 | 1], RDX, element, &[]);
         };
         let good_enough = match (update, ty.is_signed()) {
-            (Update::Add, _) => return locked(Alu::Add),
+            (Update::Add | Update::AddUnshared, _) => return locked(Alu::Add),
             (Update::And, _) => return locked(Alu::And),
             (Update::Or, _) => return locked(Alu::Or),
             (Update::Xor, _) => return locked(Alu::Xor),

@@ -1,7 +1,6 @@
 //! AVX-512: the suite where this processor has it, and the instructions that come out anywhere.
 
-use roundonce_check::math::{Extent, Subject};
-use roundonce_check::{Report, Suite};
+use roundonce_check::Suite;
 use roundonce_cpu::{Code, Processor};
 use roundonce_ir::{Executable, Module};
 
@@ -17,8 +16,7 @@ fn math_functions_match_the_oracle() {
     if let Err(reason) = Processor::Avx512.usable() {
         return roundonce_check::skip("avx512", reason);
     }
-    let suite = Suite::new(&backend);
-    let report: Report = Subject::all().map(|each| suite.math(each, Extent::Sample)).sum();
+    let report = Suite::new(&backend).seeded().math_samples();
     report.assert_passed();
 }
 

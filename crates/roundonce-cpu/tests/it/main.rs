@@ -8,8 +8,7 @@ mod host;
 mod large;
 mod neon;
 
-use roundonce_check::math::{Extent, Subject};
-use roundonce_check::{Report, Suite};
+use roundonce_check::Suite;
 use roundonce_cpu::{Code, Processor, Routine};
 use roundonce_ir::{Executable, Module};
 
@@ -36,8 +35,7 @@ fn math_functions_match_the_oracle() {
     if let Err(reason) = host().usable() {
         return roundonce_check::skip("host", reason);
     }
-    let suite = Suite::new(&backend);
-    let report: Report = Subject::all().map(|each| suite.math(each, Extent::Sample)).sum();
+    let report = Suite::new(&backend).seeded().math_samples();
     report.assert_passed();
-    assert_eq!(report.results, 31 * (3 * 65_536 + 16_384));
+    assert_eq!(report.results, 33 * (3 * 65_536 + 16_384 + 4 * 4096));
 }

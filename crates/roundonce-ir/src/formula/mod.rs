@@ -7,17 +7,17 @@ mod whole_power;
 
 use crate::on_words::OnWords;
 use crate::{Builder, DType, Op, Rounding, Val, Value};
-use roundonce_math::{lerp, likelihood};
+use roundonce_core::math::{lerp, likelihood};
 
 /// An exact value of f32 or f64 operands, which may be rounded straight to a narrower format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Formula {
-    /// An arithmetic operation in its rounding mode, or a math function.
+    /// An arithmetic operation or a math function, in its rounding mode.
     Op(Op),
     /// `a + t*(b - a)`, of the operands `a`, `b` and `t`.
     Lerp,
     /// A float to the power of an `i64` or a `u64`, which is not rounded first.
-    WholePower,
+    WholePower(Rounding),
     /// `x*log(y)`, and +0 where `x` is zero unless `y` is a NaN.
     XLogY,
     /// `log(exp(a) + exp(b))`.
@@ -37,7 +37,7 @@ impl Formula {
         match self {
             Self::Op(op) => narrowing::rounded_once(op, to, &args),
             Self::Lerp => interpolation(to, [args[0], args[1], args[2]]),
-            Self::WholePower => whole_power::power(to, args[0], args[1]),
+            Self::WholePower(mode) => whole_power::power(to, mode, args[0], args[1]),
             Self::XLogY | Self::LogAddExp => {
                 let [a, b] = [0, 1].map(|at| widened(args[at]).typed());
                 let (nearest, odd): (_, fn(_, _, _) -> _) = match self {
@@ -53,6 +53,15 @@ impl Formula {
             Self::ToFloat8(to, mode, saturates) => float8::encoded(to, mode, saturates, args[0]),
         }
         .value
+    }
+
+    /// Its rounding mode, if it can have any.
+    pub fn rounding(self) -> Option<Rounding> {
+        match self {
+            Self::Op(op) => op.rounding(),
+            Self::WholePower(mode) => Some(mode),
+            _ => None,
+        }
     }
 
     /// Whether it only changes how a number is stored, in a few instructions.
@@ -85,10 +94,11 @@ pub fn evaluate_lerp(args: [u64; 3]) -> u64 {
 }
 
 /// [`Formula::WholePower`] of an f64 and an `i64`, on bit patterns and whatever the floating-point state.
-pub fn evaluate_whole_power(args: [u64; 2]) -> u64 {
-    static KERNEL: OnWords = OnWords::new();
-    KERNEL.run(&[DType::F64, DType::I64], &args, |args| {
-        whole_power::power(DType::F64, args[0], args[1])
+pub fn evaluate_whole_power(mode: Rounding, args: [u64; 2]) -> u64 {
+    static KERNELS: [OnWords; Rounding::ALL.len()] =
+        [const { OnWords::new() }; Rounding::ALL.len()];
+    KERNELS[mode as usize].run(&[DType::F64, DType::I64], &args, |args| {
+        whole_power::power(DType::F64, mode, args[0], args[1])
     })
 }
 

@@ -12,7 +12,7 @@ pub(super) fn rounded_once<'b>(op: Op, to: DType, args: &[Val<'b>]) -> Val<'b> {
     let (builder, from) = (args[0].builder, args[0].ty());
     let values = Vec::from_iter(args.iter().map(|arg| arg.value));
     let in_mode = |mode| builder.val(builder.op(op.with_rounding(mode), &values));
-    let mode = op.arithmetic_rounding().unwrap_or_default();
+    let mode = op.rounding().unwrap_or_default();
     match (op, from) {
         _ if from == to => in_mode(mode),
         // Rounding twice in the same direction is rounding once.
@@ -20,13 +20,13 @@ pub(super) fn rounded_once<'b>(op: Op, to: DType, args: &[Val<'b>]) -> Val<'b> {
             in_mode(mode).unary(Op::Cast(to, mode))
         }
         // A power is often an exact tie, which the function's own test of f32 decides more cheaply.
-        (Op::Math(function), DType::F32) if function.arity() == 2 => {
-            math::in_format(function, to, args)
+        (Op::Math(function, _), DType::F32) if function.arity() == 2 => {
+            math::in_format(function, mode, to, args)
         }
         _ => {
             let nearest = in_mode(Rounding::NearestEven);
             narrow(nearest, to, mode, || match (op, from) {
-                (Op::Math(function), _) => odd_math(function, args, nearest),
+                (Op::Math(function, _), _) => odd_math(function, args),
                 (_, DType::F32) => {
                     odd::narrow(builder, to_odd(DType::F64, op, mode, args).typed()).val()
                 }
@@ -67,11 +67,10 @@ fn may_be_tie(value: Val<'_>, to: DType) -> Val<'_> {
     spare.eq(half) | spare.eq(0_u64) & value.ne(0.0) & value.abs().lt(least_normal)
 }
 
-fn odd_math<'b>(function: Math, args: &[Val<'b>], nearest: Val<'b>) -> Val<'b> {
-    let builder = nearest.builder;
-    let args = Vec::from_iter(args.iter().map(|arg| arg.cast(DType::F64).typed()));
-    let tie = nearest.cast(DType::F64).typed();
-    let side = function.side_of_tie(builder, &args, tie);
-    let odd = odd::make_odd_by_error(tie, side, builder.bits(DType::F64, 0).typed());
-    if nearest.ty() == DType::F64 { odd.val() } else { odd::narrow(builder, odd).val() }
+/// The function rounded to odd, in the format of its arguments.
+fn odd_math<'b>(function: Math, args: &[Val<'b>]) -> Val<'b> {
+    let (builder, ty) = (args[0].builder, args[0].ty());
+    let wide = Vec::from_iter(args.iter().map(|arg| arg.cast(DType::F64).typed()));
+    let bits = function.cold_stand_in(builder, &wide).odd(builder, args[0].format()).val();
+    bits.cast(ty.unsigned()).bitcast(ty)
 }

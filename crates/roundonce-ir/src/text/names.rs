@@ -19,7 +19,7 @@ macro_rules! operations {
 
         fn spelling(op: Op) -> (&'static str, Option<DType>, Option<Rounding>) {
             match op {
-                Op::Math(function) => (function.name(), None, None),
+                Op::Math(function, mode) => (function.name(), None, Some(mode)),
                 $(
                 Op::$op $(($($ty,)? $($mode)?))? => {
                     ($name, None$($(.or(Some($ty)))?)?, None$($(.or(Some($mode)))?)?)
@@ -92,7 +92,8 @@ pub(super) const ROLES: [(&str, Role); 5] = [
 impl Op {
     /// Every operation, with every mode and target type.
     pub fn all() -> Vec<Op> {
-        let mut all: Vec<_> = Math::ALL.iter().copied().map(Op::Math).collect();
+        let in_each_mode = |&function| Rounding::ALL.map(|mode| Op::Math(function, mode));
+        let mut all: Vec<_> = Math::ALL.iter().flat_map(in_each_mode).collect();
         for &(_, form) in OPERATIONS {
             match form {
                 Form::Plain(op) => all.push(op),
@@ -108,12 +109,14 @@ impl Op {
 
     /// The operation that prints as `text`, such as `add`, `fma.rtz` or `cast.bf16.rup`.
     pub fn from_name(text: &str) -> Option<Op> {
-        if let Some(function) = Math::from_name(text.strip_prefix(MATH).unwrap_or_default()) {
-            return Some(Op::Math(function));
-        }
-        let mut parts = text.split('.');
+        let math = text.strip_prefix(MATH);
+        let mut parts = math.unwrap_or(text).split('.');
         let name = parts.next()?;
         let mode = |part: Option<&str>| part.map_or(Some(Rounding::default()), Rounding::from_name);
+        if math.is_some() {
+            let op = Op::Math(Math::from_name(name)?, mode(parts.next())?);
+            return parts.next().is_none().then_some(op);
+        }
         let op = match OPERATIONS.iter().find(|(known, _)| *known == name)?.1 {
             Form::Plain(op) => op,
             Form::Rounded(make) => make(mode(parts.next())?),
@@ -128,7 +131,7 @@ impl fmt::Display for Op {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, ty, mode) = spelling(*self);
         let mode = mode.filter(|&mode| mode != Rounding::default());
-        f.write_str(if matches!(self, Op::Math(_)) { MATH } else { "" })?;
+        f.write_str(if matches!(self, Op::Math(..)) { MATH } else { "" })?;
         f.write_str(name)?;
         let mut suffixes = ty.map(DType::name).into_iter().chain(mode.map(Rounding::name));
         suffixes.try_for_each(|suffix| write!(f, ".{suffix}"))
@@ -149,7 +152,7 @@ impl fmt::Display for Mnemonic {
             Kind::Barrier => "barrier",
             Kind::Read(_) => "read",
             Kind::Write(_) => "write",
-            Kind::Atomic(update, _) => return write!(f, "atomic.{}", update.op()),
+            Kind::Atomic(update, _) => return write!(f, "atomic.{}", update.name()),
             Kind::Host(_) => "host",
             Kind::Lookup(_) => "lookup",
             Kind::Call(_) => "call",

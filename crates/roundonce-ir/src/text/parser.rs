@@ -262,8 +262,8 @@ impl<'a> Parser<'a> {
 
     fn kind(&mut self) -> Result<Kind> {
         let word = self.lexer.take();
-        let atomic = word.text.strip_prefix("atomic.").and_then(Op::from_name);
-        if let Some(update) = Update::ALL.into_iter().find(|update| atomic == Some(update.op())) {
+        let atomic = word.text.strip_prefix("atomic.");
+        if let Some(update) = Update::ALL.into_iter().find(|update| atomic == Some(update.name())) {
             return Ok(Kind::Atomic(update, ParamId(self.symbol("parameter")?)));
         }
         Ok(match word.text {

@@ -162,7 +162,7 @@ impl Body<'_> {
     pub(super) fn atomic(&mut self, update: Update, buffer: ParamId, args: &[Operand]) {
         let ty = self.module.params[buffer.index()].ty;
         let name = match (update, ty.is_signed()) {
-            (Update::Add, _) => "add",
+            (Update::Add | Update::AddUnshared, _) => "add",
             (Update::Min, true) => "min",
             (Update::Min, false) => "umin",
             (Update::Max, true) => "max",

@@ -1,6 +1,5 @@
 //! The conformance suite, on this CPU.
 
-use roundonce_check::math::{Extent, Subject};
 use roundonce_check::{Part, Report, Suite};
 use roundonce_ir::{Executable, Module};
 use roundonce_llvm::{Code, Error, Machine};
@@ -17,7 +16,7 @@ fn check(machine: Result<Machine, Error>, run: impl FnOnce(&Suite) -> Report) {
 }
 
 fn math(suite: &Suite) -> Report {
-    Subject::all().map(|each| suite.math(each, Extent::Sample)).sum()
+    suite.math_samples()
 }
 
 macro_rules! suite {

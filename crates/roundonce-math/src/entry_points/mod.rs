@@ -22,7 +22,7 @@ pub use types::{EntryPoint, Form, Type, Value};
 ///   In a `Rounded` row, `MODE` stands for the name of the rounding mode.
 /// - `libm name` is optional: the name under which an opt-in build also exports the function.
 ///   `or function` is its `Rounded` twin, if the result depends on C's rounding mode and there
-///   is one. Without it, the function is called in the default mode.
+///   is one. Without it, the result is exact.
 ///
 /// The rows of the math functions come last, and are made from [`functions!`](crate::functions!).
 #[doc(hidden)]
@@ -322,16 +322,25 @@ macro_rules! as_data {
         $form:ident $($name:ident)+($($parameter:ident: $type:ident),*) -> $result:ident
             = $($function:ident)::+, $expression:expr $(, libm $libm:ident $(or $twin:path)?)?;
     )*) => {
-        /// Every row, in order.
-        pub const ENTRY_POINTS: &[EntryPoint] = &[$(EntryPoint {
+        const ROWS: &[EntryPoint] = &[$(EntryPoint {
             name: concat!($(stringify!($name)),+),
             doc: $doc.trim_ascii(),
             form: Form::$form,
             parameters: &[$((stringify!($parameter), <$type>::TYPE)),*],
             result: <$result>::TYPE,
             expression: $expression,
-            libm_name: [$(Some(stringify!($libm)),)? None][0],
         }),*];
     };
 }
-entry_points!(as_data);
+
+/// Every row, in order.
+pub const ENTRY_POINTS: &[EntryPoint] = {
+    entry_points!(as_data);
+    ROWS
+};
+
+/// The rows of [`rounded_math_rows!`](crate::rounded_math_rows!), which have no expression.
+pub const ROUNDED_MATH: &[EntryPoint] = {
+    crate::rounded_math_rows!(as_data);
+    ROWS
+};

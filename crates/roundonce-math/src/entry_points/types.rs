@@ -80,6 +80,4 @@ pub struct EntryPoint {
     pub result: Type,
     /// The same function as an expression, with `MODE` for the name of a rounding mode.
     pub expression: &'static str,
-    /// The plain name in libm, if it has one.
-    pub libm_name: Option<&'static str>,
 }

@@ -4,7 +4,8 @@ use roundonce_math as ours;
 
 macro_rules! compare {
     ($test:ident $float:ident $bits:ident:
-        $fmod:ident $remainder:ident $nextafter:ident $modf:ident $frexp:ident $ldexp:ident) => {
+        $fmod:ident $remainder:ident $nextafter:ident $modf:ident $frexp:ident $ldexp:ident
+        $fdim:ident $remquo:ident $ilogb:ident $least:ident $greatest:ident $lgamma_r:ident) => {
         #[test]
         fn $test() {
             let mut random = fastrand::Rng::with_seed(7);
@@ -40,7 +41,18 @@ macro_rules! compare {
                     same("fmod", ours::$fmod(x, y), libm::$fmod(x, y));
                     same("remainder", ours::$remainder(x, y), libm::$remainder(x, y));
                     same("nextafter", ours::$nextafter(x, y), libm::$nextafter(x, y));
+                    same("fdim", ours::$fdim(x, y), libm::$fdim(x, y));
+                    same("fminimum_num", ours::$least(x, y), libm::$least(x, y));
+                    same("fmaximum_num", ours::$greatest(x, y), libm::$greatest(x, y));
+                    let (parts, theirs) = (ours::$remquo(x, y), libm::$remquo(x, y));
+                    assert_eq!(
+                        (parts.0.to_bits(), parts.1),
+                        (expected(theirs.0), theirs.1),
+                        "remquo({x:e}, {y:e})"
+                    );
                 }
+                assert_eq!(ours::$ilogb(x), libm::$ilogb(x), "ilogb({x:e})");
+                assert_eq!(ours::$lgamma_r(x).1, libm::$lgamma_r(x).1, "lgamma_r({x:e})");
                 let (parts, theirs) = (ours::$modf(x), libm::$modf(x));
                 assert_eq!(
                     [parts.0.to_bits(), parts.1.to_bits()],
@@ -64,8 +76,8 @@ macro_rules! compare {
         }
     };
 }
-compare!(in_f64 f64 u64: fmod remainder nextafter modf frexp ldexp);
-compare!(in_f32 f32 u32: fmodf remainderf nextafterf modff frexpf ldexpf);
+compare!(in_f64 f64 u64: fmod remainder nextafter modf frexp ldexp fdim remquo ilogb fminimum_num fmaximum_num lgamma_r);
+compare!(in_f32 f32 u32: fmodf remainderf nextafterf modff frexpf ldexpf fdimf remquof ilogbf fminimum_numf fmaximum_numf lgammaf_r);
 
 #[test]
 fn sincos_gives_the_sine_first() {

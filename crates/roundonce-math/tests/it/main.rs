@@ -2,5 +2,6 @@
 
 mod exact;
 mod families;
+mod modes;
 mod recorded;
 mod written;

@@ -13,7 +13,15 @@ fn run(subject: Subject, extent: Extent) -> Report {
 fn hard_cases_and_samples() {
     let report: Report = Subject::all().map(|subject| run(subject, Extent::Sample)).sum();
     report.assert_passed();
-    assert_eq!(report.results, 31 * (3 * 65_536 + 16_384));
+    assert_eq!(report.results, 33 * (3 * 65_536 + 16_384));
+}
+
+#[test]
+fn samples_in_the_other_modes() {
+    let subjects = Subject::all().flat_map(Subject::in_other_modes);
+    let report: Report = subjects.map(|subject| run(subject, Extent::Sample)).sum();
+    report.assert_passed();
+    assert_eq!(report.results, 33 * 4 * 4 * 4096);
 }
 
 /// `CHECK_ONLY='sin.f32 pow'` chooses functions.

@@ -1,7 +1,6 @@
 //! The conformance suite on a device. `CHECK_WITHOUT=f64` runs it as if the device had no f64.
 
 use crate::device;
-use roundonce_check::math::{Extent, Subject};
 use roundonce_check::vectors::{self, VectorFile};
 use roundonce_check::{BUFFER_LENGTH, Executable, Fault, Module, Part, Report, Suite};
 use roundonce_ir::{DType, Param, Role};
@@ -98,9 +97,7 @@ parts!(files Files, operations Operations, scalars Scalars, constants Constants,
 #[test]
 #[ignore = "needs OpenCL"]
 fn math() {
-    let suite = Suite::from_env(&backend);
-    let subjects = Subject::all().filter(|subject| suite.includes(&subject.to_string()));
-    subjects.map(|subject| suite.math(subject, Extent::Sample)).sum::<Report>().assert_passed();
+    Suite::from_env(&backend).math_samples().assert_passed();
 }
 
 #[test]

@@ -104,6 +104,18 @@ impl Accumulator {
         }
     }
 
+    /// The sum of some integers, each times 2 to its exponent, rounded once; `None` for zero.
+    pub(crate) fn of_scaled(terms: &[(i64, i64)], format: Format) -> Option<u64> {
+        let mut sum = Limbs::default();
+        sum.add(|adder| {
+            for &(integer, exponent) in terms {
+                adder.add(integer < 0, integer.unsigned_abs() & 0xffff_ffff, exponent);
+                adder.add(integer < 0, integer.unsigned_abs() >> 32, exponent + 32);
+            }
+        });
+        sum.digits().rounded(1, format)
+    }
+
     pub(crate) fn clear(&mut self) {
         self.finite.clear();
         (self.seen, self.count) = (0, 0);

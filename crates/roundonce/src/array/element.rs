@@ -2,7 +2,7 @@
 
 use crate::{Bf16, DType, F16};
 
-mod sealed {
+pub(crate) mod sealed {
     pub trait Sealed {}
 }
 

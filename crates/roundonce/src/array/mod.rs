@@ -2,7 +2,7 @@
 
 mod allocation;
 mod block;
-mod element;
+pub(crate) mod element;
 pub(crate) mod layout;
 #[cfg(feature = "ndarray")]
 mod ndarray;

@@ -27,3 +27,15 @@ aliases! {
     u32: UInt, UInt2 UInt3 UInt4;
     bool: Bool, Bool2 Bool3 Bool4;
 }
+
+macro_rules! matrices {
+    ($($name:ident $ty:ident $size:literal,)*) => {$(
+        #[doc = concat!("A matrix of ", $size, " by ", $size, " `", stringify!($ty), "` in a kernel.")]
+        pub type $name<'k> = super::Matrix<'k, $ty, $size, $size>;
+    )*};
+}
+
+matrices! {
+    Float2x2 f32 2, Float3x3 f32 3, Float4x4 f32 4,
+    Double2x2 f64 2, Double3x3 f64 3, Double4x4 f64 4,
+}

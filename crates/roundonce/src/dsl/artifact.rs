@@ -31,6 +31,12 @@ pub struct Artifact {
 impl Artifact {
     pub(super) fn new(name: &str, target: Target, recording: Recording) -> Result<Self> {
         header::check_identifier("kernel", name)?;
+        if recording.interface.has_sums() {
+            let message =
+                "a kernel that adds to a buffer of floats cannot be compiled ahead of time";
+            let help = "its sums are rounded by the launch; add integers, in fixed point";
+            return Err(Error::new(ErrorKind::Unsupported, message).with_help(help));
+        }
         Ok(Self { name: name.to_owned(), target, recording })
     }
 

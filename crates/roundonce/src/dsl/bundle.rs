@@ -1,6 +1,6 @@
 //! Groups of values, as branches and functions pass them.
 
-use super::data::from_bits;
+use super::data::from_words;
 use super::tape::{Node, Nodes};
 use super::{Builder, Data, Value};
 use crate::{DType, Element};
@@ -21,7 +21,7 @@ pub trait Bundle<'k>: Copy + sealed::Sealed {
     #[doc(hidden)]
     fn take(k: Builder<'k>, nodes: &mut Source<'_>) -> Self;
     #[doc(hidden)]
-    const TAKE_HOST: fn(&mut dyn Iterator<Item = u64>) -> Self::Host;
+    const TAKE_HOST: fn(&mut Words<'_>) -> Self::Host;
 }
 
 /// The nodes of a bundle. Users cannot make one, so no node gets another type or another kernel.
@@ -35,6 +35,9 @@ pub trait Bundle<'k>: Copy + sealed::Sealed {
 /// }
 /// ```
 pub struct Source<'a>(std::slice::Iter<'a, Node>);
+
+/// The bits of a bundle's scalars, as a kernel passed them to the host.
+pub struct Words<'a>(pub(super) std::iter::Copied<std::slice::Iter<'a, u64>>);
 
 mod sealed {
     pub trait Sealed {}
@@ -73,8 +76,10 @@ impl<'k, D: Data> Bundle<'k> for Value<'k, D> {
         Self::from_lanes(k, |_| *nodes.0.next().expect("a node for each lane"))
     }
 
-    const TAKE_HOST: fn(&mut dyn Iterator<Item = u64>) -> D =
-        |words| D::from_scalars(|| from_bits(words.next().expect("a word for each lane")));
+    const TAKE_HOST: fn(&mut Words<'_>) -> D = |words| {
+        // SAFETY: only a kernel's own values become `Words`, and a kernel cannot forge a struct.
+        unsafe { from_words(&mut words.0) }
+    };
 }
 
 impl<B: sealed::Sealed, const N: usize> sealed::Sealed for [B; N] {}
@@ -94,7 +99,7 @@ impl<'k, B: Bundle<'k>, const N: usize> Bundle<'k> for [B; N] {
         std::array::from_fn(|_| B::take(k, nodes))
     }
 
-    const TAKE_HOST: fn(&mut dyn Iterator<Item = u64>) -> Self::Host =
+    const TAKE_HOST: fn(&mut Words<'_>) -> Self::Host =
         |words| std::array::from_fn(|_| B::TAKE_HOST(words));
 }
 
@@ -118,7 +123,7 @@ macro_rules! tuples {
                 ($($item::take(k, nodes),)*)
             }
 
-            const TAKE_HOST: fn(&mut dyn Iterator<Item = u64>) -> Self::Host =
+            const TAKE_HOST: fn(&mut Words<'_>) -> Self::Host =
                 |words| ($($item::TAKE_HOST(words),)*);
         }
     )*};

@@ -1,14 +1,16 @@
 //! The Rust types that a kernel's values can have, and their classes.
 
 use super::tape::Node;
-use crate::{Bf16, Element, F16};
+use crate::{Bf16, DType, Element, F16};
+use smallvec::SmallVec;
 use std::mem::transmute_copy;
 
 /// The type of a [`Value`](super::Value): an [`Element`] such as `f32`, or a small vector such as
-/// `[f32; 4]`, of 2 to 16 lanes.
+/// `[f32; 4]`, of 2 to 16 lanes. A matrix such as `[[f32; 3]; 3]` is one too, and so is a
+/// [`Struct`](trait@super::Struct).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a type that kernels compute with",
-    note = "use a float, an integer, `bool`, or an array of 2 to 16 of one of them"
+    note = "use a float, an integer, `bool`, an array of 2 to 16 of one of them, an array of 2 to 4 such arrays, or derive `Struct`"
 )]
 pub trait Data: Copy + Send + Sync + 'static + sealed::Sealed {
     /// The type of each lane.
@@ -18,20 +20,39 @@ pub trait Data: Copy + Send + Sync + 'static + sealed::Sealed {
     /// The number of lanes.
     const WIDTH: usize;
 
+    /// False where the scalars are only storage, as for a struct.
+    #[doc(hidden)]
+    const HAS_LANES: bool = true;
     #[doc(hidden)]
     type Nodes: Copy + AsRef<[Node]>;
     #[doc(hidden)]
     fn nodes(lane: impl FnMut(usize) -> Node) -> Self::Nodes;
     #[doc(hidden)]
-    fn scalars(&self) -> &[Self::Scalar];
-    #[doc(hidden)]
-    fn from_scalars(next: impl FnMut() -> Self::Scalar) -> Self;
+    fn scalars(&self) -> &[Self::Scalar] {
+        // SAFETY: `Sealed` promises this layout.
+        unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), Self::WIDTH) }
+    }
 }
 
-mod sealed {
-    pub trait Sealed {}
-    impl<T: crate::Element> Sealed for T {}
-    impl<T: crate::Element, const N: usize> Sealed for [T; N] {}
+pub(super) mod sealed {
+    /// # Safety
+    /// The type is [`WIDTH`](super::Data::WIDTH) scalars in memory, with no padding, and zeros are a value of it.
+    pub unsafe trait Sealed {}
+    // SAFETY: it is one scalar.
+    unsafe impl<T: crate::Element> Sealed for T {}
+    // SAFETY: an array has no padding.
+    unsafe impl<T: crate::Element, const N: usize> Sealed for [T; N] {}
+}
+
+/// A scalar that is only part of the storage of a struct or a matrix, so that no operator takes it.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Stored<T>(pub(super) T);
+
+impl<T: Element> crate::array::element::sealed::Sealed for Stored<T> {}
+
+impl<T: Element> Element for Stored<T> {
+    const DTYPE: DType = T::DTYPE;
 }
 
 impl<T: Element> Data for T {
@@ -42,14 +63,6 @@ impl<T: Element> Data for T {
 
     fn nodes(mut lane: impl FnMut(usize) -> Node) -> [Node; 1] {
         [lane(0)]
-    }
-
-    fn scalars(&self) -> &[T] {
-        std::slice::from_ref(self)
-    }
-
-    fn from_scalars(mut next: impl FnMut() -> T) -> T {
-        next()
     }
 }
 
@@ -66,14 +79,17 @@ impl<T: Element, const N: usize> Data for [T; N] {
         let _ = Self::WIDTH;
         std::array::from_fn(lane)
     }
+}
 
-    fn scalars(&self) -> &[T] {
-        self
-    }
-
-    fn from_scalars(mut next: impl FnMut() -> T) -> Self {
-        std::array::from_fn(|_| next())
-    }
+/// The data whose scalars have these bits.
+///
+/// # Safety
+/// They are those of a value of `D`.
+pub(super) unsafe fn from_words<D: Data>(words: &mut dyn Iterator<Item = u64>) -> D {
+    let scalars: SmallVec<[D::Scalar; 16]> = words.take(D::WIDTH).map(from_bits).collect();
+    assert_eq!(scalars.len(), D::WIDTH, "a word for each scalar");
+    // SAFETY: `Sealed` promises this layout, and the caller vouches for the bits.
+    unsafe { scalars.as_ptr().cast::<D>().read_unaligned() }
 }
 
 pub(super) fn to_bits<T: Element>(value: T) -> u64 {

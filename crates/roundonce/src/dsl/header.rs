@@ -54,7 +54,7 @@ fn description(Declared { name, usage, ty, width }: &Declared) -> String {
         Usage::InOut => "one for each invocation, updated",
         Usage::Buffer => "any number, read",
         Usage::Chunks => "an equal number for each invocation, updated",
-        Usage::Atomic => "any number, updated atomically",
+        Usage::Atomic | Usage::Sum => "any number, updated atomically",
     };
     format!(" *   {name}: {element}, {usage}\n")
 }
@@ -68,7 +68,7 @@ fn length_check(declared: &Declared) -> String {
             return String::new();
         }
         Usage::In | Usage::Out | Usage::InOut => format!("count > {most}u"),
-        Usage::Buffer | Usage::Atomic => format!("len_{name} > {most}u"),
+        Usage::Buffer | Usage::Atomic | Usage::Sum => format!("len_{name} > {most}u"),
         Usage::Chunks => {
             format!("len_{name} > {most}u || (count ? len_{name} % count : len_{name})")
         }

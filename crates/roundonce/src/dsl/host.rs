@@ -1,6 +1,6 @@
 //! Calls from a kernel to Rust.
 
-use super::bundle::{self, Bundle};
+use super::bundle::{self, Bundle, Words};
 use super::data::to_bits;
 use super::interface::Slot;
 use super::tape::Statement;
@@ -105,10 +105,10 @@ impl<'k> Builder<'k> {
 // A closure made in a method of `Builder<'k>` would not be `'static`, so these are made outside.
 
 fn erase<A: 'static, R: Element>(
-    take: fn(&mut dyn Iterator<Item = u64>) -> A,
+    take: fn(&mut Words<'_>) -> A,
     function: impl Fn(A) -> R + Send + Sync + 'static,
 ) -> Arc<Closure> {
-    Arc::new(move |words| to_bits(function(take(&mut words.iter().copied()))))
+    Arc::new(move |words| to_bits(function(take(&mut Words(words.iter().copied())))))
 }
 
 fn returning_true<A>(function: impl Fn(A)) -> impl Fn(A) -> bool {

@@ -2,6 +2,7 @@
 
 use super::memory::{Length, Memory};
 use super::recorder::Recorder;
+use super::sums;
 use super::tape::{ARRAY_BITS, Node, Nodes, Statement, VariableId};
 use crate::error::shortened;
 use crate::{DType, Error, ErrorKind, Result};
@@ -21,11 +22,13 @@ pub(super) enum Usage {
     Buffer,
     Chunks,
     Atomic,
+    /// Floats that are added to. The kernel gets their [digits](super::sums) in place of them.
+    Sum,
 }
 
 impl Usage {
     pub fn is_written(self) -> bool {
-        matches!(self, Self::Out | Self::InOut | Self::Chunks | Self::Atomic)
+        matches!(self, Self::Out | Self::InOut | Self::Chunks | Self::Atomic | Self::Sum)
     }
 
     /// Whether there is one element for each invocation.
@@ -63,7 +66,11 @@ impl Declared {
 
     /// The most elements that its argument may have.
     pub fn most_elements(&self) -> usize {
-        if self.streamed_as().is_some() { u32::MAX as usize } else { MOST_SCALARS / self.width }
+        match self.usage {
+            Usage::Sum => sums::MOST_ELEMENTS,
+            _ if self.streamed_as().is_some() => u32::MAX as usize,
+            _ => MOST_SCALARS / self.width,
+        }
     }
 }
 
@@ -106,6 +113,8 @@ pub(super) struct Interface {
     pub slots: Vec<Slot>,
     /// The name and length of each array that a fault word can number.
     pub arrays: Vec<(String, Length)>,
+    /// The additions to floats that an invocation makes outside any loop.
+    pub additions: u64,
     /// The elementwise outputs, which are stored from their variables at the end.
     outputs: Vec<(usize, ParamId, VariableId)>,
 }
@@ -138,6 +147,11 @@ impl Interface {
             *word = indexed as u32;
         }
         Ok(())
+    }
+
+    /// Whether the kernel adds to any buffer of floats.
+    pub fn has_sums(&self) -> bool {
+        self.declared.iter().any(|declared| declared.usage == Usage::Sum)
     }
 
     /// Checks that each argument that is updated atomically is aligned to its elements.
@@ -247,6 +261,7 @@ impl Recorder {
         let declared = &self.interface.declared[position];
         let (role, ty, stride) = match declared.streamed_as() {
             Some(ty) => (role, ty, ty.size()),
+            None if declared.usage == Usage::Sum => (Role::Buffer, DType::U64, 0),
             None => (Role::Buffer, declared.ty, 0),
         };
         self.param(role, ty, Slot::Argument { position, offset: 0, stride })

@@ -3,7 +3,7 @@
 use super::interface::Slot;
 use super::recorder::Recorder;
 use super::tape::{ARRAY_BITS, Node, Nodes, ScopeId, Statement};
-use super::{AtomicInteger, Builder, Data, Operand, UInt, Value};
+use super::{AtomicInteger, Builder, Data, Numeric, Operand, UInt, Value, sums};
 use crate::error::shortened;
 use crate::{DType, Element, Error, ErrorKind};
 use roundonce_ir::{Array, Local, LocalId, Op, Role, Update};
@@ -34,7 +34,7 @@ impl Recorder {
     }
 
     /// Checks an index into a memory, and returns whether it is in bounds.
-    fn check(&mut self, id: usize, index: Node) -> Node {
+    pub(super) fn check(&mut self, id: usize, index: Node) -> Node {
         let Memory { len, scope, .. } = self.memories[id];
         self.reach(scope, "an array");
         self.keep_inline();
@@ -94,6 +94,40 @@ pub(super) enum Length {
     OfArgument(usize),
 }
 
+/// The position of an element: a value of any integer type, or a constant. A negative one is out of bounds.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an index",
+    note = "use an integer, such as `x.cast::<i32>()`, and read a variable with `.get()`"
+)]
+pub trait Index<'k> {
+    #[doc(hidden)]
+    fn index(self, k: Builder<'k>) -> UInt<'k>;
+}
+
+impl<'k, I: Operand<'k, u32>> Index<'k> for I {
+    fn index(self, k: Builder<'k>) -> UInt<'k> {
+        self.operand(k)
+    }
+}
+
+// No array has 2^31 elements, so a negative number wraps to beyond the end of any.
+macro_rules! indices {
+    ($($($index:ty),+ => |$this:ident, $k:pat_param| $convert:expr;)*) => {$($(
+        impl<'k> Index<'k> for $index {
+            fn index(self, $k: Builder<'k>) -> UInt<'k> {
+                let $this = self;
+                $convert
+            }
+        }
+    )+)*};
+}
+
+indices! {
+    i32 => |index, k| k.constant(index.cast_unsigned());
+    Value<'k, i8>, Value<'k, i16>, Value<'k, i32>, Value<'k, u8>, Value<'k, u16> => |index, _| index.cast();
+    Value<'k, i64>, Value<'k, u64> => |index, _| index.cast::<u64>().min(u64::from(u32::MAX)).cast();
+}
+
 /// What the three kinds of slice have in common.
 #[derive(Clone, Copy)]
 pub(super) struct Handle<'k, D> {
@@ -111,20 +145,15 @@ impl<'k, D: Data> Handle<'k, D> {
         Value::from_nodes(self.k, &[self.k.recorder().memories[self.id].len])
     }
 
-    fn read(self, index: impl Operand<'k, u32>) -> Value<'k, D> {
-        let index = index.operand(self.k).nodes()[0];
+    fn read(self, index: impl Index<'k>) -> Value<'k, D> {
+        let index = index.index(self.k).nodes()[0];
         let mut recorder = self.k.recorder();
         let (in_bounds, memory) = (recorder.check(self.id, index), recorder.memories[self.id]);
         Value::from_nodes(self.k, &recorder.read(memory, in_bounds, index))
     }
 
-    fn write(
-        self,
-        update: Option<Update>,
-        index: impl Operand<'k, u32>,
-        value: impl Operand<'k, D>,
-    ) {
-        let (index, value) = (index.operand(self.k).nodes()[0], value.operand(self.k));
+    fn write(self, update: Option<Update>, index: impl Index<'k>, value: impl Operand<'k, D>) {
+        let (index, value) = (index.index(self.k).nodes()[0], value.operand(self.k));
         let mut recorder = self.k.recorder();
         let (in_bounds, memory) = (recorder.check(self.id, index), recorder.memories[self.id]);
         recorder.write(memory, update, [in_bounds, index], value.nodes());
@@ -147,7 +176,7 @@ impl<'k, D: Data> Slice<'k, D> {
     }
 
     /// An element. An index that is out of bounds [fails the launch](super::Routine::launch).
-    pub fn get(self, index: impl Operand<'k, u32>) -> Value<'k, D> {
+    pub fn get(self, index: impl Index<'k>) -> Value<'k, D> {
         self.0.read(index)
     }
 }
@@ -164,12 +193,12 @@ impl<'k, D: Data> SliceMut<'k, D> {
     }
 
     /// An element. An index that is out of bounds [fails the launch](super::Routine::launch).
-    pub fn get(self, index: impl Operand<'k, u32>) -> Value<'k, D> {
+    pub fn get(self, index: impl Index<'k>) -> Value<'k, D> {
         self.0.read(index)
     }
 
     /// Sets an element. An index that is out of bounds [fails the launch](super::Routine::launch).
-    pub fn set(self, index: impl Operand<'k, u32>, value: impl Operand<'k, D>) {
+    pub fn set(self, index: impl Index<'k>, value: impl Operand<'k, D>) {
         self.0.write(None, index, value);
     }
 }
@@ -182,17 +211,23 @@ impl<'k, D: Data> SliceMut<'k, D> {
 /// Program::<(Atomic<u32, atomic::Add>,)>::new(["bins"], |_, (bins,)| bins.max(0, 1));
 /// ```
 #[derive(Clone, Copy)]
-pub struct AtomicSlice<'k, T: AtomicInteger, U>(
-    pub(super) Handle<'k, T>,
-    pub(super) PhantomData<U>,
-);
+pub struct AtomicSlice<'k, T: Numeric, U>(pub(super) Handle<'k, T>, pub(super) PhantomData<U>);
 
-impl<'k, T: AtomicInteger, U> AtomicSlice<'k, T, U> {
+impl<'k, T: Numeric, U> AtomicSlice<'k, T, U> {
     /// The number of elements.
     pub fn len(self) -> UInt<'k> {
         self.0.len()
     }
 }
+
+/// The elements that take the update `U`: integers of 32 and 64 bits take all, and floats take [`atomic::Add`].
+#[diagnostic::on_unimplemented(message = "`{Self}` does not take the atomic update `{U}`")]
+pub trait Updatable<U>: Numeric {}
+
+impl Updatable<atomic::Add> for f64 {}
+impl Updatable<atomic::Add> for f32 {}
+impl Updatable<atomic::Add> for crate::F16 {}
+impl Updatable<atomic::Add> for crate::Bf16 {}
 
 macro_rules! updates {
     ($($kind:ident $method:ident $doc:literal,)*) => {
@@ -214,18 +249,23 @@ macro_rules! updates {
             )*
         }
 
-        $(impl<'k, T: AtomicInteger> AtomicSlice<'k, T, atomic::$kind> {
+        $(impl<T: AtomicInteger> Updatable<atomic::$kind> for T {})*
+
+        $(impl<'k, T: Updatable<atomic::$kind>> AtomicSlice<'k, T, atomic::$kind> {
             #[doc = $doc]
             /// An index that is out of bounds [fails the launch](super::Routine::launch).
-            pub fn $method(self, index: impl Operand<'k, u32>, value: impl Operand<'k, T>) {
-                self.0.write(Some(Update::$kind), index, value);
+            pub fn $method(self, index: impl Index<'k>, value: impl Operand<'k, T>) {
+                match T::DTYPE.is_float() {
+                    true => sums::add(self.0.k, self.0.id, index.index(self.0.k), value.operand(self.0.k)),
+                    false => self.0.write(Some(Update::$kind), index, value),
+                }
             }
         })*
     };
 }
 
 updates! {
-    Add add "Adds the value to the element, wrapping.",
+    Add add "Adds the value to the element. Integers wrap. Floats add exactly, and each element is rounded once, when the launch ends.",
     Min min "Keeps the lesser of the value and the element.",
     Max max "Keeps the greater of the value and the element.",
     And and "Clears the element's bits that the value lacks.",

@@ -38,7 +38,8 @@
 //!
 //! # Parameters
 //!
-//! `D` is any [`Data`]: a scalar such as `f32`, or a small vector such as `[f32; 4]`. No two
+//! `D` is any [`Data`]: a scalar such as `f32`, a small vector such as `[f32; 4]`, a [`Matrix`] or a
+//! [`Struct`](trait@Struct). No two
 //! invocations can race, whatever the kernel does.
 //!
 //! | in the signature | a launch takes | an invocation gets |
@@ -70,6 +71,8 @@
 //! |---|---|
 //! | invocations in a launch | 2³² − 1 |
 //! | scalars in an argument that is indexed, or whose elements are vectors of other than 2, 4 or 8 bytes | 2³¹ − 1 |
+//! | elements of a buffer of floats that is added to | 30 million |
+//! | additions to floats in a launch | 2³¹ − 1 |
 //! | parameters | 16 |
 //! | scalars in a kernel's local arrays | 32,768 |
 //! | local arrays and indexed parameters | 4,096 |
@@ -84,16 +87,21 @@ mod bundle;
 mod data;
 mod header;
 mod host;
+mod integer;
 mod interface;
 mod math;
+mod matrix;
 mod memory;
 mod on_device;
 mod operators;
 mod program;
+mod random;
 mod recorder;
 mod routine;
 mod signature;
 mod ssa;
+mod structs;
+mod sums;
 mod tape;
 mod value;
 mod vector;
@@ -103,12 +111,18 @@ pub use artifact::Artifact;
 pub use builder::{Builder, Function, Return, Var};
 pub use bundle::Bundle;
 pub use data::{AtomicInteger, Bitwise, Data, Integer, Numeric, Real, Signed, Unsigned};
-pub use memory::{AtomicSlice, Slice, SliceMut, atomic};
+pub use matrix::Matrix;
+pub use memory::{AtomicSlice, Index, Slice, SliceMut, Updatable, atomic};
 pub use program::Program;
 #[doc(inline)]
 pub use roundonce_core::Rounding;
+pub use roundonce_derive::Struct;
 pub use routine::{Routine, Size};
 pub use signature::{
     Argument, Arguments, Atomic, Buffer, Chunks, In, InOut, Out, Parameter, Signature, Uniform,
 };
+pub use structs::Struct;
+#[doc(hidden)]
+pub use structs::derived;
 pub use value::{IntoValue, Operand, Value};
+pub use vector::Lanes;

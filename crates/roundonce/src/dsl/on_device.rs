@@ -3,6 +3,7 @@
 use super::interface::{Declared, Interface, NO_FAULT, Shape, Slot, Usage};
 use super::memory::atomic::Update;
 use super::signature::{Raw, sealed};
+use super::sums::{Pool, Sums};
 use super::{Atomic, AtomicInteger, Buffer, Chunks, Data, In, InOut, Out};
 use crate::device::{Argument, Place, Program};
 use crate::error::shortened;
@@ -14,7 +15,7 @@ use crate::{DeviceArray, Error, ErrorKind, Result};
 /// the kernel writes overlap no other.
 pub(super) unsafe fn launch(
     program: &Program,
-    interface: &Interface,
+    (interface, pool): (&Interface, &Pool),
     extents: [usize; 3],
     args: &[Raw],
 ) -> Result<()> {
@@ -25,6 +26,8 @@ pub(super) unsafe fn launch(
     if shape.count == 0 {
         return Ok(());
     }
+    let sums = Sums::new(interface, pool, args, shape.count)?;
+    let mut share = sums.share()?;
     let mut fault = NO_FAULT;
     let fault_at = (&raw mut fault).cast();
     let argument = |&slot: &Slot| match slot {
@@ -36,6 +39,11 @@ pub(super) unsafe fn launch(
                 Usage::Uniform => unsafe {
                     Argument::scalar_at(first.add(offset), declared.ty.size())
                 },
+                Usage::Sum => {
+                    let digits = share.digits(position);
+                    let (first, bytes) = (digits.as_mut_ptr().cast(), size_of_val(digits));
+                    Argument::Whole { first, bytes, is_read: true, is_written: true }
+                }
                 _ if place != Place::Host => Argument::Packed(first),
                 usage => Argument::Whole {
                     first,
@@ -55,6 +63,9 @@ pub(super) unsafe fn launch(
     };
     // SAFETY: the lengths fit the size, and the kernel checks every index.
     unsafe { program.launch(&Vec::from_iter(interface.slots.iter().map(argument)), shape.count)? };
+    sums.give_back(share);
+    // SAFETY: the arguments are valid, and no kernel runs.
+    unsafe { sums.finish()? };
     interface.outcome(fault, &shape)
 }
 

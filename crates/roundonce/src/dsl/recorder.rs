@@ -191,7 +191,7 @@ impl Recorder {
             _ => false,
         };
         let cost = match statement {
-            Op { op: roundonce_ir::Op::Math(_), .. } => MATH_COST,
+            Op { op: roundonce_ir::Op::Math(..), .. } | Lerp { .. } => MATH_COST,
             _ => 1,
         };
         self.clock += 1;

@@ -4,6 +4,7 @@ use super::host::{self, HostClosure};
 use super::interface::{Interface, MOST_PARAMETERS, NO_FAULT, Shape, Slot};
 use super::program::Recording;
 use super::signature::Raw;
+use super::sums::{Pool, Sums};
 use super::{Arguments, Signature, on_device};
 use crate::device::{Loaded, Place, Program};
 use crate::error::stopped;
@@ -55,6 +56,8 @@ pub struct Routine<S> {
 
 struct Inner {
     interface: Interface,
+    /// Present if the kernel adds to floats.
+    pool: Option<Pool>,
     /// Absent if the GPU was asked for.
     cpu: Option<Cpu>,
     /// Under `Auto`, no device is opened until a launch needs it.
@@ -89,7 +92,9 @@ impl<S: Signature> Routine<S> {
             }
             program => devices.get(requested.home(), || Ok(program)).map(|_| None)?,
         };
-        let inner = Inner { interface, cpu, devices, module, requested, backend, notice, fused };
+        let pool = interface.has_sums().then(Pool::default);
+        let inner =
+            Inner { interface, pool, cpu, devices, module, requested, backend, notice, fused };
         Ok(Self { inner: Arc::new(inner), signature: PhantomData })
     }
 
@@ -111,7 +116,7 @@ impl<S: Signature> Routine<S> {
     /// Runs one invocation for each position in `size`, and waits for them all.
     ///
     /// On a CPU, a short launch allocates nothing and takes no lock, unless the kernel calls the
-    /// host or its state outgrows the stack.
+    /// host, adds to floats, or has a state that outgrows the stack.
     ///
     /// A reference to a `DeviceArray` of the same scalar type can stand for any slice. Under
     /// [`Backend::Auto`], one of those moves the launch to the GPU.
@@ -146,8 +151,10 @@ impl Inner {
             let place = self.requested.place_for(args.iter().map(|arg| arg.place))?;
             let load = || Ok(self.requested.load(place, &self.module, self.fused)?.program);
             let program = self.devices.get(place, load)?;
+            let unused = Pool::default();
+            let kernel = (&self.interface, self.pool.as_ref().unwrap_or(&unused));
             // SAFETY: the caller's promises are passed on.
-            return unsafe { on_device::launch(program, &self.interface, extents, args) };
+            return unsafe { on_device::launch(program, kernel, extents, args) };
         };
         let mut shape = Shape::default();
         self.interface.measure(extents, args.iter().map(|arg| arg.len), &mut shape)?;
@@ -158,9 +165,27 @@ impl Inner {
         let hosts = if cpu.hosts.is_empty() { Vec::new() } else { host::bind(&cpu.hosts) };
         let fault = AtomicU64::new(NO_FAULT);
         let launch = Launch { cpu, args, shape: &shape, hosts: &hosts, fault };
-        // SAFETY: the lengths fit the size, and the ranges are disjoint and within it.
-        let run = |range| unsafe { launch.run(range) };
-        cpu.threads.split_into(PARTS_PER_THREAD, 0..shape.count, cpu.cost, run)?;
+        if let Some(pool) = &self.pool {
+            let sums = Sums::new(&self.interface, pool, args, shape.count)?;
+            cpu.threads.split_into(
+                PARTS_PER_THREAD,
+                0..shape.count,
+                cpu.cost,
+                |range| -> Result<()> {
+                    let mut share = sums.share()?;
+                    // SAFETY: the lengths fit the size, the ranges are disjoint and within it, and the share is this thread's.
+                    unsafe { launch.run(range, |addresses| share.stand_in(addresses))? };
+                    sums.give_back(share);
+                    Ok(())
+                },
+            )?;
+            // SAFETY: the arguments are valid, and every thread has finished.
+            unsafe { sums.finish()? };
+        } else {
+            // SAFETY: the lengths fit the size, and the ranges are disjoint and within it.
+            let run = |range| unsafe { launch.run(range, |_| ()) };
+            cpu.threads.split_into(PARTS_PER_THREAD, 0..shape.count, cpu.cost, run)?;
+        }
         if let Some(panic) = hosts.iter().find_map(HostFunction::take_panic) {
             std::panic::resume_unwind(panic);
         }
@@ -212,12 +237,18 @@ unsafe impl Sync for Launch<'_> {}
 impl Launch<'_> {
     /// # Safety
     ///
-    /// The arguments fit the shape, and no other call has any of these invocations.
+    /// The arguments fit the shape, and no other call has any of these invocations. `replace` may change the
+    /// address of each argument, and must for those that are sums.
     #[inline]
-    unsafe fn run(&self, invocations: Range<usize>) -> Result<()> {
+    unsafe fn run(
+        &self,
+        invocations: Range<usize>,
+        replace: impl FnOnce(&mut [*mut u8]),
+    ) -> Result<()> {
         let (first, addresses) = (invocations.start as u32, &self.cpu.addresses);
         let mut bases = [std::ptr::null_mut::<u8>(); Address::HOSTS + 1];
         bases.iter_mut().zip(self.args).for_each(|(base, arg)| *base = arg.address);
+        replace(&mut bases);
         bases[Address::FIRST] = (&raw const first).cast_mut().cast();
         bases[Address::SHAPE] = std::ptr::from_ref(self.shape).cast_mut().cast();
         bases[Address::FAULT] = self.fault.as_ptr().cast();

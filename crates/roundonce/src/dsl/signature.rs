@@ -2,7 +2,7 @@
 
 use super::interface::{Declared, MOST_PARAMETERS, Usage};
 use super::memory::{Handle, atomic::Update};
-use super::{AtomicInteger, AtomicSlice, Builder, Data, Slice, SliceMut, Value, Var};
+use super::{AtomicSlice, Builder, Data, Slice, SliceMut, Updatable, Value, Var};
 use crate::device::Place;
 use crate::{DType, Element};
 use std::marker::PhantomData;
@@ -28,6 +28,10 @@ pub struct Chunks<D>(PhantomData<D>);
 
 /// A `&mut [T]` of any length that every invocation can update as an [`AtomicSlice`], in one of the
 /// ways in [`atomic`](super::atomic).
+///
+/// Floats can only be added to. Each element then becomes the exact sum of its old value and of all that the launch
+/// adds to it, rounded once. If what is added comes to zero, the element stays as it is. One launch makes at most
+/// 2³¹ − 1 such additions, to a slice of at most 30 million elements that is not on a GPU.
 pub struct Atomic<T, U>(PhantomData<(T, U)>);
 
 /// A parameter's name. Only a [`Program`](super::Program) can make one, so a kernel's body cannot
@@ -148,13 +152,19 @@ parameters! {
     Chunks: SliceMut = |k, position| SliceMut(indexed(k, position));
 }
 
-impl<T: AtomicInteger, U: Update> sealed::Sealed for Atomic<T, U> {}
+impl<T: Updatable<U>, U: Update> sealed::Sealed for Atomic<T, U> {}
 
-impl<T: AtomicInteger, U: Update> Parameter for Atomic<T, U> {
+impl<T: Updatable<U>, U: Update> Parameter for Atomic<T, U> {
     type Handle<'k> = AtomicSlice<'k, T, U>;
 
     fn declare<'k>(k: Builder<'k>, name: &Name) -> AtomicSlice<'k, T, U> {
-        AtomicSlice(indexed(k, declare::<T>(k, name, Usage::Atomic)), PhantomData)
+        AtomicSlice(
+            indexed(
+                k,
+                declare::<T>(k, name, if T::DTYPE.is_float() { Usage::Sum } else { Usage::Atomic }),
+            ),
+            PhantomData,
+        )
     }
 }
 

@@ -8,7 +8,8 @@
 
 use super::tape::*;
 use roundonce_ir::{
-    Array, Builder, DType, FunctionId, Likelihood, Module, Op, Rounding, Update, Value, Values,
+    Array, Builder, DType, Formula, FunctionId, Likelihood, Module, Op, Rounding, Update, Value,
+    Values,
 };
 use std::cell::{Cell, OnceCell};
 
@@ -151,6 +152,10 @@ impl<'t> Converter<'t> {
         match *statement {
             Statement::Op { op, ref args, result } => {
                 self.define(&[result], &[ir.op(op, &self.values(&args[..op.arity()]))]);
+            }
+            Statement::Lerp { ref args, result } => {
+                let to = self.tape.node(result).ty;
+                self.define(&[result], &[Formula::Lerp.record(ir, to, &self.values(args))]);
             }
             Statement::Index(result) => self.define(&[result], &[ir.index()]),
             Statement::Load(param, result) => self.define(&[result], &[ir.load(param)]),

@@ -72,6 +72,11 @@ pub(super) enum Statement {
         args: [Node; 3],
         result: Node,
     },
+    /// Its operands may be wider than its result.
+    Lerp {
+        args: [Node; 3],
+        result: Node,
+    },
     Index(Node),
     Load(ParamId, Node),
     Store(ParamId, Node),

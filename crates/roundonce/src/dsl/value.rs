@@ -74,7 +74,8 @@ pub trait IntoValue<'k>: sealed::Sealed {
     fn into_value(self, k: Builder<'k>) -> Value<'k, Self::Data>;
 }
 
-mod sealed {
+pub(super) mod sealed {
+    /// Only this crate and its derive make operands.
     pub trait Sealed {}
     impl<D: super::Data> Sealed for D {}
     impl<D: super::Data> Sealed for super::Value<'_, D> {}
@@ -159,8 +160,21 @@ impl<'k, D: Data> Value<'k, D> {
         self.nodes.as_ref()
     }
 
+    pub(super) fn lane(self, lane: usize) -> Value<'k, D::Scalar> {
+        Value::from_nodes(self.k, &[self.nodes()[lane]])
+    }
+
+    /// Applies a function to each lane and its number.
+    pub(super) fn map<R: Data>(
+        self,
+        function: impl Fn(Value<'k, D::Scalar>, usize) -> Value<'k, R::Scalar>,
+    ) -> Value<'k, R> {
+        Value::from_lanes(self.k, |lane| function(self.lane(lane), lane).nodes()[0])
+    }
+
     /// Applies an operation in each lane, to this and up to two others.
     pub(super) fn apply<R: Data>(self, op: Op, others: &[Self]) -> Value<'k, R> {
+        const { assert!(D::HAS_LANES, "a struct or a matrix cannot be compared or cast whole") };
         let mut recorder = self.k.recorder();
         Value::from_lanes(self.k, |lane| {
             let operands = std::iter::once(&self).chain(others);

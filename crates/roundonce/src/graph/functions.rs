@@ -173,6 +173,8 @@ const fn math(function: Math, own: Function) -> Function {
         Math::Asinh => &["asinh", "arcsinh"],
         Math::Acosh => &["acosh", "arccosh"],
         Math::Atanh => &["atanh", "arctanh"],
+        Math::Tgamma => &["tgamma", "gamma"],
+        Math::Lgamma => &["lgamma", "gammaln"],
         _ => own.names,
     };
     Function { names, ..own }
@@ -404,13 +406,13 @@ macro_rules! table {
         cast(&["complex64"], DType::C64),
         cast(&["complex128"], DType::C128),
         $(math(Math::$variant, row(
-            &[stringify!($name)], stringify!($($arg)*), of_floats(Op::Math(Math::$variant)), $summary,
+            &[stringify!($name)], stringify!($($arg)*), of_floats(Op::math(Math::$variant)), $summary,
         )),)*
     ] };
 }
 
 /// Every function.
-pub static FUNCTIONS: &[Function] = roundonce_math::functions!(table);
+pub static FUNCTIONS: &[Function] = roundonce_core::functions!(table);
 
 /// Well-known names that are not in the table, where a near name would mislead.
 #[rustfmt::skip]
@@ -537,7 +539,8 @@ impl Function {
     fn signature(&self) -> (&'static [Keyword], usize, usize) {
         use {Keyword::*, Rearranger::*, Reducer::*};
         match self.rule {
-            Elementwise(op, ..) if op.arithmetic_rounding().is_some() => (&[Rounding], 0, 0),
+            Elementwise(op, ..) if op.rounding().is_some() => (&[Rounding], 0, 0),
+            Power => (&[Rounding], 0, 0),
             Elementwise(Op::Round(NearestEven), Unchanged, _) => (&[Decimals], 1, 0),
             Cast(to) if to.is_float8() => (&[Rounding, Saturate], 0, 0),
             Cast(_) => (&[Rounding], 0, 0),
@@ -572,7 +575,8 @@ impl Function {
             let message = format!("`{written}` takes no keyword `{}`", shortened(name));
             let error = Error::new(ErrorKind::Type, message);
             match name {
-                "rounding" => error.with_help("add, sub, mul, div, sqrt, fma and casts do"),
+                "rounding" => error
+                    .with_help("add, sub, mul, div, sqrt, fma, the math functions and casts do"),
                 "bias" if self.contracts() => error.with_help("write `add`"),
                 "saturate" => {
                     error.with_help("the casts to FP8 do, and one to an integer always saturates")

@@ -67,7 +67,7 @@ impl Node {
 
     /// Whether it takes dozens of instructions, as a math function does.
     pub(crate) fn is_costly(&self) -> bool {
-        matches!(self, Self::Op(Op::Math(_), _) | Self::Exact(..))
+        matches!(self, Self::Op(Op::Math(..), _) | Self::Exact(..))
             || matches!(self, Self::Formula(formula, ..) if !formula.is_conversion())
     }
 }

@@ -230,15 +230,20 @@ pub(super) fn apply(rule: Rule, rounding: Option<Rounding>, operands: &[Number])
             _ => of_floats(op),
         },
         (Rule::Square, Some(integers)) => Number::Int(exactly(Op::Pow, &[integers[0], 2])?),
-        (Rule::Square, None) => float(in_f64(Op::MUL, &[f64_bits(operands[0]); 2])),
+        (Rule::Square, None) => {
+            float(in_f64(Op::Mul(rounding.unwrap_or_default()), &[f64_bits(operands[0]); 2]))
+        }
         (Rule::Power, Some(integers)) if integers[1] >= 0 => {
             Number::Int(exactly(Op::Pow, &integers)?)
         }
         // The same bits as `pow`, for far less work on each call.
-        (Rule::Power, _) if is_two(operands[1]) => apply(Rule::Square, None, &operands[..1])?,
+        (Rule::Power, _) if is_two(operands[1]) => apply(Rule::Square, rounding, &operands[..1])?,
         (Rule::Power, _) => match integer(operands[1]).filter(|&n| !holds(DType::F64, n)) {
-            Some(n) => float(evaluate_whole_power([f64_bits(operands[0]), exponent_bits(n)])),
-            None => of_floats(Op::Math(Math::Pow)),
+            Some(n) => float(evaluate_whole_power(
+                rounding.unwrap_or_default(),
+                [f64_bits(operands[0]), exponent_bits(n)],
+            )),
+            None => of_floats(Op::math(Math::Pow)),
         },
         (Rule::Rounded(Formula::Decimals(decimals)), Some(integers)) => {
             let unit = 10_i128.pow(decimals.min(0).unsigned_abs().into());

@@ -60,11 +60,11 @@ fn work(module: &Module, code: Option<&dyn Executable>) -> usize {
     let kernel = &module.kernel;
     // What a math function costs varies tenfold with its format and the processor, so its code is counted. An
     // instruction for eight lanes weighs one and a half, since most wait for the one before.
-    let is_math = |inst: &&roundonce_ir::Inst| matches!(inst.kind, Kind::Op(Op::Math(_)));
+    let is_math = |inst: &&roundonce_ir::Inst| matches!(inst.kind, Kind::Op(Op::Math(..)));
     let counted = code.and_then(|code| Some(12 * code.instructions()? / code.lanes()));
     let of_operation = |op: Op, size: usize, is_float: bool| match op {
-        Op::Math(_) if size == 8 => 180,
-        Op::Math(_) => 60,
+        Op::Math(..) if size == 8 => 180,
+        Op::Math(..) => 60,
         Op::Rem | Op::FloorDiv | Op::Mod | Op::Pow => 40,
         Op::Div(_) | Op::Sqrt(_) => 4 * size.max(4) - 4,
         _ if size == 2 && is_float && !op.moves_bits() => 8,

@@ -310,7 +310,7 @@ fn elementary_functions_match_the_scalar_library() {
             );
         )*};
     }
-    roundonce_math::functions!(each);
+    roundonce_core::functions!(each);
     let pairs: Vec<_> = inputs.iter().map(|pair| pair.map(f64::from)).collect();
     check(
         &pairs,

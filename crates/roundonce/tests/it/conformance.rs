@@ -4,7 +4,6 @@
 //! processes, with `CHECK_SHARE` and `CHECK_TURN`.
 
 use roundonce::{Backend, Fusion};
-use roundonce_check::math::{Extent, Subject};
 use roundonce_check::vectors::{self, VectorFile};
 use roundonce_check::{BUFFER_LENGTH, Executable, Module, Part, Report, Suite};
 
@@ -44,9 +43,7 @@ fn constants() {
 #[test]
 #[ignore = "needs a GPU"]
 fn math() {
-    let suite = Suite::from_env(&backend);
-    let subjects = Subject::all().filter(|subject| suite.includes(&subject.to_string()));
-    subjects.map(|subject| suite.math(subject, Extent::Sample)).sum::<Report>().assert_passed();
+    Suite::from_env(&backend).math_samples().assert_passed();
 }
 
 #[test]

@@ -4,6 +4,8 @@
 mod backends;
 #[path = "../common/counting.rs"]
 mod counting;
+#[path = "../common/exact.rs"]
+mod exact;
 #[cfg(feature = "cuda")]
 #[path = "../common/traffic.rs"]
 mod traffic;
@@ -11,12 +13,12 @@ mod traffic;
 mod allocation;
 mod api;
 #[cfg(feature = "cuda")]
+mod big_integers;
 mod composed_types;
 mod conformance;
 #[cfg(feature = "cuda")]
 mod device;
 mod errors;
-mod exact;
 #[cfg(target_arch = "x86_64")]
 mod float_state;
 #[cfg(unix)]

@@ -31,6 +31,8 @@ const VALUES: [(&str, u64); roundonce_ir::Math::ALL.len()] = [
     ("hypot(x, y)", 0x4003_3bb9_d71f_593a),
     ("erf(x)", 0x3fe5_b08c_2117_1646),
     ("erfc(x)", 0x3fd4_9ee7_bdd1_d374),
+    ("tgamma(x)", 0x3ff4_c4d5_ab21_ea23),
+    ("lgamma(x)", 0x3fd0_b20c_891c_de73),
     ("pow(x, y)", 0x3fdc_2d7d_6da7_91da),
     ("rsqrt(x)", 0x3ff3_1fa8_08c5_5b44),
     ("sigmoid(x)", 0x3fe5_61cb_52a1_9475),

@@ -23,7 +23,7 @@ def _the_function(name: str) -> Function:
 for _name in """
     neg sqrt rsqrt floor ceil trunc sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh
     atanh exp exp2 expm1 log log2 log10 log1p erf erfc sigmoid silu hypot xlogy logaddexp copysign
-    minimum maximum fmin fmax fmod floor_divide mul lerp
+    minimum maximum fmin fmax fmod floor_divide mul lerp lgamma
 """.split():
     elementwise(_name)(_the_function(_name))
 

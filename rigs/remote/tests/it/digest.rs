@@ -68,10 +68,10 @@ fn workload() -> Vec<(String, Module, bool)> {
             (format!("casts.{ty}"), kernel(ty, casts), true),
         ]);
     }
-    let subjects = Math::ALL.iter().map(|&function| Subject { function, ty: DType::F32 });
+    let subjects = Math::ALL.iter().map(|&function| Subject::nearest(function, DType::F32));
     kernels.extend(subjects.map(|subject| (subject.to_string(), subject.kernel(), true)));
     kernels.extend(IN_F64.map(|function| {
-        (format!("{}.f64", function.name()), kernel(DType::F64, [Op::Math(function)]), true)
+        (format!("{}.f64", function.name()), kernel(DType::F64, [Op::math(function)]), true)
     }));
     kernels
 }

@@ -1,6 +1,5 @@
 //! The conformance suite, the vector files and the recorded math results on each machine.
 
-use roundonce_check::math::{Extent, Subject};
 use roundonce_check::{Backend, Part, Report, Suite, vectors};
 use roundonce_cpu::{Code, Processor};
 use roundonce_llvm::Machine;
@@ -19,19 +18,15 @@ fn llvm(guest: Guest, machine: Machine) -> Box<Backend<'static>> {
     })
 }
 
-/// One item in `CHECK_SHARE`.
-fn share<T>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
-    items.step_by(std::env::var("CHECK_SHARE").map_or(1, |n| n.parse().expect("CHECK_SHARE")))
-}
-
 fn vector_files(suite: &Suite) -> Report {
     let found = vectors::find(&[std::env::var_os("VECTORS").expect("VECTORS").into()]).unwrap();
     let run = |path: &std::path::PathBuf| vectors::VectorFile::read(path).unwrap().run(suite);
-    share(found.runnable.iter()).map(run).sum()
-}
-
-fn math_digests(suite: &Suite) -> Report {
-    share(Subject::all()).map(|subject| suite.math(subject, Extent::Sample)).sum()
+    found
+        .runnable
+        .iter()
+        .filter(|path| suite.includes(&path.file_name().unwrap().to_string_lossy()))
+        .map(run)
+        .sum()
 }
 
 macro_rules! machines {
@@ -51,7 +46,7 @@ macro_rules! machines {
                 layouts |suite| suite.run(Part::Layouts),
                 programs |suite| suite.run(Part::Programs),
                 memory |suite| suite.run(Part::Memory),
-                math_digests super::math_digests,
+                math_digests |suite| suite.math_samples(),
                 vector_files super::vector_files);
         })*
     };

@@ -38,7 +38,7 @@ pub fn steered_program(seed: u64, memory: bool, choices: &[u16]) -> Module {
     let size = 2 + random.below(seed.min(100) as usize / 2 + 1);
     let generator = Generator {
         builder: Builder::new(),
-        ops: Op::all(),
+        ops: crate::math::tried_operations(),
         palette,
         branching: random.pick(&[0, 8, 16, 30]),
         pressure: random.pick(&[0, 20, 100]),
@@ -231,10 +231,10 @@ impl Generator {
         let choices = if self.percent(50) { &common } else { &self.ops[..] };
         let op = loop {
             let op = self.pick(choices);
-            let overrepresented = matches!(op, Op::Cast(..) | Op::Math(_))
+            let overrepresented = matches!(op, Op::Cast(..) | Op::Math(..))
                 || op.arithmetic_rounding().is_some_and(|mode| mode != Rounding::default());
             // Math in f64 is slow to compile.
-            let chance = if matches!(op, Op::Math(_)) && ty == DType::F64 { 1 } else { 10 };
+            let chance = if matches!(op, Op::Math(..)) && ty == DType::F64 { 1 } else { 10 };
             if op.result_type(ty).is_some() && (!overrepresented || self.percent(chance)) {
                 break op;
             }

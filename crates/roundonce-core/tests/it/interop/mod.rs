@@ -76,3 +76,16 @@ mod numeric {
         assert_eq!(MulAdd::mul_add(F16::MAX, F16::ONE + F16::ONE, F16::MIN), F16::MAX);
     }
 }
+
+#[cfg(all(feature = "num-traits", feature = "alloc", target_arch = "x86_64"))]
+#[test]
+fn code_for_the_half_crate_needs_one_changed_import() {
+    mod theirs {
+        include!("written_for_half.rs");
+    }
+    mod ours {
+        use roundonce_core::half_api as half;
+        include!("written_for_half.rs");
+    }
+    assert_eq!(ours::run(), theirs::run());
+}

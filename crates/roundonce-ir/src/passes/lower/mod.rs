@@ -39,7 +39,7 @@ impl Lowering {
             Op::Ge => vals[1].le(vals[0]),
             Op::Cast(to, mode) => cast::cast(vals[0], to, mode),
             Op::Bitcast(to) => cast::bitcast(vals[0], to),
-            Op::Math(function) => crate::math::expand(function, &vals),
+            Op::Math(function, mode) => crate::math::expand(function, mode, &vals),
             Op::HighHalf => (vals[0] >> 16).cast(DType::U16).bitcast(DType::Bf16),
             _ if ty == DType::Bool => integer::boolean(op, vals[0], vals[1]),
             _ if ty.is_integer() => integer::integer(op, &vals),

@@ -42,8 +42,10 @@ impl Planner<'_> {
                 Ok(Value::Typed(self.map.op(op, &truths), DType::Bool))
             }
             Rule::Identity => Ok(operands[0].0),
-            Rule::Square => self.square(operands[0], bool_as_i8(common(operands))),
-            Rule::Power => self.power(operands),
+            Rule::Square => {
+                self.square(operands[0], bool_as_i8(common(operands)), Rounding::default())
+            }
+            Rule::Power => self.power(operands, call.rounding().unwrap_or_default()),
             Rule::Rounded(Formula::Decimals(decimals)) if !common(operands).is_float() => {
                 self.round_integer(operands[0], decimals)
             }
@@ -155,16 +157,17 @@ impl Planner<'_> {
         }
     }
 
-    fn square(&mut self, base: Mention, dtype: DType) -> Result<Value> {
+    fn square(&mut self, base: Mention, dtype: DType, mode: Rounding) -> Result<Value> {
         let base = self.convert(base, dtype)?;
-        Ok(Value::Typed(self.map.op(Op::MUL, &[base, base]), dtype))
+        let product = if dtype.is_float() { Op::Mul(mode) } else { Op::MUL };
+        Ok(Value::Typed(self.map.op(product, &[base, base]), dtype))
     }
 
-    fn power(&mut self, operands: &[Mention]) -> Result<Value> {
+    fn power(&mut self, operands: &[Mention], mode: Rounding) -> Result<Value> {
         let dtype = bool_as_i8(common(operands));
         match operands[1].0 {
             Value::Weak(Weak::Constant(two), _) if weak::is_two(two) => {
-                self.square(operands[0], dtype)
+                self.square(operands[0], dtype, mode)
             }
             Value::Weak(Weak::Constant(Number::Int(..0)), _) if dtype.is_integer() => {
                 Err(prologue::negative_power())
@@ -173,16 +176,16 @@ impl Planner<'_> {
             Value::Weak(Weak::Constant(Number::Int(n)), _)
                 if weak::holds(self.working(dtype), n) =>
             {
-                self.op(Op::Math(Math::Pow), dtype, operands)
+                self.op(Op::Math(Math::Pow, mode), dtype, operands)
             }
             Value::Weak(weak, _) if operands[1].ty() == ArgType::Int => {
                 let exponent = self.give_type(weak, Conversion::Exponent, operands[1].1)?;
-                self.formula(Formula::WholePower, dtype, &operands[..1], Some(exponent))
+                self.formula(Formula::WholePower(mode), dtype, &operands[..1], Some(exponent))
             }
             Value::Typed(exponent, DType::I64 | DType::U64) => {
-                self.formula(Formula::WholePower, dtype, &operands[..1], Some(exponent))
+                self.formula(Formula::WholePower(mode), dtype, &operands[..1], Some(exponent))
             }
-            _ => self.op(Op::Math(Math::Pow), dtype, operands),
+            _ => self.op(Op::Math(Math::Pow, mode), dtype, operands),
         }
     }
 

@@ -162,9 +162,12 @@ impl Planner<'_> {
             {
                 return Some(self.map.push(Node::Formula(formula, to, operands)));
             }
-            Node::Op(op @ Op::Math(_), operands) if mode == NearestEven => (op, operands),
+            Node::Formula(Formula::WholePower(own), _, operands) => {
+                let formula = Formula::WholePower(if own == NearestEven { mode } else { own });
+                return Some(self.map.push(Node::Formula(formula, to, operands)));
+            }
             Node::Op(Op::MulAdd, operands) if self.context.rules.fused => (Op::Fma(mode), operands),
-            Node::Op(op, operands) => match op.arithmetic_rounding()? {
+            Node::Op(op, operands) => match op.rounding()? {
                 NearestEven => (op.with_rounding(mode), operands),
                 _ => (op, operands),
             },
@@ -311,7 +314,8 @@ impl Planner<'_> {
         }
         let mode = match self.map.nodes[node as usize] {
             Node::Op(Op::Cast(_, mode), _) => mode,
-            Node::Op(op, _) | Node::Formula(Formula::Op(op), ..) => op.arithmetic_rounding()?,
+            Node::Op(op, _) => op.rounding()?,
+            Node::Formula(formula, ..) => formula.rounding()?,
             _ => return None,
         };
         (mode != NearestEven).then(|| {

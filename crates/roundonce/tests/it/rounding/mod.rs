@@ -2,6 +2,7 @@
 
 mod halves;
 mod lerp;
+mod modes;
 mod powers;
 mod stored;
 
