@@ -1,6 +1,6 @@
-//! The floating-point state in which a back end calls another maker's library.
+//! The floating-point state in which the host computes with floats.
 //!
-//! LLVM and NVIDIA's driver compute with the host's floats, and fold constants with them. A caller
+//! Our compiler, LLVM and the drivers of GPUs all derive constants with the host's floats. A caller
 //! that rounds otherwise would change our results, and one that traps would be stopped.
 
 /// Calls `run` in the default floating-point state, and then restores the caller's, flags included.
@@ -25,8 +25,7 @@ struct Saved {
 impl Saved {
     fn replace_with_default() -> Self {
         let mut saved = Self::default();
-        // SAFETY: these touch only the registers and `saved`. Our own code has no floating-point
-        // arithmetic until the registers are restored.
+        // SAFETY: these touch only the registers and `saved`, and the new state is the one that Rust assumes.
         unsafe {
             #[cfg(target_arch = "x86_64")]
             std::arch::asm!(

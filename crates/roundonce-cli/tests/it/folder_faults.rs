@@ -77,7 +77,7 @@ fn a_limit_on_file_size_leaves_the_old_folder() {
 
 #[test]
 fn an_interrupted_run_leaves_nothing() {
-    use std::os::unix::process::ExitStatusExt;
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
 
     let folder = Folder::new();
     folder.put_tensors(
@@ -86,7 +86,15 @@ fn an_interrupted_run_leaves_nothing() {
     );
     for signal in [libc::SIGINT, libc::SIGTERM] {
         let slow = "eval sin(sin(a)) a=a.safetensors --backend reference -o new/out/";
-        let mut child = folder.command(BINARY).args(slow.split(' ')).spawn().unwrap();
+        let mut command = folder.command(BINARY);
+        // A shell starts its background jobs with SIGINT ignored, and the child would inherit that.
+        let heed = move || {
+            // SAFETY: the default action installs no code.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+            Ok(())
+        };
+        // SAFETY: `heed` only makes a system call.
+        let mut child = unsafe { command.pre_exec(heed) }.args(slow.split(' ')).spawn().unwrap();
         while !folder.path("new/.out.roundonce/new").exists() {
             assert!(child.try_wait().unwrap().is_none(), "it ended before it could be stopped");
             std::thread::sleep(std::time::Duration::from_millis(1));

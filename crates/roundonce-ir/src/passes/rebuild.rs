@@ -1,9 +1,15 @@
 //! Copies a module through a builder, whose rule may rewrite each operation on the way.
 
+use crate::float_state::with_default;
 use crate::{Block, Builder, DType, Function, FunctionId, Kind, Module, TableId, Value, Values};
 use std::cell::Cell;
 
 pub(super) fn rebuild(module: &Module, builder: Builder) -> Module {
+    // The math functions derive some constants with the host's floats as they are expanded.
+    with_default(|| copy(module, builder))
+}
+
+fn copy(module: &Module, builder: Builder) -> Module {
     for &param in &module.params {
         builder.param(param);
     }
@@ -17,8 +23,9 @@ pub(super) fn rebuild(module: &Module, builder: Builder) -> Module {
     let mut functions = Vec::new();
     for function in &module.functions {
         let params: Vec<DType> = function.body.params.iter().map(|&v| function.ty(v)).collect();
-        let copy = Copier::new(&builder, function, &tables, &functions);
-        let id = builder.function(&function.name, &params, |args| copy.block(&function.body, args));
+        let copier = Copier::new(&builder, function, &tables, &functions);
+        let id =
+            builder.function(&function.name, &params, |args| copier.block(&function.body, args));
         functions.push(id);
     }
     Copier::new(&builder, &module.kernel, &tables, &functions).block(&module.kernel.body, &[]);

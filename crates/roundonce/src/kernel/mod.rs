@@ -19,6 +19,7 @@ use crate::plan::{self, Plan, Storage};
 use crate::runtime::{self, Compiled, Threads};
 use crate::{Arg, ArgType, Array, Backend, DType, DeviceArray, Error, ErrorKind, Number, Options};
 use crate::{Result, ViewMut, Warning};
+use roundonce_ir::float_state::with_default;
 use std::fmt;
 use std::sync::Arc;
 
@@ -50,7 +51,7 @@ impl Kernel {
     ) -> Result<Self> {
         options.validate()?;
         let rules = options.rules(options.backend.mul_add_fuses());
-        let plan = plan::plan(graph, args, rules)?;
+        let plan = with_default(|| plan::plan(graph, args, rules))?;
         let compile = |stage: &plan::Stage| match stage.map() {
             Some(map) if stage.product().is_some() => {
                 runtime::compiled(map, options.backend.on_host(), rules.fused)

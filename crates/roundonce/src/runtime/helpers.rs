@@ -5,6 +5,7 @@
 //! caller ever waits for a helper that has not started.
 
 use super::per_process::PerProcess;
+use roundonce_ir::float_state::with_default;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -134,10 +135,11 @@ impl Helpers {
                 worth = wanted;
             }
         }
-        // A thread that the system refuses leaves its share to the others.
+        // A thread that the system refuses leaves its share to the others. One that starts would inherit this
+        // caller's floating-point state, and bring it to the work of every later one.
         while board.threads < worth {
             let builder = thread::Builder::new().name(format!("roundonce-{}", board.threads));
-            if builder.spawn(|| self.help()).is_err() {
+            if builder.spawn(|| with_default(|| self.help())).is_err() {
                 break;
             }
             board.threads += 1;
@@ -201,6 +203,28 @@ mod tests {
             assert_eq!(came.into_inner(), 4);
             thread::sleep(20 * WATCH);
         }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[test]
+    fn a_helper_does_not_inherit_the_state_of_the_caller_that_starts_it() {
+        const TOWARD_ZERO_WITH_FLUSHING: u32 = 0xff80;
+        let (both, caller, found) = (Barrier::new(2), thread::current().id(), OnceLock::new());
+        let work = || {
+            if thread::current().id() != caller {
+                let mut state = 0_u32;
+                // SAFETY: this writes only `state`.
+                unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &raw mut state) };
+                found.set(state & !0x3f).unwrap();
+            }
+            both.wait();
+        };
+        with_default(|| {
+            // SAFETY: the call computes with no floats, and `with_default` restores the state.
+            unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &TOWARD_ZERO_WITH_FLUSHING) };
+            fresh().run([1, 1], &work, &|| {});
+        });
+        assert_eq!(found.get(), Some(&0x1f80));
     }
 
     #[test]

@@ -4,7 +4,7 @@
 //! it, as a foreign caller would.
 
 use crate::support::{Data, bits, usable_backends};
-use roundonce::{DType, Expr, Options};
+use roundonce::{DType, Expr, Options, View};
 
 /// Flush-to-zero with denormals-are-zero; up; down; all of that toward zero; no exception masked.
 pub const STATES: [u32; 5] = [0x9fc0, 0x5f80, 0x3f80, 0xffc0, 0x0000];
@@ -64,5 +64,33 @@ fn results_do_not_depend_on_the_callers_state() {
                 assert_eq!(left & !0x3f, state, "{text} on {backend}");
             }
         }
+    }
+}
+
+/// Every kind of stage, on arrays that take several blocks. With no exception masked, any float that the host
+/// computes in the caller's state ends the process.
+#[test]
+fn whole_programs_raise_no_flag_and_never_trap() {
+    let texts = [
+        "p = exp(x - max(x, -1, keepdims=True)); p / sum(p, -1, keepdims=True)",
+        "(x*x)[1:] + roll(x, 1, 0)[:-1] / sum(x, 0), (x + 1).T[::2]",
+        "x @ x.T, x @ x[0], f64(x[:9]) @ f64(x.T), conv(x[None, None], x[None, None, :2, :2])",
+        "var(x, 0), std(x), norm(x, 1), nanmean(x), logsumexp(x, 1), prod(x, 1)",
+        "cumsum(x, 1), cumsum(x), moving_mean(x, 5, 0), segment_sum(x[0], i32(x[1]), 9)",
+        "quantile(x, 0.3), median(x, 1), argmax(x, 0)",
+        "sin(x), log(x, rounding='rup'), tanh(f16(x)), erf(f64(x)), lgamma(x), x**x, lerp(x, 2, 0.1), 2**0.5*x",
+        "exact(x*x - x/3), round(x, 1), float8_e4m3fn(x), abs(complex(x, 0.1)*x), x**-3, random_normal(1, i32(x))",
+    ];
+    let values = Vec::from_iter((0..300 * 301).map(|i| (i % 23) as f32 / 3.0));
+    let args = [("x", View::from(&values).reshape(&[300, 301]).unwrap().into())];
+    for (text, threads) in texts.into_iter().flat_map(|text| [(text, 1), (text, 3)]) {
+        let run = || {
+            let results =
+                Expr::parse(text).unwrap().eval(&args, &Options::new().threads(threads)).unwrap();
+            Vec::from_iter(results.iter().map(|result| result.as_bytes().to_vec()))
+        };
+        let mut found = Vec::new();
+        assert_eq!(under(0, &mut || found = run()), 0, "{text}");
+        assert!(found == run(), "{text}");
     }
 }

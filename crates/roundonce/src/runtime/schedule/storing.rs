@@ -6,6 +6,7 @@ use crate::array::layout::{Shape, size};
 use crate::device::Place;
 use crate::plan::{Arrangement, Extents, Part, Work};
 use crate::runtime::product::first_terms;
+use roundonce_ir::float_state::with_default;
 
 /// A block grows to hold a whole row of a reduction, up to this many times its usual size.
 const LONGEST_ROW: usize = 16;
@@ -62,15 +63,17 @@ impl Schedule<'_> {
             let mut windows = self.extents.iter().map(|it| &it.arrangement);
             self.is_crosswise |=
                 windows.any(|it| matches!(it, Some(Arrangement::Window(it)) if it.transposes()));
-            let (stored, waste) = self.follow_blocks(results, target);
-            if waste == 0.0 || std::mem::replace(&mut self.is_crosswise, true) {
-                stored
-            } else {
+            // The costs are floats, which must neither trap nor raise the caller's flags.
+            with_default(|| {
+                let (stored, waste) = self.follow_blocks(results, target);
+                if waste == 0.0 || std::mem::replace(&mut self.is_crosswise, true) {
+                    return stored;
+                }
                 // Square blocks are slower to read, so they must save something.
                 let (if_square, its_waste) = self.follow_blocks(results, target);
                 self.is_crosswise = its_waste < 0.75 * waste;
                 if self.is_crosswise { if_square } else { stored }
-            }
+            })
         };
         let mut depths = vec![0; self.values.len()];
         for (index, stage) in self.plan.stages.iter().enumerate() {
