@@ -1,25 +1,53 @@
 //! The back ends that the tests run on.
 
 use roundonce::{Backend, Expr, Options};
+use std::env;
+use std::io::{self, Write};
+use std::sync::OnceLock;
 
-/// Those that are usable, with the interpreter first. LLVM takes a hundred times as long to compile,
-/// so it counts only where `auto` would pick it or `ROUNDONCE_LLVM` asks for it. An OpenCL driver is
-/// slower still, so only the device that `CHECK_OPENCL` numbers counts.
+/// The back ends that this processor can run, with the interpreter first. Each must then be usable.
+///
+/// LLVM takes a hundred times as long to compile, so it counts only where `auto` would pick it or
+/// `ROUNDONCE_LLVM` asks for it. An OpenCL driver is slower still, so only the device that
+/// `CHECK_OPENCL` numbers counts. CUDA counts wherever it is usable.
 pub fn usable_backends() -> impl Iterator<Item = Backend> {
-    let chosen = Expr::parse("1").unwrap().compile(&[], &Options::new()).unwrap().backend();
-    let with_llvm = chosen == Backend::Llvm || std::env::var_os("ROUNDONCE_LLVM").is_some();
-    let wanted = move |backend: &Backend| match backend {
-        Backend::Llvm => with_llvm,
-        Backend::OpenCl(_) => false,
-        _ => true,
+    static BACKENDS: OnceLock<Vec<Backend>> = OnceLock::new();
+    let list = || {
+        let chosen = Expr::parse("1").unwrap().compile(&[], &Options::new()).unwrap().backend();
+        let is_wanted = |backend: &Backend| match backend {
+            Backend::Reference => true,
+            Backend::Llvm => chosen == Backend::Llvm || env::var_os("ROUNDONCE_LLVM").is_some(),
+            Backend::Cuda => backend.usable().is_ok(),
+            _ => suits_the_processor(*backend),
+        };
+        let backends =
+            Vec::from_iter(Backend::ALL.iter().copied().filter(is_wanted).chain(opencl()));
+        backends.iter().for_each(|backend| backend.usable().unwrap());
+        // The test harness would hide what `eprintln!` prints.
+        let names = Vec::from_iter(backends.iter().map(Backend::to_string));
+        writeln!(io::stderr(), "back ends: {}", names.join(", ")).unwrap();
+        backends
     };
-    let usable = Backend::ALL.iter().copied().filter(wanted).filter(|it| it.usable().is_ok());
-    usable.chain(opencl())
+    BACKENDS.get_or_init(list).iter().copied()
+}
+
+/// Whether the processor has the instructions of a direct back end, by the standard library's detection.
+fn suits_the_processor(backend: Backend) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    use std::arch::is_x86_feature_detected as has;
+    match backend {
+        #[cfg(target_arch = "x86_64")]
+        Backend::Avx2 => has!("avx2") && has!("fma") && has!("f16c"),
+        #[cfg(target_arch = "x86_64")]
+        Backend::Avx512 => has!("avx512vl") && has!("avx512bw") && has!("avx512dq"),
+        Backend::Neon => cfg!(target_arch = "aarch64"),
+        _ => false,
+    }
 }
 
 /// The OpenCL device that `CHECK_OPENCL` numbers, which must then be usable.
 pub fn opencl() -> Option<Backend> {
-    let backend = Backend::OpenCl(std::env::var("CHECK_OPENCL").ok()?.parse().unwrap());
+    let backend = Backend::OpenCl(env::var("CHECK_OPENCL").ok()?.parse().unwrap());
     backend.usable().unwrap();
     Some(backend)
 }
