@@ -16,6 +16,7 @@ import results
 from backends import backends
 from elementary import elementary
 from fresh import fresh
+from libm import libm
 from merge import merge
 from native import SCRATCH, TARGET, Kernel, Library
 from peers import PEERS
@@ -114,12 +115,16 @@ def kernels(_: Namespace) -> None:
     lines = subprocess.check_output([TARGET / "release" / "kernels"], text=True).splitlines()
     rows = {name: list(map(float, times)) for name, *times in (line.split("\t") for line in lines)}
     (small, large), (whole, partial_group) = rows.pop("compile"), rows.pop("call")
+    beside_c = {name: rows.pop(name) for name in list(rows) if name.endswith(("a cell", "a particle"))}
     columns = ["roundonce", "plain Rust", "AVX2 by hand", "speed-up on plain", "time over AVX2"]
     table = Table("Kernels on one thread: ns", "row", columns, width=19)
     for name, times in rows.items():
         ours, plain, by_hand = times
         ratios = [f"{plain / ours:.2f}x", f"{ours / by_hand:.2f}x"]
         table.row(name, [*(f"{time:.2f}" for time in times), *ratios])
+    table = Table("Kernels beside C, on one thread: ns", "row", ["roundonce", "C", "our time"], width=None)
+    for name, (ours, theirs) in beside_c.items():
+        table.row(name, [f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}x"])
     table = Table("Compiling and calling a kernel", "row", ["least time".rjust(15)], width=25)
     table.row("compile 1,000 operations", [f"{small / 1e6:.2f} ms"])
     table.row("compile 10,000 operations", [f"{large / 1e6:.2f} ms, {large / small:.1f}x"])
@@ -140,6 +145,7 @@ SECTIONS: dict[str, Callable[[Namespace], None]] = {
     "scalar": scalar,
     "bf16": storage,
     "math": elementary,
+    "libm": libm,
     "kernels": kernels,
     "backends": backends,
     "fresh": fresh,

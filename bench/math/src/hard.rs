@@ -1,8 +1,8 @@
 //! Arrays of f64 inputs that are all hard to round.
 
 use roundonce_check::vectors::{self, VectorFile};
-use roundonce_math::function::Function;
-use roundonce_math::probe;
+use roundonce_core::math::function::Function;
+use roundonce_core::math::probe;
 use std::path::Path;
 
 const COUNT: usize = 1 << 10;

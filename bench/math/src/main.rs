@@ -9,7 +9,7 @@ mod contenders;
 mod hard;
 
 use contenders::{Real, Run, jit, scalar, sleef};
-use roundonce_math::function::Function;
+use roundonce_core::math::function::Function;
 use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -157,6 +157,8 @@ rows! {
     rsqrt 1 POSITIVE, rsqrtf rsqrt f_rsqrtf f_rsqrt;
     erf 1 USUAL, erff erf f_erff f_erf;
     erfc 1 USUAL, erfcf erfc f_erfcf f_erfc;
+    tgamma 1 (0.01, 30.0), tgammaf tgamma f_tgammaf f_tgamma;
+    lgamma 1 (3.0, 100.0), lgammaf lgamma f_lgammaf f_lgamma;
     sigmoid 1 USUAL;
     silu 1 USUAL;
     gelu 1 USUAL;

@@ -2,6 +2,7 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+mod beside_c;
 #[path = "../../../../../crates/roundonce/examples/nbody/plain.rs"]
 mod plain;
 #[path = "../../../../../crates/roundonce/examples/nbody/step.rs"]
@@ -125,6 +126,7 @@ fn main() {
     mandelbrot(options, by_hand);
     nbody(256, options, step_by_hand);
     nbody(1024, options, step_by_hand);
+    beside_c::run(options);
     row("compile", 1, (), &[&|()| compile(1000, options), &|()| compile(10_000, options)]);
 
     const CALLS: usize = 1000;
