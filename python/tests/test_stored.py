@@ -100,6 +100,17 @@ def test_pickled_kernels_keep_their_bits(pickled_again):
     assert_same(kernels["dot"](np.array([[1.0, 2], [3, 4]]), np.array([10.0, 1])), 46.0)
 
 
+@pytest.mark.parametrize("pickled_again", [False, True])
+def test_pickled_numexpr_programs_keep_their_signatures(pickled_again):
+    programs = unpickled("numexpr.pickle")
+    if pickled_again:
+        programs = pickle.loads(pickle.dumps(programs))
+    used, built = programs["used"], programs["built"]
+    assert (used.input_names, used.signature) == (("b", "a"), b"if")
+    assert_same(used(np.int8(1), np.float32(3))[()], np.float32(9.25))
+    assert_same(built(0.1)[()], 0.1 * 2 + 1)
+
+
 def run(*words, status=0):
     command = [sys.executable, "-m", "roundonce", *words]
     done = subprocess.run(command, cwd=STORED, capture_output=True, text=True, check=False)

@@ -18,6 +18,7 @@ from .expressions import ExpressionNode, _flatten, _node, _Step
 
 Array = NDArray[Any]
 _Types = Sequence[np.dtype[Any]]
+_PICKLE_VERSION = 2
 
 
 class Kind(NamedTuple):
@@ -118,17 +119,22 @@ class NumExpr:
         sanitize: bool | None = True,
         **kwargs: Any,
     ):
-        self._optimization = optimization_in(kwargs)
+        optimization = optimization_in(kwargs)
         source = ex if isinstance(ex, Source) else Source(ex, sanitize)
         declared = list(signature) or [(name, np.float64) for name in source.names]
-        self.input_names = tuple(name for name, _ in declared)
-        if tuple(sorted(self.input_names)) != source.names:
-            raise ValueError(f"the signature has {self.input_names}, the expression {source.names}")
+        names = tuple(name for name, _ in declared)
+        if tuple(sorted(names)) != source.names:
+            raise ValueError(f"the signature has {names}, the expression {source.names}")
         kinds = {name: _declared_kind(type_).name for name, type_ in declared}
+        self._define(source.steps, kinds, optimization)
+
+    def _define(self, steps: list[_Step], kinds: dict[str, str], optimization: str) -> None:
+        self._definition = steps, kinds, optimization
+        self.input_names, self._optimization = tuple(kinds), optimization
         self.signature = "".join(KINDS[kind].code for kind in kinds.values()).encode()
-        self._steps, self._strings = source.steps, None
-        if _strings.are_involved(source.steps, kinds):
-            self._strings = _strings.Strings(source.steps, kinds)
+        self._steps, self._strings = steps, None
+        if _strings.are_involved(steps, kinds):
+            self._strings = _strings.Strings(steps, kinds)
             self._steps, kinds = self._strings.steps, self._strings.kinds
         # The kernel's arguments, and their kinds.
         self._names, self._kinds = list(kinds), [KINDS[kind] for kind in kinds.values()]
@@ -139,6 +145,20 @@ class NumExpr:
         self._multiplies = False
         if self._steps:
             self._translated((False,) * len(kinds))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"version": _PICKLE_VERSION, "definition": self._definition}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        version = state.get("version", 1)
+        if version == 1:
+            # That pickle holds all the attributes that the object then had.
+            kinds = zip(state["input_names"], (kind.name for kind in state["_kinds"]), strict=True)
+            self._define(state["_source"].steps, dict(kinds), state["_optimization"])
+        elif version == _PICKLE_VERSION:
+            self._define(*state["definition"])
+        else:
+            raise ValueError(f"the NumExpr was pickled in format {version}, by a later roundonce")
 
     def _translated(self, casts: tuple[bool, ...]) -> roundonce.Kernel:
         if casts not in self._kernels:

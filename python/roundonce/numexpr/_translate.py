@@ -104,6 +104,14 @@ _CHEAP_POWERS: dict[float, Callable[..., Any]] = {
 _UNTYPED = (_RECIPES["imag"], _RECIPES["ones_like"])
 
 
+class Translation(NamedTuple):
+    """A part of a `NumExpr`'s pickle of version 1, which is dropped as that loads."""
+
+    lines: list[str]
+    arguments: list[str]
+    constants: tuple[Any, ...]
+
+
 class _Value(NamedTuple):
     kind: str
     term: Any = None

@@ -71,6 +71,14 @@ def kernels():
     }
 
 
+def numexpr_programs():
+    import roundonce.numexpr as ne
+
+    used = ne.NumExpr("b - a/4 + a**2", [("b", np.int32), ("a", float)], optimization="moderate")
+    used(np.int8(1), np.float32(3))
+    return {"used": used, "built": ne.NumExpr(ne.E.x * 2 + 1)}
+
+
 def main():
     from safetensors.numpy import save_file
 
@@ -78,6 +86,7 @@ def main():
     Path("accumulator.bin").write_bytes(accumulators["wide"].to_bytes())
     Path("accumulators.pickle").write_bytes(pickle.dumps(accumulators))
     Path("kernels.pickle").write_bytes(pickle.dumps(kernels()))
+    Path("numexpr.pickle").write_bytes(pickle.dumps(numexpr_programs()))
 
     save_file(A, "a.safetensors", {"format": "pt"})
     save_file(B, "b.safetensors", {"format": "pt"})
