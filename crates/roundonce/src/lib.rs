@@ -93,3 +93,7 @@ struct CudaManual;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/opencl.md")]
 struct OpenClManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/start-rust-and-c.md")]
+struct FirstSteps;
