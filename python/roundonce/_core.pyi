@@ -48,10 +48,32 @@ def evaluate(
     fuse: Fuse = "auto",
     compute: Compute | None = None,
     **arrays: Any,
-) -> Any: ...
+) -> Any:
+    """Evaluates an expression over arrays and numbers, in one fused loop.
+
+    Each variable is looked for among the keywords, then in `local_dict`, then in `global_dict`.
+    Those two default to the caller's local and global variables. Types promote as in NumPy 2, and
+    each operation is rounded once. A keyword that is no option must be a variable.
+
+    `out` is an array to store the result in, or a tuple for several results, and `casting` says
+    which types it may have. `order` is the layout of a new result. `fuse` says whether `mul_add`
+    rounds once. `compute` says what each step is rounded to: by default f16 and bf16 are computed in
+    f32, `"storage"` keeps each in its own type, and `"f32"` or `"f64"` widens narrower inputs.
+    """
+
 def on_cuda_stream(gpu: int, stream: int | None, call: Callable[[], Any]) -> Any: ...
-def get_num_threads() -> int: ...
-def set_num_threads(threads: int | None) -> int: ...
+def get_num_threads() -> int:
+    """The most threads that a call uses by default.
+
+    At first it is the number of processors that the affinity and the container's quota allow.
+    """
+
+def set_num_threads(threads: int | None) -> int:
+    """Sets the most threads that a call uses by default, and gives the earlier number.
+
+    `None` goes back to the number of processors. No result depends on it.
+    """
+
 def variables(text: str) -> list[str]: ...
 def memory_order(
     order: str, shape: Sequence[int], inputs: Sequence[tuple[Sequence[int], Sequence[int]]]
@@ -77,6 +99,12 @@ class Builder:
 
 @final
 class Kernel:
+    """A compiled expression, from `roundonce.compile` or `roundonce.kernel`.
+
+    Call it with a value for each of its `args`, by position or by name, and with `out`, `order`
+    and `casting` as for `evaluate`. Any number of threads may call it at once.
+    """
+
     def __new__(
         cls,
         expr: str | Graph,
@@ -97,19 +125,26 @@ class Kernel:
         **named: Any,
     ) -> Any: ...
     @property
-    def expression(self) -> str: ...
+    def expression(self) -> str:
+        """The text of the expression."""
     @property
-    def args(self) -> tuple[str, ...]: ...
+    def args(self) -> tuple[str, ...]:
+        """The names of the arguments, in the order of a call."""
     @property
-    def result_count(self) -> int: ...
+    def result_count(self) -> int:
+        """How many results a call gives. Several come as a tuple."""
     @property
-    def backend(self) -> str: ...
+    def backend(self) -> str:
+        """The back end that was asked for."""
     @property
-    def threads(self) -> int | None: ...
+    def threads(self) -> int | None:
+        """The most threads that a call uses, or `None` for the default."""
     @property
-    def fuse(self) -> Fuse: ...
+    def fuse(self) -> Fuse:
+        """Whether `mul_add` fuses: `"always"` or `"never"`, since `"auto"` is decided at once."""
     @property
-    def compute(self) -> str | None: ...
+    def compute(self) -> str | None:
+        """What each step is rounded to: `"storage"`, `"f32"` or `"f64"`, or `None` for the default."""
     @property
     def _defaults(self) -> tuple[Any, ...]: ...
     @property
@@ -127,17 +162,30 @@ class Kernel:
 
 @final
 class Accumulator:
+    """An exact sum of numbers and of products, which is rounded only when it is read.
+
+    The order of its terms cannot show, so threads and machines can each fill one and merge them.
+    """
+
     def __new__(cls) -> Accumulator: ...
     @classmethod
-    def from_bytes(cls, data: bytes | bytearray, /) -> Accumulator: ...
-    def to_bytes(self) -> bytes: ...
-    def add(self, terms: ArrayLike, /) -> None: ...
-    def add_products(self, a: ArrayLike, b: ArrayLike, /) -> None: ...
-    def merge(self, other: Accumulator, /) -> None: ...
-    def sum(self, dtype: DTypeLike | None = None) -> Any: ...
-    def mean(self, dtype: DTypeLike | None = None) -> Any: ...
+    def from_bytes(cls, data: bytes | bytearray, /) -> Accumulator:
+        """Reads what `to_bytes` wrote."""
+    def to_bytes(self) -> bytes:
+        """Under 600 bytes that any machine and any later version can read, in Python or Rust."""
+    def add(self, terms: ArrayLike, /) -> None:
+        """Adds a number, or each element of an array."""
+    def add_products(self, a: ArrayLike, b: ArrayLike, /) -> None:
+        """Adds the unrounded products of two arrays that broadcast together, as `dot` does."""
+    def merge(self, other: Accumulator, /) -> None:
+        """Adds all the terms of another."""
+    def sum(self, dtype: DTypeLike | None = None) -> Any:
+        """The sum, rounded once to a float type, by default `float64`."""
+    def mean(self, dtype: DTypeLike | None = None) -> Any:
+        """The exact sum over the count, rounded once to a float type, by default `float64`."""
     @property
-    def count(self) -> int: ...
+    def count(self) -> int:
+        """How many numbers and products have been added."""
 
 @final
 class Stage:
@@ -207,14 +255,21 @@ class Foreign:
 
 @final
 class DeviceArray:
+    """A copy of a NumPy array on a device, such as "opencl:0" or "cuda", packed in C order.
+
+    A call that has one runs on that device, and its new results stay there too.
+    """
+
     def __new__(cls, array: NDArray[Any], device: str) -> DeviceArray: ...
-    def numpy(self) -> NDArray[Any]: ...
+    def numpy(self) -> NDArray[Any]:
+        """A copy in the host's memory."""
     @property
     def shape(self) -> tuple[int, ...]: ...
     @property
     def dtype(self) -> np.dtype[Any]: ...
     @property
-    def device(self) -> str: ...
+    def device(self) -> str:
+        """The back end whose device holds it."""
     def __array__(self, dtype: object = None, copy: bool | None = None) -> NoReturn: ...
     def __bool__(self) -> bool: ...
 
