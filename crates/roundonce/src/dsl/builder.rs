@@ -1,6 +1,7 @@
 //! The handle through which a kernel's body records variables and control flow.
 
 use super::bundle::{self, Bundle};
+use super::neighbours::Step;
 use super::recorder::{Recorder, Role};
 use super::tape::{Block, Header, LIVE, LOOPING, Nodes, RUNNING, ScopeId, Statement, VariableId};
 use super::{Bool, Data, Integer, IntoValue, Operand, UInt, UInt3, Value};
@@ -82,9 +83,26 @@ impl<'k> Builder<'k> {
     /// The invocation's x, y and z in the launch.
     pub fn position(self) -> UInt3<'k> {
         let (index, [width, height, _]) = (self.index(), self.size().to_array());
-        let row = index / width;
-        let z = row / height;
-        Value::new([index - row * width, row - z * height, z])
+        let row = self.quotient(index, width);
+        let z = self.quotient(row, height);
+        let position = Value::new([index - row * width, row - z * height, z]);
+        for (axis, &node) in position.nodes().iter().enumerate() {
+            self.recorder().neighbours.note_source(node, Step::Axis(axis));
+        }
+        position
+    }
+
+    /// `dividend / divisor`, for a divisor that all invocations share and that is not zero.
+    fn quotient(self, dividend: UInt<'k>, divisor: UInt<'k>) -> UInt<'k> {
+        const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
+        if self.is_gpu() {
+            return dividend / divisor;
+        }
+        // A CPU has no vector division of integers. Centred on its remainders, the true quotient is at least
+        // 1/(2·divisor) from a tie, and the product errs by less than 2^-19/divisor.
+        let divisor = divisor.cast::<f64>();
+        let centred = dividend.cast::<f64>() - (divisor - 1.0) * 0.5;
+        centred.mul_add(1.0 / divisor, ROUNDER).bitcast::<u64>().cast()
     }
 
     /// A constant, such as `0.5_f32` or `[0_u8, 0, 255]`, as a value.

@@ -1,7 +1,8 @@
 //! How a signature maps to the parameters of the IR, and what a launch must pass for each.
 
 use super::memory::{Length, Memory};
-use super::recorder::Recorder;
+use super::neighbours::Step;
+use super::recorder::{Recorder, is_index};
 use super::sums;
 use super::tape::{ARRAY_BITS, Node, Nodes, Statement, VariableId};
 use crate::error::shortened;
@@ -227,13 +228,18 @@ impl Recorder {
 
     fn load(&mut self, role: Role, ty: DType, slot: Slot) -> Node {
         let param = self.param(role, ty, slot);
-        self.define(ty, |result| Statement::Load(param, result))
+        let node = self.define(ty, |result| Statement::Load(param, result));
+        if is_index(ty) && !matches!(slot, Slot::First) {
+            self.neighbours.note_source(node, Step::Load(slot));
+        }
+        node
     }
 
     pub(super) fn declare_launch(&mut self) {
         let first = self.load(Role::Scalar, DType::U32, Slot::First);
         let index = self.define(DType::U32, Statement::Index);
         self.invocation = self.op(Op::ADD, &[first, index]);
+        self.neighbours.note_source(self.invocation, Step::Invocation);
         self.extents =
             [0, 1, 2].map(|axis| self.load(Role::Scalar, DType::U32, Slot::Extent(axis)));
     }

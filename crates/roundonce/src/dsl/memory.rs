@@ -1,6 +1,6 @@
 //! Memory that a kernel indexes, with its bounds checks.
 
-use super::interface::Slot;
+use super::interface::{Slot, Usage};
 use super::recorder::Recorder;
 use super::tape::{ARRAY_BITS, Node, Nodes, ScopeId, Statement};
 use super::{AtomicInteger, Builder, Data, Numeric, Operand, UInt, Value, sums};
@@ -53,6 +53,13 @@ impl Recorder {
         let in_bounds = self.op(Op::Lt, &[index, len]);
         self.push(Statement::Check { array: id, in_bounds });
         in_bounds
+    }
+
+    /// The position of a memory among the arguments, if it is a [`Buffer`](super::Buffer) of scalars.
+    fn read_only_scalars(&self, id: usize) -> Option<usize> {
+        let Length::OfArgument(position) = self.interface.arrays[id].1 else { return None };
+        let declared = &self.interface.declared[position];
+        (declared.usage == Usage::Buffer && declared.width == 1).then_some(position)
     }
 
     /// Where each lane of an element lies in the whole array.
@@ -149,6 +156,9 @@ impl<'k, D: Data> Handle<'k, D> {
         let index = index.index(self.k).nodes()[0];
         let mut recorder = self.k.recorder();
         let (in_bounds, memory) = (recorder.check(self.id, index), recorder.memories[self.id]);
+        if let Some(argument) = recorder.read_only_scalars(self.id) {
+            recorder.neighbours.note_read(argument, memory.ty, [in_bounds, index]);
+        }
         Value::from_nodes(self.k, &recorder.read(memory, in_bounds, index))
     }
 

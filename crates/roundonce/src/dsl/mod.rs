@@ -92,6 +92,7 @@ mod interface;
 mod math;
 mod matrix;
 mod memory;
+mod neighbours;
 mod on_device;
 mod operators;
 mod program;

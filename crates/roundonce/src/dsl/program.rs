@@ -2,6 +2,7 @@
 
 use super::host::HostClosure;
 use super::interface::Interface;
+use super::neighbours::Neighbours;
 use super::recorder::{Capabilities, Recorder};
 use super::signature::Name;
 use super::{Artifact, Builder, Routine, Signature, ssa};
@@ -35,6 +36,8 @@ pub struct Program<'a, S: Signature> {
 /// A kernel as the IR, with what it takes to launch it.
 pub(super) struct Recording {
     pub module: Module,
+    /// The copy of the module for the interior, if the kernel reads neighbours.
+    pub interior: Option<(Module, Neighbours)>,
     pub fused: bool,
     pub interface: Interface,
     pub hosts: Vec<HostClosure>,
@@ -93,10 +96,22 @@ impl<'a, S: Signature> Program<'a, S> {
         let mut recorder = recorder.into_inner();
         recorder.store_outputs();
         recorder.finish()?;
-        let Recorder { tape, interface, hosts, .. } = recorder;
-        let module = ssa::module(&tape);
-        debug_assert_eq!(roundonce_ir::verify(&module), Ok(()));
-        Ok(Recording { module, fused, interface, hosts, cost: tape.kernel.cost })
+        let Recorder { tape, interface, hosts, neighbours, .. } = recorder;
+        let module_with = |interior: Option<&Neighbours>| {
+            let module = ssa::module(&tape, interior);
+            debug_assert_eq!(roundonce_ir::verify(&module), Ok(()));
+            module
+        };
+        let has_interior = !is_gpu && neighbours.has_reads();
+        let interior = has_interior.then(|| (module_with(Some(&neighbours)), neighbours));
+        Ok(Recording {
+            module: module_with(None),
+            interior,
+            fused,
+            interface,
+            hosts,
+            cost: tape.kernel.cost,
+        })
     }
 }
 

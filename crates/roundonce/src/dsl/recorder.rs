@@ -3,6 +3,7 @@
 use super::host::HostClosure;
 use super::interface::Interface;
 use super::memory::Memory;
+use super::neighbours::Neighbours;
 use super::tape::*;
 use crate::{DType, Error, ErrorKind, Result};
 use roundonce_ir::Op;
@@ -47,6 +48,7 @@ pub struct Recorder {
     pub(super) tape: Tape,
     pub(super) interface: Interface,
     pub(super) memories: Vec<Memory>,
+    pub(super) neighbours: Neighbours,
     pub(super) local_scalars: usize,
     pub(super) hosts: Vec<HostClosure>,
     pub(super) capabilities: Capabilities,
@@ -69,6 +71,7 @@ impl Recorder {
             tape: Tape { variables: vec![flag; FLAGS], ..Tape::default() },
             interface: Interface::default(),
             memories: Vec::new(),
+            neighbours: Neighbours::default(),
             local_scalars: 0,
             hosts: Vec::new(),
             capabilities,
@@ -240,7 +243,15 @@ impl Recorder {
         let last = operands[operands.len() - 1];
         let ty = op.result_type(self.tape.node(last).ty).expect("Rust checked the types");
         let args = std::array::from_fn(|i| operands.get(i).copied().unwrap_or(last));
-        self.define(ty, |result| Statement::Op { op, args, result })
+        let result = self.define(ty, |result| Statement::Op { op, args, result });
+        if is_index(ty) {
+            self.neighbours.note_operation(
+                result,
+                op,
+                &args.map(|it| (it, self.tape.node(it).constant)),
+            );
+        }
+        result
     }
 
     /// Applies an operation to a node and an integer of its type.
@@ -365,6 +376,11 @@ impl Recorder {
         self.push(Statement::Call { function, args, results: results.clone() });
         results
     }
+}
+
+/// Whether a value of this type can stand for an index without changing its bits.
+pub(super) fn is_index(ty: DType) -> bool {
+    matches!(ty, DType::U32 | DType::I32)
 }
 
 /// Whether an operation costs less than a branch around it, on any type.

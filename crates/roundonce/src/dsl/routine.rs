@@ -2,6 +2,7 @@
 
 use super::host::{self, HostClosure};
 use super::interface::{Interface, MOST_PARAMETERS, NO_FAULT, Shape, Slot};
+use super::neighbours::{Neighbours, Plan};
 use super::program::Recording;
 use super::signature::Raw;
 use super::sums::{Pool, Sums};
@@ -71,6 +72,7 @@ struct Inner {
 
 struct Cpu {
     executable: Box<dyn Executable>,
+    interior: Option<(Box<dyn Executable>, Neighbours)>,
     addresses: Vec<Address>,
     hosts: Vec<HostClosure>,
     threads: Threads,
@@ -79,7 +81,7 @@ struct Cpu {
 
 impl<S: Signature> Routine<S> {
     pub(super) fn new(recording: Recording, options: &Options) -> Result<Self> {
-        let Recording { module, fused, interface, hosts, cost } = recording;
+        let Recording { module, interior, fused, interface, hosts, cost } = recording;
         let (requested, devices) = (options.backend, Variants::default());
         let Loaded { program, backend, notice } =
             requested.load(requested.home(), &module, fused)?;
@@ -88,7 +90,17 @@ impl<S: Signature> Routine<S> {
                 let slowdown = if backend == Backend::Reference { INTERPRETER_SLOWDOWN } else { 1 };
                 let (threads, cost) = (options.thread_limit(), cost.saturating_mul(slowdown));
                 let addresses = interface.slots.iter().map(|&slot| Address::of(slot)).collect();
-                Some(Cpu { executable, addresses, hosts, threads, cost })
+                // The interpreter stays literal, as the reference for everything else.
+                let interior = match interior.filter(|_| backend != Backend::Reference) {
+                    Some((module, neighbours)) => {
+                        match backend.load(Place::Host, &module, fused)?.program {
+                            Program::Host(executable) => Some((executable, neighbours)),
+                            _ => None,
+                        }
+                    }
+                    None => None,
+                };
+                Some(Cpu { executable, interior, addresses, hosts, threads, cost })
             }
             program => devices.get(requested.home(), || Ok(program)).map(|_| None)?,
         };
@@ -164,7 +176,11 @@ impl Inner {
         }
         let hosts = if cpu.hosts.is_empty() { Vec::new() } else { host::bind(&cpu.hosts) };
         let fault = AtomicU64::new(NO_FAULT);
-        let launch = Launch { cpu, args, shape: &shape, hosts: &hosts, fault };
+        let interior = cpu.interior.as_ref().and_then(|(executable, neighbours)| {
+            // SAFETY: the arguments are valid, and on the host.
+            Some((&**executable, unsafe { neighbours.plan(&shape, args)? }))
+        });
+        let launch = Launch { cpu, interior, args, shape: &shape, hosts: &hosts, fault };
         if let Some(pool) = &self.pool {
             let sums = Sums::new(&self.interface, pool, args, shape.count)?;
             cpu.threads.split_into(
@@ -225,6 +241,7 @@ impl Address {
 /// What the threads of one launch share.
 struct Launch<'a> {
     cpu: &'a Cpu,
+    interior: Option<(&'a dyn Executable, Plan<'a>)>,
     args: &'a [Raw],
     shape: &'a Shape,
     hosts: &'a [HostFunction],
@@ -245,27 +262,56 @@ impl Launch<'_> {
         invocations: Range<usize>,
         replace: impl FnOnce(&mut [*mut u8]),
     ) -> Result<()> {
-        let (first, addresses) = (invocations.start as u32, &self.cpu.addresses);
         let mut bases = [std::ptr::null_mut::<u8>(); Address::HOSTS + 1];
         bases.iter_mut().zip(self.args).for_each(|(base, arg)| *base = arg.address);
         replace(&mut bases);
-        bases[Address::FIRST] = (&raw const first).cast_mut().cast();
         bases[Address::SHAPE] = std::ptr::from_ref(self.shape).cast_mut().cast();
         bases[Address::FAULT] = self.fault.as_ptr().cast();
         bases[Address::HOSTS] = self.hosts.as_ptr().cast_mut().cast();
 
+        let general = &*self.cpu.executable;
+        // SAFETY: the general code checks every index, and the plan has found the interior's reads to be in bounds.
+        unsafe {
+            let Some((interior, plan)) = &self.interior else {
+                return self.call(general, invocations, &mut bases, &[]);
+            };
+            plan.each_part(invocations, |part, further| match further {
+                Some(further) => self.call(*interior, part, &mut bases, further),
+                None => self.call(general, part, &mut bases, &[]),
+            })
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run), and `further` has the addresses of the interior's own parameters.
+    #[inline(always)]
+    unsafe fn call(
+        &self,
+        code: &dyn Executable,
+        invocations: Range<usize>,
+        bases: &mut [*mut u8; Address::HOSTS + 1],
+        further: &[*mut u8],
+    ) -> Result<()> {
+        let (first, addresses) = (invocations.start as u32, &self.cpu.addresses);
+        bases[Address::FIRST] = (&raw const first).cast_mut().cast();
         let (mut short, mut long) = ([MaybeUninit::uninit(); LONGEST_STACK_TABLE], Vec::new());
-        let table = short.get_mut(..addresses.len()).unwrap_or_else(|| {
-            long.resize(addresses.len(), MaybeUninit::uninit());
+        let len = addresses.len() + further.len();
+        let table = short.get_mut(..len).unwrap_or_else(|| {
+            long.resize(len, MaybeUninit::uninit());
             &mut long
         });
-        for (entry, Address { base, offset, stride }) in table.iter_mut().zip(addresses) {
-            entry.write(bases[*base].wrapping_add(offset + stride * invocations.start));
+        let address =
+            |it: &Address| bases[it.base].wrapping_add(it.offset + it.stride * invocations.start);
+        for (entry, address) in
+            table.iter_mut().zip(addresses.iter().map(address).chain(further.iter().copied()))
+        {
+            entry.write(address);
         }
-        // SAFETY: every entry now has what its parameter takes, and the kernel checks every index.
+        // SAFETY: every entry now has what its parameter takes.
         unsafe {
             let table = std::slice::from_raw_parts(table.as_ptr().cast(), table.len());
-            self.cpu.executable.run(table, invocations.len(), false).map_err(stopped)
+            code.run(table, invocations.len(), false).map_err(stopped)
         }
     }
 }

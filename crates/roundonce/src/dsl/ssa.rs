@@ -6,6 +6,7 @@
 //! A failed check also clears [`SOUND`], after which no loop starts another round. An invocation
 //! then only moves forward through the code, so its first failure has the lowest number of check.
 
+use super::neighbours::{Given, Neighbours};
 use super::tape::*;
 use roundonce_ir::{
     Array, Builder, DType, Formula, FunctionId, Likelihood, Module, Op, Rounding, Update, Value,
@@ -20,9 +21,10 @@ const SHORTEST_SKIPPED: usize = 64;
 /// How many such branches may nest.
 const MOST_SKIPS: usize = 8;
 
-pub(super) fn module(tape: &Tape) -> Module {
+/// The kernel, or its copy for the interior of these neighbours.
+pub(super) fn module(tape: &Tape, interior: Option<&Neighbours>) -> Module {
     let cells = |count| vec![Cell::new(Value(0)); count];
-    let converter = Converter {
+    let mut converter = Converter {
         tape,
         ir: Builder::new(),
         nodes: cells(tape.nodes.len()),
@@ -31,9 +33,11 @@ pub(super) fn module(tape: &Tape) -> Module {
         innermost: Cell::new(None),
         skips: Cell::new(0),
         checks: Cell::new(0),
+        given: Given::default(),
     };
     tape.params.iter().for_each(|&param| _ = converter.ir.param(param));
     tape.locals.iter().for_each(|&local| _ = converter.ir.local(local));
+    converter.given = interior.map(|it| it.declare(&converter.ir)).unwrap_or_default();
     converter.raise_flags();
     converter.block(&tape.kernel);
     converter.ir.finish()
@@ -50,6 +54,7 @@ struct Converter<'t> {
     innermost: Cell<Option<&'t Loop>>,
     skips: Cell<usize>,
     checks: Cell<u64>,
+    given: Given,
 }
 
 impl<'t> Converter<'t> {
@@ -151,7 +156,9 @@ impl<'t> Converter<'t> {
         let (ir, live) = (&self.ir, self.get(LIVE));
         match *statement {
             Statement::Op { op, ref args, result } => {
-                self.define(&[result], &[ir.op(op, &self.values(&args[..op.arity()]))]);
+                let compute = || ir.op(op, &self.values(&args[..op.arity()]));
+                let given = self.given.coordinates.get(&result).copied();
+                self.define(&[result], &[given.unwrap_or_else(compute)]);
             }
             Statement::Lerp { ref args, result } => {
                 let to = self.tape.node(result).ty;
@@ -168,10 +175,15 @@ impl<'t> Converter<'t> {
             Statement::Set(variable, value) => {
                 self.set(variable, self.select(live, self.value(value), self.get(variable)));
             }
+            Statement::Check { in_bounds, .. } if self.given.elements.contains_key(&in_bounds) => {}
             Statement::Check { array, in_bounds } => self.check(array, self.value(in_bounds)),
             // A read has no effect to mask, and so a uniform one stays uniform.
             Statement::Read { array, in_bounds, index, result } => {
-                self.define(&[result], &[ir.read(array, self.value(in_bounds), self.value(index))]);
+                let read = || ir.read(array, self.value(in_bounds), self.value(index));
+                self.define(
+                    &[result],
+                    &[self.given.elements.get(&in_bounds).copied().unwrap_or_else(read)],
+                );
             }
             Statement::Write { array, update, in_bounds, index, value } => {
                 let enabled = self.and(live, self.value(in_bounds));

@@ -4,7 +4,7 @@ use roundonce_ir::{Array, DType, Local, Op, Param, ParamId, Update};
 use smallvec::SmallVec;
 
 /// A constant, or the result of a statement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Node(pub(super) u32);
 
 /// A short list of nodes, such as the lanes of a vector.
