@@ -193,6 +193,17 @@ def test_several_results_and_a_checkpoint_of_scales(folder):
     assert "only be copied" in run(folder, *words, status=2)
 
 
+def test_a_vector_beside_a_square_matrix_needs_its_axis(tmp_path):
+    weight, scale = torch.arange(9.0).reshape(3, 3), torch.tensor([1.0, 2.0, 4.0])
+    safetensors.save_file({"w": weight, "w_scale": scale}, tmp_path / "a.safetensors")
+    words = ["w=a.safetensors", "--side", "s=*_scale", "-o", "out.safetensors"]
+    for text in "w*s", "w[:, :]*f32(s)", "w*s[:, None] + s":
+        assert "s[:, None]" in run(tmp_path, "eval", text, *words, status=2)
+    run(tmp_path, "eval", "w*reshape(2*s, (3, 1))/max(s)", *words)
+    found = safetensors.load_file(tmp_path / "out.safetensors")["w"]
+    assert torch.equal(found, weight * scale[:, None] / 2)
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

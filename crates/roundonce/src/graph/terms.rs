@@ -112,6 +112,26 @@ impl Graph {
         })
     }
 
+    /// Whether the variable `name`, in the shape that it is given, is broadcast against something that depends on
+    /// one of the `others`. That holds in `x*f32(s)`, but not in `x*s[:, None]`.
+    pub fn broadcasts(&self, name: &str, others: &[&str]) -> bool {
+        let (mut has_its_shape, mut has_others) = (Vec::new(), Vec::new());
+        self.terms.iter().any(|term| {
+            let (shape, other) = match term {
+                Term::Number(_) => (false, false),
+                Term::Variable(it) => (**it == *name, others.contains(&&**it)),
+                Term::Call(call) => {
+                    let any = |marks: &[bool]| call.operands().any(|operand| marks[operand]);
+                    let reshapes = call.function.rearranges() || call.function.combines_terms();
+                    (!reshapes && any(&has_its_shape), any(&has_others))
+                }
+            };
+            has_its_shape.push(shape);
+            has_others.push(other);
+            shape && other
+        })
+    }
+
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
         self.terms
             .iter()

@@ -282,6 +282,9 @@ impl<'a> Planner<'a> {
         let models = self.bindings.iter().filter(|it| it.is_used).filter_map(Binding::checkpoint);
         let shape =
             || models.clone().find_map(|it| it.get(tensor)).map_or(&[][..], |it| it.shape());
+        let checkpoints =
+            self.bindings.iter().filter(|it| matches!(it.value, Value::Checkpoint(_)));
+        let wholes = Vec::from_iter(checkpoints.map(|it| it.name.as_str()));
         let operand = |Binding { name, value, is_used }: &'a Binding| {
             let array = match value {
                 // Its name may be the one that was misspelt.
@@ -298,7 +301,7 @@ impl<'a> Planner<'a> {
                     ensure!(
                         array.elements() == 1
                             || array.shape().len() == whole.len()
-                            || self.expr.text().contains('['),
+                            || !self.expr.graph().broadcasts(name, &wholes),
                         "`{name}` has the shape {:?}, and the tensor {whole:?}; write {name}[:, None] for one value \
                          a row, or {name}[None, :] for one a column",
                         array.shape()
