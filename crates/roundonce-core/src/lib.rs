@@ -55,3 +55,7 @@ pub use half::api as half_api;
 pub use half::{Bf16, F16};
 pub use polynomial::{estrin, horner};
 pub use rounding::Rounding;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/scalar.md")]
+struct Manual;

@@ -26,9 +26,9 @@ program() {
 # minutes under emulation.
 skips=(--skip exhaustively_in_ --skip exhaustively_up_to --skip printing_is_shortest --skip beside_every_midpoint)
 
-# emulated TARGET RUNNER...: the other tests of roundonce-core.
+# emulated TARGET RUNNER...: the other tests of roundonce-core, or of $PACKAGES.
 emulated() {
     need_target "$1"
-    cargo test --quiet --locked -p roundonce-core --test it --target "$1" \
+    cargo test --quiet --locked $(printf -- '-p %s ' ${PACKAGES:-roundonce-core}) --test it --target "$1" \
         --config "target.$1.runner='${*:2}'" -- "${skips[@]}"
 }
