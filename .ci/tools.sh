@@ -7,6 +7,19 @@ need() {
     as_root apt-get install -qq --yes --no-install-recommends "${@:2}"
 }
 
+# Points VECTORS at the outside test vectors, which must exist. Returns false only for VECTORS=none.
+uses_vectors() {
+    if [[ ${VECTORS:-} == none ]]; then
+        echo "skipped the outside vectors, as VECTORS=none asks"
+        return 1
+    fi
+    VECTORS=$(realpath -m "${VECTORS:-../shared/vectors}")
+    export VECTORS
+    [[ -d $VECTORS ]] && return
+    echo "no vectors at $VECTORS: name their folder in VECTORS, or set it to none" >&2
+    exit 1
+}
+
 # Two steps may want apt or rustup at once.
 alone() {
     flock .ci/tools.sh "$@"

@@ -61,3 +61,6 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
       - run: .ci/run
+        env:
+          # The outside test vectors are not in the repository.
+          VECTORS: none

@@ -12,21 +12,21 @@ mod launch;
 mod layouts;
 pub mod math;
 mod matrix;
+mod notices;
 pub mod products;
 mod programs;
 mod random;
 mod report;
-mod skip;
 mod suite;
 mod values;
 pub mod vectors;
 
 pub use launch::{BUFFER_LENGTH, Fenced};
+pub use notices::{announce, skip};
 pub use programs::{random_memory_program, random_program, steered_program};
 pub use random::Random;
 pub use report::{Failure, Report};
 pub use roundonce_ir::{Executable, Fault, Module};
-pub use skip::skip;
 pub use suite::{Backend, Part, Suite, reference, seed};
 pub use values::mixed_column;
 

@@ -1,5 +1,6 @@
 //! What a run found.
 
+use crate::announce;
 use std::fmt;
 
 /// How many failures a report lists, and how many of those it shows with their kernel.
@@ -54,7 +55,7 @@ impl Report {
             self.kernels
         );
         assert_ne!(self.results, 0, "nothing was compared");
-        println!("{} results of {} kernels are right", self.results, self.kernels);
+        announce(format_args!("{} results of {} kernels are right", self.results, self.kernels));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Compiles kernels with a back end and compares what they give.
 
 use crate::launch::{Columns, Layout, launch};
-use crate::{Failure, Random, Report, consecutive, files, layouts, matrix, programs};
+use crate::{Failure, Random, Report, consecutive, files, layouts, matrix, programs, vectors};
 use roundonce_ir::{Executable, Interpreter, Module, Role};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -64,6 +64,7 @@ impl Part {
 }
 
 /// The tests for one back end.
+#[derive(Clone)]
 pub struct Suite<'a> {
     backend: &'a Backend<'a>,
     /// Multiplies the number of random values and programs.
@@ -106,7 +107,7 @@ impl<'a> Suite<'a> {
     /// - `CHECK_EFFORT=N` takes N times as many random values and programs, and above 1, every
     ///   value of a 16-bit operand of a unary operation.
     /// - `CHECK_ONLY=TEXT` runs only the tests whose names contain the text.
-    /// - `CHECK_SHARE=N` runs one test in N, chosen by name, where compiling or running is slow.
+    /// - `CHECK_SHARE=N` runs one test in N, where compiling or running is slow.
     /// - `CHECK_TURN=K`, from 0 to N - 1, says which one, so that N processes can divide the suite.
     /// - `CHECK_SEED=TEXT` draws other shares and samples. CI takes it from the commit.
     /// - `CHECK_SAMPLE=N` is [`with_sample`](Self::with_sample).
@@ -139,8 +140,14 @@ impl<'a> Suite<'a> {
         Self { without: Some(text), ..self }
     }
 
-    /// Runs one part.
+    /// Runs one part. Where the seed leaves its share empty, the next share runs.
     pub fn run(&self, part: Part) -> Report {
+        let turns = (self.turn..self.share).chain(0..self.turn);
+        let mut reports = turns.map(|turn| Self { turn, ..self.clone() }.run_share(part));
+        reports.find(|report| report.kernels > 0).unwrap_or_default()
+    }
+
+    fn run_share(&self, part: Part) -> Report {
         match part {
             Part::Files => files::run(self),
             Part::Operations => matrix::arrays(self),
@@ -152,11 +159,35 @@ impl<'a> Suite<'a> {
         }
     }
 
-    /// Whether a test of this name is among those that run.
-    pub fn includes(&self, test: &str) -> bool {
+    fn is_wanted(&self, test: &str) -> bool {
         self.only.as_ref().is_none_or(|only| test.contains(only))
             && self.without.is_none_or(|text| !test.contains(text))
-            && self.random(test).below(self.share) == self.turn
+    }
+
+    /// Whether a test of this name is among those that run.
+    pub(crate) fn includes(&self, test: &str) -> bool {
+        self.is_wanted(test) && self.random(test).below(self.share) == self.turn
+    }
+
+    /// Those of a list of tests that run. The first share is never empty.
+    pub fn share_of<T>(
+        &self,
+        tests: impl IntoIterator<Item = T>,
+        name: impl Fn(&T) -> String,
+    ) -> Vec<T> {
+        let mut tests = Vec::from_iter(tests.into_iter().filter(|it| self.is_wanted(&name(it))));
+        self.random("share").shuffle(&mut tests);
+        tests.into_iter().skip(self.turn).step_by(self.share).collect()
+    }
+
+    /// Runs the vector files in the folder that `VECTORS` names.
+    ///
+    /// # Panics
+    /// If that folder or one of its files cannot be read.
+    pub fn vector_files(&self) -> Report {
+        let found = vectors::find(&[std::env::var_os("VECTORS").expect("VECTORS").into()]).unwrap();
+        let files = self.share_of(found.runnable, |path| path.display().to_string());
+        files.iter().map(|path| vectors::VectorFile::read(path).unwrap().run(self)).sum()
     }
 
     /// Random numbers that depend on a name and on the suite's seed.

@@ -53,9 +53,8 @@ impl Suite<'_> {
             self.effort > 1 || place.is_some_and(|place| formats[place] == subject.ty)
         };
         let others = Subject::all().flat_map(Subject::in_other_modes).filter(is_drawn);
-        let chosen =
-            Subject::all().chain(others).filter(|subject| self.includes(&subject.to_string()));
-        chosen.map(|subject| self.math(subject, Extent::Sample)).sum()
+        let chosen = self.share_of(Subject::all().chain(others), Subject::to_string);
+        chosen.into_iter().map(|subject| self.math(subject, Extent::Sample)).sum()
     }
 
     /// [Checks](check) a math function on the back end.

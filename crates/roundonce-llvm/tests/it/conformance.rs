@@ -10,9 +10,7 @@ fn check(machine: Result<Machine, Error>, run: impl FnOnce(&Suite) -> Report) {
         let routine = Code::compile(module, fused, &machine).load();
         Ok(Box::new(routine.map_err(|error| error.to_string())?))
     };
-    let report = run(&Suite::from_env(&backend));
-    println!("{} kernels gave {} results", report.kernels, report.results);
-    report.assert_passed();
+    run(&Suite::from_env(&backend)).assert_passed();
 }
 
 fn math(suite: &Suite) -> Report {

@@ -1,8 +1,7 @@
 //! The conformance suite on a device. `CHECK_WITHOUT=f64` runs it as if the device had no f64.
 
 use crate::device;
-use roundonce_check::vectors::{self, VectorFile};
-use roundonce_check::{BUFFER_LENGTH, Executable, Fault, Module, Part, Report, Suite};
+use roundonce_check::{BUFFER_LENGTH, Executable, Fault, Module, Part, Suite};
 use roundonce_ir::{DType, Param, Role};
 use roundonce_opencl::{Abilities, Ability, Argument, Buffer, Error, Routine};
 use roundonce_opencl_c::{Code, Passing};
@@ -103,9 +102,5 @@ fn math() {
 #[test]
 #[ignore = "needs OpenCL, and a folder of vector files in VECTORS"]
 fn vectors() {
-    let suite = Suite::from_env(&backend);
-    let found = vectors::find(&[std::env::var_os("VECTORS").expect("VECTORS").into()]).unwrap();
-    let name = |path: &std::path::Path| path.file_name().unwrap().to_string_lossy().into_owned();
-    let files = found.runnable.iter().filter(|path| suite.includes(&name(path)));
-    files.map(|path| VectorFile::read(path).unwrap().run(&suite)).sum::<Report>().assert_passed();
+    Suite::from_env(&backend).vector_files().assert_passed();
 }

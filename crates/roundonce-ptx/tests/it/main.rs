@@ -9,7 +9,7 @@ mod launches;
 mod simulated;
 mod tools;
 
-use roundonce_check::{Part, Suite, vectors};
+use roundonce_check::{Part, Suite};
 use roundonce_ir::{Executable, Module};
 use roundonce_ptx::{Chip, Code};
 use simulated::Simulated;
@@ -35,10 +35,5 @@ fn memory_with_local_arrays_in_scratch() {
 #[test]
 #[ignore = "needs a folder of vector files in VECTORS"]
 fn vector_files() {
-    let found = vectors::find(&[std::env::var_os("VECTORS").expect("VECTORS").into()]).unwrap();
-    let (suite, mut report) = (Suite::from_env(&backend), roundonce_check::Report::default());
-    for path in &found.runnable {
-        report.absorb(vectors::VectorFile::read(path).unwrap().run(&suite));
-    }
-    report.assert_passed();
+    Suite::from_env(&backend).vector_files().assert_passed();
 }

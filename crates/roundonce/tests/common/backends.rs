@@ -2,7 +2,6 @@
 
 use roundonce::{Backend, Expr, Options};
 use std::env;
-use std::io::{self, Write};
 use std::sync::OnceLock;
 
 /// The back ends that this processor can run, with the interpreter first. Each must then be usable.
@@ -23,9 +22,8 @@ pub fn usable_backends() -> impl Iterator<Item = Backend> {
         let backends =
             Vec::from_iter(Backend::ALL.iter().copied().filter(is_wanted).chain(opencl()));
         backends.iter().for_each(|backend| backend.usable().unwrap());
-        // The test harness would hide what `eprintln!` prints.
         let names = Vec::from_iter(backends.iter().map(Backend::to_string));
-        writeln!(io::stderr(), "back ends: {}", names.join(", ")).unwrap();
+        roundonce_check::announce(format_args!("all tests use {}", names.join(", ")));
         backends
     };
     BACKENDS.get_or_init(list).iter().copied()

@@ -4,7 +4,6 @@
 //! processes, with `CHECK_SHARE` and `CHECK_TURN`.
 
 use roundonce::{Backend, Fusion};
-use roundonce_check::vectors::{self, VectorFile};
 use roundonce_check::{BUFFER_LENGTH, Executable, Module, Part, Report, Suite};
 
 fn backend(module: &Module, fused: bool) -> Result<Box<dyn Executable>, String> {
@@ -49,8 +48,5 @@ fn math() {
 #[test]
 #[ignore = "needs a GPU, and a folder of vector files in VECTORS"]
 fn vectors() {
-    let suite = Suite::from_env(&backend);
-    let found = vectors::find(&[std::env::var_os("VECTORS").expect("VECTORS").into()]).unwrap();
-    let files = found.runnable.iter().filter(|path| suite.includes(&path.to_string_lossy()));
-    files.map(|path| VectorFile::read(path).unwrap().run(&suite)).sum::<Report>().assert_passed();
+    Suite::from_env(&backend).vector_files().assert_passed();
 }

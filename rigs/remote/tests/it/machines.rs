@@ -1,6 +1,6 @@
 //! The conformance suite, the vector files and the recorded math results on each machine.
 
-use roundonce_check::{Backend, Part, Report, Suite, vectors};
+use roundonce_check::{Backend, Part, Report, Suite};
 use roundonce_cpu::{Code, Processor};
 use roundonce_llvm::Machine;
 use roundonce_remote::{ENTRY, Guest};
@@ -19,14 +19,7 @@ fn llvm(guest: Guest, machine: Machine) -> Box<Backend<'static>> {
 }
 
 fn vector_files(suite: &Suite) -> Report {
-    let found = vectors::find(&[std::env::var_os("VECTORS").expect("VECTORS").into()]).unwrap();
-    let run = |path: &std::path::PathBuf| vectors::VectorFile::read(path).unwrap().run(suite);
-    found
-        .runnable
-        .iter()
-        .filter(|path| suite.includes(&path.file_name().unwrap().to_string_lossy()))
-        .map(run)
-        .sum()
+    suite.vector_files()
 }
 
 macro_rules! machines {

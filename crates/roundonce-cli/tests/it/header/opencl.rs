@@ -80,7 +80,7 @@ fn it_has_every_row() {
 #[ignore = "needs OpenCL"]
 fn the_entry_points_return_the_right_bits() {
     let suite = Suite::from_env(&roundonce_check::reference);
-    let rows = Vec::from_iter(ENTRY_POINTS.iter().filter(|row| suite.includes(row.name)));
+    let rows = suite.share_of(ENTRY_POINTS, |row| row.name.into());
     let mut count = 0;
     for rows in rows.chunks(40) {
         let cases =

@@ -1,4 +1,4 @@
-//! Tests that this machine cannot run.
+//! Says what a test ran, or that this machine cannot run it.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -12,8 +12,11 @@ pub fn skip(what: &str, reason: impl Display) {
     let allowed = std::env::var("CHECK_MAY_SKIP").ok();
     let allowed = allowed.is_none_or(|words| words.split_whitespace().any(|word| word == what));
     assert!(allowed, "CHECK_MAY_SKIP lacks {what}: {reason}");
-    let thread = std::thread::current();
-    let line = format!("skipped {}, on {what}: {reason}\n", thread.name().unwrap_or("a test"));
-    // The test harness would swallow `eprintln!`, and show only a pass.
+    announce(format_args!("skipped on {what}: {reason}"));
+}
+
+/// Prints a line about the running test, where the test harness would swallow `eprintln!` and show only a pass.
+pub fn announce(news: impl Display) {
+    let line = format!("{}: {news}\n", std::thread::current().name().unwrap_or("a test"));
     let _ = std::io::stderr().write_all(line.as_bytes());
 }
