@@ -85,9 +85,9 @@ def test_the_commands_of_the_first_pages_are_all_found() -> None:
         assert len(commands(page)) == (REPOSITORY / page).read_text().count("\n$ ") > 0
 
 
-def run_python(page: str, **names: object) -> None:
+def run_python(page: str) -> None:
     assert blocks(page, "python")
-    exec("".join(blocks(page, "python")), names)  # noqa: S102
+    exec("".join(blocks(page, "python")), {})  # noqa: S102
 
 
 def test_the_python_on_dask_runs() -> None:
@@ -107,7 +107,7 @@ def test_the_python_on_pytorch_runs_with_a_tiny_model(monkeypatch: pytest.Monkey
     monkeypatch.setattr(
         transformers.AutoTokenizer, "from_pretrained", lambda _: lambda *_, **__: tokens
     )
-    run_python("docs/pytorch.md", torch=torch)
+    run_python("docs/pytorch.md")
     torch.compiler.reset()
 
 
