@@ -8,7 +8,8 @@ from functools import partial
 from jobs import make_job
 from native import TARGET, Kernel, Library
 from rows import Row, select
-from timing import Call, Table, fastest, seconds
+from tables import Table
+from timing import Call, fastest, seconds
 
 SIZE = 4096
 TIMES = 64

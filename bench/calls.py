@@ -13,7 +13,8 @@ import roundonce
 from jobs import make_job, ours
 from native import Kernel, Library
 from rows import select
-from timing import Call, Table, fastest
+from tables import Table, on_threads
+from timing import Call, fastest
 
 CALLS = 2000
 
@@ -47,7 +48,7 @@ def short_calls(rounds: int) -> None:
 
 
 def long_calls(options: Namespace, threads: int) -> None:
-    title = f"2^{options.size} f32 on {threads} thread(s): ns an element"
+    title = f"2^{options.size} f32, {on_threads(threads)}: ns an element"
     table, library = Table(title, "row", ["Python", "Rust", "time over Rust"]), Library()
     for row, ty in select(options.rows, ["f32"], totals=False):
         job = make_job(row, ty, 1 << options.size, threads)
@@ -63,7 +64,8 @@ def long_calls(options: Namespace, threads: int) -> None:
 def import_time(rounds: int) -> None:
     code = "import numpy, time; t = time.time(); import roundonce; print(time.time() - t)"
     least = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(rounds))
-    print(f"\n`import roundonce` after NumPy: {least * 1e3:.1f} ms", flush=True)
+    table = Table("Importing, after NumPy", "statement", ["ms"])
+    table.row("`import roundonce`", [f"{least * 1e3:.1f}"])
 
 
 def main(options: Namespace, threads: int) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from native import SCRATCH
-from timing import Table
+from tables import Table
 
 TIMES = ["roundonce", "SLEEF", "scalar", "core-math", "pxfm"]
 RATIOS = ["over SLEEF", "over correct", "scalar time"]

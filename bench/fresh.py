@@ -12,7 +12,8 @@ from jobs import DTYPES
 from peers import PEERS, numexpr_text
 from results import BASELINE, OURS
 from rows import Row, select
-from timing import Table, fastest
+from tables import Table
+from timing import fastest
 
 # Results of this size come from the system afresh or from the heap, as `malloc` sees fit.
 MEDIUM = 1 << 18

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from native import SCRATCH
-from timing import Table
+from tables import Table
 
 HERE = Path(__file__).parent
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import tempfile
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
@@ -13,6 +14,7 @@ from native import SCRATCH
 from peers import PEERS
 from rows import ROWS, TYPES
 from sections import SECTIONS
+from tables import JOURNAL, write_to_manual
 
 
 def positive(text: str) -> int:
@@ -46,7 +48,15 @@ def parse() -> argparse.Namespace:
     saved = str(SCRATCH / "speed.json")
     add("--results", default=saved, metavar="PATH", help=f"for speed (default: {saved})")
     add("--chart", metavar="PATH", help="then draw those results as an SVG")
-    return parser.parse_args()
+    add("--write", action="store_true", help="put each section's tables into the manual")
+    options = parser.parse_args()
+    # The speed section reports from its saved rows, so its tables are whole whichever were measured.
+    narrowing = ["types", "peers", "arrays", "threads", "size", "models", "functions"]
+    narrowing += [] if options.sections == ["speed"] else ["rows"]
+    for name in narrowing if options.write else []:
+        if getattr(options, name) != parser.get_default(name):
+            parser.error(f"--write needs whole tables, so it cannot go with --{name}")
+    return options
 
 
 def describe(options: argparse.Namespace) -> str:
@@ -72,7 +82,11 @@ def main() -> None:
     options.machine = describe(options)
     print(options.machine, flush=True)
     for name in options.sections:
-        SECTIONS[name](options)
+        with tempfile.NamedTemporaryFile() as journal:
+            os.environ[JOURNAL] = journal.name
+            SECTIONS[name](options)
+            if options.write:
+                write_to_manual(Path(journal.name))
     if options.chart:
         draw(results.load(Path(options.results)), 1 << options.size, Path(options.chart))
 

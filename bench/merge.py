@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from native import SCRATCH, TARGET
-from timing import Call, Table, seconds
+from tables import Table
+from timing import Call, seconds
 
 MODELS = ("HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M-Instruct")
 OURS = "roundonce"
@@ -171,6 +172,6 @@ def merge(options: Namespace) -> None:
                 output.unlink()
                 os.sync()
         size = sum(path.stat().st_size for path in files_of(a)) / 1e6
-        report(f"Merge: two checkpoints of {size:.1f} MB", times, peaks)
+        report(f"Merge: two checkpoints of {size:.0f} MB", times, peaks)
         diff(a, b, options.rounds, Path(folder, "diff-peaks"))
         methods(a, b, options.rounds, Path(folder))

@@ -15,7 +15,8 @@ from typing import Any
 
 from roundonce.torch import reproducible
 from roundonce.torch._backend import backend
-from timing import Call, Table, seconds
+from tables import Table, on_threads
+from timing import Call, seconds
 
 torch = importlib.import_module("torch")
 transformers = importlib.import_module("transformers")
@@ -104,7 +105,7 @@ def peak_memory(name: str, side: str) -> int:
 
 
 def report(options: Namespace, threads: int) -> None:
-    title = f"Models on {threads} thread{'s' * (threads > 1)}: our time over stock PyTorch's in the same type"
+    title = f"Models on {on_threads(threads)}: our time over stock PyTorch's in the same type"
     has_memory = threads == options.threads[-1]
     table = Table(title, "work", ["f32, ms", "f32", "bf16, ms", "bf16", "f32 memory"], width=30)
     for name in JOBS:

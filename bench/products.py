@@ -12,7 +12,8 @@ import numpy as np
 import roundonce
 from native import Library
 from programs import SAMPLE, repeat
-from timing import Call, Table, fastest, seconds
+from tables import Table, on_threads
+from timing import Call, fastest, seconds
 
 torch = importlib.import_module("torch")
 #: The channels and the side of each of ResNet-50's 3 x 3 convolutions, and its stride.
@@ -95,7 +96,7 @@ def run(title: str, products: Iterator[Product], threads: int, options: Namespac
     library = Library()
     peak = partial(library.multiply_adds, 1 << 20)
     columns = ["ours, ms", "over f64", "over f32", "over bf16", "of peak"]
-    table = Table(f"{title}, {threads} thread{'s' * (threads > 1)}", "work", columns, width=38)
+    table = Table(f"{title}, {on_threads(threads)}", "work", columns, width=38)
     for product in products:
         calls = {"ours": ours(product, threads)}
         result: Any = calls["ours"]()

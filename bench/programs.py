@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import roundonce
 from reductions import RMS_NORM, SOFTMAX
-from timing import Table, fastest, seconds
+from tables import Table
+from timing import fastest, seconds
 
 #: A sample repeats a call for about this many seconds.
 SAMPLE = 0.005

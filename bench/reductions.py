@@ -15,7 +15,8 @@ from native import Kernel, Library
 from peers import PEERS, inductor, prepare, torch_for
 from results import OURS
 from rows import ROWS, Row
-from timing import Table, fastest
+from tables import Table, on_threads
+from timing import fastest
 
 SOFTMAX = "p = exp(a - max(a, -1, keepdims=True)); p / sum(p, -1, keepdims=True)"
 RMS_NORM = "a * rsqrt(mean(a*a, -1, keepdims=True) + 1e-6) * w"
@@ -151,7 +152,7 @@ def layers(options: Namespace, threads: int, title: str) -> None:
 
 
 def main(options: Namespace, threads: int) -> None:
-    title = f"ns an element, 2^{options.size} elements, {threads} thread{'s' * (threads > 1)}"
+    title = f"ns an element, 2^{options.size} elements, {on_threads(threads)}"
     for table in totals, layers:
         table(options, threads, title)
 

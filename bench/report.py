@@ -4,12 +4,12 @@ from argparse import Namespace
 
 from results import BASELINE, MEMORY, OURS, SMALL, Result, percent, sizes, summary, table
 from rows import ROWS, TYPES
-from timing import Table
+from tables import Table, on_threads
 
 
 def setting(size: int, threads: int) -> str:
     elements = f"{size:,}" if size == SMALL else f"2^{size.bit_length() - 1}"
-    return f"{elements} elements, {threads} thread{'s' * (threads > 1)}"
+    return f"{elements} elements, {on_threads(threads)}"
 
 
 def number(value: float | None) -> str:
@@ -40,8 +40,7 @@ def summaries(tables: dict[str, list[Result]]) -> None:
 
 def wrongly_rounded(rows: list[Result], peers: list[str]) -> None:
     title = f"Wrongly rounded, in percent of {' / '.join(TYPES)} results"
-    note = f"The reference is {OURS}'s result, spot-checked against mpmath."
-    output = Table(f"{title}. {note}", "row", peers, width=None)
+    output = Table(title, "row", peers, width=None)
     for name in (row.name for row in ROWS):
         if wrong := {row.type: row.wrong for row in rows if row.row == name}:
             shares = [[wrong.get(ty, {}).get(peer) for ty in TYPES] for peer in peers]

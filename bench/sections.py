@@ -16,14 +16,16 @@ import results
 from backends import backends
 from elementary import elementary
 from fresh import fresh
-from libm import libm
 from merge import merge
 from native import SCRATCH, TARGET, Kernel, Library
 from peers import PEERS
 from report import report
 from rows import FOUR_FUNCTIONS, Row, select
 from storage import storage
-from timing import Table, seconds
+from tables import Table
+from timing import seconds
+
+from libm import libm
 
 # Keep freed memory, in huge pages and in one arena, so that no fresh output pays for page faults.
 MALLOC = {"hugetlb": 1, "mmap_max": 0, "trim_threshold": 1 << 40, "arena_max": 1}
@@ -115,14 +117,18 @@ def kernels(_: Namespace) -> None:
     lines = subprocess.check_output([TARGET / "release" / "kernels"], text=True).splitlines()
     rows = {name: list(map(float, times)) for name, *times in (line.split("\t") for line in lines)}
     (small, large), (whole, partial_group) = rows.pop("compile"), rows.pop("call")
-    beside_c = {name: rows.pop(name) for name in list(rows) if name.endswith(("a cell", "a particle"))}
+    beside_c = {
+        name: rows.pop(name) for name in list(rows) if name.endswith(("a cell", "a particle"))
+    }
     columns = ["roundonce", "plain Rust", "AVX2 by hand", "speed-up on plain", "time over AVX2"]
     table = Table("Kernels on one thread: ns", "row", columns, width=19)
     for name, times in rows.items():
         ours, plain, by_hand = times
         ratios = [f"{plain / ours:.2f}x", f"{ours / by_hand:.2f}x"]
         table.row(name, [*(f"{time:.2f}" for time in times), *ratios])
-    table = Table("Kernels beside C, on one thread: ns", "row", ["roundonce", "C", "our time"], width=None)
+    table = Table(
+        "Kernels beside C, on one thread: ns", "row", ["roundonce", "C", "our time"], width=None
+    )
     for name, (ours, theirs) in beside_c.items():
         table.row(name, [f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}x"])
     table = Table("Compiling and calling a kernel", "row", ["least time".rjust(15)], width=25)

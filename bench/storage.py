@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from native import SCRATCH
-from timing import Table
+from tables import Table
 
 BUILDS = {"default": "", "native": "-C target-cpu=native"}
 

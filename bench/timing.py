@@ -1,8 +1,8 @@
-"""Interleaved timing, and the tables that report it."""
+"""Interleaved timing."""
 
 import math
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 
 Call = Callable[[], object]
 
@@ -39,19 +39,3 @@ def fastest(
                 # The second call finds its threads awake, and the cache as it leaves it.
                 least[name] = min(least[name], seconds(call))
     return least
-
-
-class Table:
-    """A Markdown table, printed as its rows are measured. With no `width` it is not padded."""
-
-    def __init__(
-        self, title: str, label: str, columns: Sequence[str], width: int | None = 18
-    ) -> None:
-        self.widths = [width or 0] + [max(len(column), 6) if width else 0 for column in columns]
-        print(f"\n{title}\n")
-        self.row(label, columns)
-        self.row("-" * (width or 2), ["-:".rjust(each, "-") for each in self.widths[1:]])
-
-    def row(self, label: str, cells: Sequence[str]) -> None:
-        padded = [cell.rjust(width) for cell, width in zip(cells, self.widths[1:], strict=True)]
-        print("|", " | ".join([label.ljust(self.widths[0]), *padded]), "|", flush=True)
