@@ -176,10 +176,9 @@ impl Inner {
         }
         let hosts = if cpu.hosts.is_empty() { Vec::new() } else { host::bind(&cpu.hosts) };
         let fault = AtomicU64::new(NO_FAULT);
-        let interior = cpu.interior.as_ref().and_then(|(executable, neighbours)| {
-            // SAFETY: the arguments are valid, and on the host.
-            Some((&**executable, unsafe { neighbours.plan(&shape, args)? }))
-        });
+        // SAFETY: the arguments are valid, and on the host.
+        let plan = cpu.interior.as_ref().and_then(|it| unsafe { it.1.plan(&shape, args) });
+        let interior = cpu.interior.as_ref().map(|it| &*it.0).zip(plan.as_ref());
         let launch = Launch { cpu, interior, args, shape: &shape, hosts: &hosts, fault };
         if let Some(pool) = &self.pool {
             let sums = Sums::new(&self.interface, pool, args, shape.count)?;
@@ -238,10 +237,13 @@ impl Address {
     }
 }
 
+/// The address of each base that an [`Address`] can have.
+type Bases = [*mut u8; Address::HOSTS + 1];
+
 /// What the threads of one launch share.
 struct Launch<'a> {
     cpu: &'a Cpu,
-    interior: Option<(&'a dyn Executable, Plan<'a>)>,
+    interior: Option<(&'a dyn Executable, &'a Plan<'a>)>,
     args: &'a [Raw],
     shape: &'a Shape,
     hosts: &'a [HostFunction],
@@ -269,17 +271,30 @@ impl Launch<'_> {
         bases[Address::FAULT] = self.fault.as_ptr().cast();
         bases[Address::HOSTS] = self.hosts.as_ptr().cast_mut().cast();
 
-        let general = &*self.cpu.executable;
-        // SAFETY: the general code checks every index, and the plan has found the interior's reads to be in bounds.
+        // SAFETY: the caller's promises are passed on, and the general code checks every index.
         unsafe {
-            let Some((interior, plan)) = &self.interior else {
-                return self.call(general, invocations, &mut bases, &[]);
-            };
-            plan.each_part(invocations, |part, further| match further {
-                Some(further) => self.call(*interior, part, &mut bases, further),
-                None => self.call(general, part, &mut bases, &[]),
-            })
+            match self.interior {
+                None => self.call(&*self.cpu.executable, invocations, &mut bases, &[]),
+                Some(interior) => self.run_in_parts(interior, invocations, &mut bases),
+            }
         }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    #[inline(never)]
+    unsafe fn run_in_parts(
+        &self,
+        (interior, plan): (&dyn Executable, &Plan),
+        invocations: Range<usize>,
+        bases: &mut Bases,
+    ) -> Result<()> {
+        plan.each_part(invocations, |part, further| {
+            let code = if further.is_some() { interior } else { &*self.cpu.executable };
+            // SAFETY: the plan has found the interior's reads to be in bounds.
+            unsafe { self.call(code, part, bases, further.unwrap_or_default()) }
+        })
     }
 
     /// # Safety
@@ -290,7 +305,7 @@ impl Launch<'_> {
         &self,
         code: &dyn Executable,
         invocations: Range<usize>,
-        bases: &mut [*mut u8; Address::HOSTS + 1],
+        bases: &mut Bases,
         further: &[*mut u8],
     ) -> Result<()> {
         let (first, addresses) = (invocations.start as u32, &self.cpu.addresses);
@@ -301,11 +316,10 @@ impl Launch<'_> {
             long.resize(len, MaybeUninit::uninit());
             &mut long
         });
-        let address =
-            |it: &Address| bases[it.base].wrapping_add(it.offset + it.stride * invocations.start);
-        for (entry, address) in
-            table.iter_mut().zip(addresses.iter().map(address).chain(further.iter().copied()))
-        {
+        for (entry, Address { base, offset, stride }) in table.iter_mut().zip(addresses) {
+            entry.write(bases[*base].wrapping_add(offset + stride * invocations.start));
+        }
+        for (entry, &address) in table[addresses.len()..].iter_mut().zip(further) {
             entry.write(address);
         }
         // SAFETY: every entry now has what its parameter takes.
