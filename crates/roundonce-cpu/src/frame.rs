@@ -19,21 +19,14 @@ pub(crate) struct Frame {
     /// The table of pointers to those copies.
     pub args: usize,
     pub caller_args: usize,
-    /// Two words of the caller's state that the entry restores.
+    /// Up to two words of the caller's state that the entry restores.
     pub caller_state: [usize; 2],
-    /// Room for its vector registers, where they are not kept on the stack.
-    pub caller_vectors: usize,
     pub end: usize,
     size: usize,
 }
 
 impl Frame {
-    pub fn new<O>(
-        program: &Program<O>,
-        params: &[Param],
-        vector_bytes: usize,
-        saved_bytes: usize,
-    ) -> Self {
+    pub fn new<O>(program: &Program<O>, params: &[Param], vector_bytes: usize) -> Self {
         let mut size = vector_bytes * program.slots as usize;
         let mut reserve = |bytes: usize| {
             size += bytes;
@@ -44,9 +37,9 @@ impl Frame {
             reserve((elements * param.ty.size()).next_multiple_of(vector_bytes))
         };
         let copies = params.iter().map(copy).collect();
-        let [caller_vectors, args, caller_args, first, second, end] =
-            [saved_bytes, 8 * params.len(), 8, 8, 8, 8].map(|bytes| reserve(bytes).start);
-        Self { copies, args, caller_args, caller_state: [first, second], caller_vectors, end, size }
+        let [args, caller_args, first, second, end] =
+            [8 * params.len(), 8, 8, 8, 8].map(|bytes| reserve(bytes).start);
+        Self { copies, args, caller_args, caller_state: [first, second], end, size }
     }
 
     /// The size with room to align it.

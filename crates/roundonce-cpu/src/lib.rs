@@ -11,6 +11,7 @@
 
 mod aarch64;
 mod frame;
+mod function_table;
 mod isa;
 mod lanes;
 mod machine;

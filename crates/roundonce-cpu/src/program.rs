@@ -5,6 +5,7 @@ use crate::machine::{Operation, Pool};
 use crate::regalloc::{self, Step};
 use crate::split;
 use roundonce_ir::{Kind, Module};
+use std::ops::Range;
 
 pub(crate) struct Program<O> {
     /// Runs whole groups from the current index up to the end, and at least one.
@@ -67,6 +68,8 @@ pub(crate) struct Image {
     pub code_size: usize,
     /// Where the constants start.
     pub pool_start: usize,
+    /// Where the table of unwind data is, after the constants. Only code for Windows on x86-64 has one.
+    pub function_table: Range<usize>,
     /// An entry whose stores bypass the cache, for outputs aligned to [`Self::ALIGNMENT`].
     pub streaming_entry: Option<usize>,
     /// An entry for several rows of at least a group, from invocation 0. Its arguments are followed

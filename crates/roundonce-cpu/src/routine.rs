@@ -1,5 +1,6 @@
 //! Machine code mapped into this process.
 
+use crate::function_table::Registration;
 use crate::pages::Pages;
 use crate::program::Image;
 use roundonce_ir::{Executable, Fault, Param, Role, run_row_by_row};
@@ -10,6 +11,8 @@ type Entry = unsafe extern "C" fn(*const *mut u8, usize, usize, *mut u8);
 /// A kernel that is ready to call. Dropping it frees the code.
 #[derive(Debug)]
 pub struct Routine {
+    /// It points into `code`, so it comes first and is dropped first.
+    _unwind_data: Registration,
     code: Pages,
     streaming_entry: Option<usize>,
     rows_entry: Option<usize>,
@@ -24,8 +27,12 @@ impl Routine {
     /// The processor must have the image's instruction set.
     pub(crate) fn load(image: &Image, params: &[Param]) -> std::io::Result<Self> {
         let outputs = params.iter().enumerate().filter(|(_, param)| param.role == Role::Output);
+        let code = Pages::new(&image.bytes)?;
+        // SAFETY: the pages are a copy of the image, and the order of the fields keeps them longer.
+        let unwind_data = unsafe { Registration::new(code.start(), image.function_table.clone()) }?;
         Ok(Self {
-            code: Pages::new(&image.bytes)?,
+            _unwind_data: unwind_data,
+            code,
             streaming_entry: image.streaming_entry,
             rows_entry: image.rows_entry,
             scratch_bytes: image.scratch_bytes,
@@ -33,6 +40,12 @@ impl Routine {
             instructions: image.instructions,
             outputs: outputs.map(|(position, param)| (position, param.ty.size())).collect(),
         })
+    }
+
+    /// Where an offset in the image is in this process.
+    #[inline]
+    pub(crate) fn address(&self, offset: usize) -> *const u8 {
+        self.code.start().wrapping_add(offset)
     }
 
     /// # Safety
@@ -44,7 +57,7 @@ impl Routine {
         // SAFETY: this is a function of that type, in pages that `self` keeps executable, for a
         // processor that was checked. It touches only `scratch` and the arguments.
         unsafe {
-            let entry = std::mem::transmute::<*const u8, Entry>(self.code.start().add(entry));
+            let entry = std::mem::transmute::<*const u8, Entry>(self.address(entry));
             entry(args, start, end, scratch.as_mut_ptr());
         }
     }

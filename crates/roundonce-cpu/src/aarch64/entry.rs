@@ -15,7 +15,7 @@ const SCRATCH_MEMORY: u8 = 3;
 const SAVED_BYTES: usize = 8 * 18;
 
 pub(super) fn encode(program: &Program<Arm>, params: &[Param]) -> Image {
-    let frame = Frame::new(program, params, SLOT, 0);
+    let frame = Frame::new(program, params, SLOT);
     let (mut asm, mut pool) = write(program, params, &frame, false);
     if asm.words.len() >= NEAR {
         (asm, pool) = write(program, params, &frame, true);
@@ -35,6 +35,7 @@ pub(super) fn encode(program: &Program<Arm>, params: &[Param]) -> Image {
         bytes,
         code_size,
         pool_start,
+        function_table: 0..0,
         streaming_entry: None,
         scratch_bytes: frame.scratch_bytes(),
         lanes: program.lanes,

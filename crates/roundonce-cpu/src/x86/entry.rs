@@ -1,4 +1,7 @@
 //! The entry of a kernel: the calling convention, the floating-point state and the last group.
+//!
+//! Each entry has a prologue and an epilogue of its own, and keeps `rsp` fixed between them. Windows
+//! needs that to [unwind](super::unwind) it, since `rbp` is aligned and may point to scratch memory.
 
 use super::assembler::*;
 use super::emit::{
@@ -7,7 +10,7 @@ use super::emit::{
 };
 use super::opcodes::*;
 use super::select::DEFAULT_CONTROL;
-use super::{Convention, Width, X86};
+use super::{Convention, Width, X86, unwind};
 use crate::frame::{Frame, PAGE, array_registers};
 use crate::program::{Image, Program};
 use crate::regalloc::Step;
@@ -16,19 +19,12 @@ use roundonce_ir::{Param, Role};
 /// A longer loop is not bound by memory, and gains nothing from a streaming copy.
 const LONGEST_STREAMING_LOOP: usize = 2048;
 
+/// The size of the part of a vector register that a call preserves, and the stack's alignment.
+const XMM_BYTES: usize = 16;
+
 impl Frame {
-    /// Each of the caller's vector registers that must be kept, and where.
-    fn vector_homes(&self, convention: Convention) -> impl Iterator<Item = (u8, Operand)> {
-        let homes = (self.caller_vectors..).step_by(16).map(|offset| at(FRAME, offset));
-        convention.preserved_vectors().zip(homes)
-    }
-
-    fn caller_stack(&self) -> Operand {
-        at(FRAME, self.caller_state[0])
-    }
-
     fn caller_control(&self) -> Operand {
-        at(FRAME, self.caller_state[1])
+        at(FRAME, self.caller_state[0])
     }
 }
 
@@ -40,7 +36,7 @@ pub(super) fn encode(
 ) -> Image {
     let default_control = program.pool.intern(&DEFAULT_CONTROL.to_le_bytes());
     let mut asm = Assembler::new(width);
-    let [plain, streaming, copy] = [(); 3].map(|()| asm.label());
+    let [plain, streaming, partial_group, copy] = [(); 4].map(|()| asm.label());
     let functions: Vec<Label> = program.functions.iter().map(|_| asm.label()).collect();
     let mut steps = program.functions.iter().flatten().chain(&program.kernel);
     let reads_rows = steps.any(|step| matches!(step, Step::Op { op: X86::Rows { .. }, .. }));
@@ -49,8 +45,7 @@ pub(super) fn encode(
     let cursors = &CURSORS[..program.cursors];
     free.retain(|register| !cursors.contains(register));
     let arrays = array_registers(params, &free);
-    let frame =
-        Frame::new(&program, params, width.bytes(), 16 * convention.preserved_vectors().len());
+    let frame = Frame::new(&program, params, width.bytes());
     let streams = program.kernel.len() <= LONGEST_STREAMING_LOOP;
 
     let used = |saved: &u8| {
@@ -66,10 +61,21 @@ pub(super) fn encode(
         frame: &frame,
         convention,
         saved: saved.collect(),
+        default_control,
+        partial_group,
         copy,
     };
-    let streaming_entry = entry.write(default_control, plain, streams.then_some(streaming));
-    let rows_entry = Some(entry.write_rows(default_control, plain));
+    entry.write(|asm| asm.call(plain));
+    let streaming_entry = streams.then(|| {
+        entry.write(|asm| {
+            const SFENCE: [u8; 3] = [0x0f, 0xae, 0xf8];
+            asm.call(streaming);
+            // Streaming stores are not ordered with the ones that will announce the result.
+            asm.raw(&SFENCE);
+        })
+    });
+    let rows_entry = Some(entry.write_rows(plain));
+    entry.write_partial_group(plain);
     entry.write_copy();
 
     let shared = Shared { arrays: &arrays, functions: &functions, pool: &program.pool, convention };
@@ -93,12 +99,17 @@ pub(super) fn encode(
     let pool_start = asm.bytes.len();
     asm.link(pool_start);
     asm.raw(&program.pool.bytes);
+    let function_table = match convention {
+        Convention::SystemV => 0..0,
+        Convention::Windows => unwind::append(&mut asm.bytes, code_size),
+    };
     let (scratch_bytes, lanes) = (frame.scratch_bytes(), program.lanes);
     Image {
         instructions: program.instructions(),
         bytes: asm.bytes,
         code_size,
         pool_start,
+        function_table,
         streaming_entry,
         rows_entry,
         scratch_bytes,
@@ -113,47 +124,36 @@ struct Entry<'a> {
     frame: &'a Frame,
     convention: Convention,
     saved: Vec<u8>,
+    /// Where the pool has the value of MXCSR that kernels run with.
+    default_control: u32,
+    partial_group: Label,
     copy: Label,
 }
 
 impl Entry<'_> {
-    /// Writes the ordinary entry, and returns the offset of the streaming one.
-    fn write(
-        &mut self,
-        default_control: u32,
-        plain: Label,
-        streaming: Option<Label>,
-    ) -> Option<usize> {
-        const SFENCE: [u8; 3] = [0x0f, 0xae, 0xf8];
+    /// Writes an entry for one range of invocations, and returns its offset.
+    fn write(&mut self, run_whole_groups: impl FnOnce(&mut Assembler)) -> usize {
+        let offset = self.asm.bytes.len();
         let [rest, done] = [(); 2].map(|()| self.asm.label());
-        self.enter(default_control, rest);
-        self.asm.call(plain);
+        self.enter(rest);
+        run_whole_groups(self.asm);
         self.asm.bind(rest);
         self.asm.load(END, at(FRAME, self.frame.end));
         self.asm.alu(Alu::Cmp, INDEX, Operand::Register(END));
         self.asm.jump_if(Condition::AboveOrEqual, done);
-        self.partial_group(plain);
+        self.asm.call(self.partial_group);
         self.asm.bind(done);
         self.leave();
-
-        streaming.map(|streaming| {
-            let offset = self.asm.bytes.len();
-            self.enter(default_control, rest);
-            self.asm.call(streaming);
-            // Streaming stores are not ordered with the ones that will announce the result.
-            self.asm.raw(&SFENCE);
-            self.asm.jump(rest);
-            offset
-        })
+        offset
     }
 
     /// Writes the entry for several rows, and returns its offset. The last group of a row overlaps
     /// the one before, which is quicker than copies.
-    fn write_rows(&mut self, default_control: u32, plain: Label) -> usize {
+    fn write_rows(&mut self, plain: Label) -> usize {
         let (offset, count, lanes) =
             (self.asm.bytes.len(), self.params.len(), self.program.lanes as i32);
         let [row, next, done] = [(); 3].map(|()| self.asm.label());
-        self.enter(default_control, done);
+        self.enter(done);
         let asm = &mut *self.asm;
         asm.bind(row);
         asm.call(plain);
@@ -181,33 +181,54 @@ impl Entry<'_> {
         offset
     }
 
+    /// The caller's vector registers that must be kept, each with its place on the stack.
+    fn vector_homes(&self) -> impl Iterator<Item = (u8, Operand)> + use<> {
+        let homes = (0..).step_by(XMM_BYTES).map(|offset| at(RSP, offset));
+        self.convention.preserved_vectors().zip(homes)
+    }
+
+    /// The stack that an entry takes below its pushes: the homes of the vector registers, then the
+    /// frame unless that is in scratch memory, then what it takes to align `rsp`.
+    fn stack_bytes(&self) -> usize {
+        let frame = if self.frame.scratch_bytes() == 0 { self.frame.padded_size() } else { 0 };
+        let pushed = 8 * (self.saved.len() + 1);
+        (self.homes_bytes() + frame + pushed).next_multiple_of(XMM_BYTES) - pushed
+    }
+
+    fn homes_bytes(&self) -> usize {
+        XMM_BYTES * self.convention.preserved_vectors().len()
+    }
+
+    fn prologue(&mut self) {
+        let (pages, rest) = (self.stack_bytes() / PAGE, self.stack_bytes() % PAGE);
+        self.saved.iter().for_each(|&register| self.asm.push(register));
+        // Touching each page in turn lets a guard page do its work.
+        for _ in 0..pages {
+            self.asm.alu_immediate(Alu::Sub, RSP, PAGE as i32);
+            self.asm.store(at(RSP, 0), RAX);
+        }
+        if rest > 0 {
+            self.asm.alu_immediate(Alu::Sub, RSP, rest as i32);
+        }
+        for (register, home) in self.vector_homes() {
+            self.asm.vector(VMOVUPS_STORE.xmm(), register, 0, home, 0);
+        }
+    }
+
     /// Sets up the frame and the end of the whole groups; jumps to `rest` if there is none.
-    fn enter(&mut self, default_control: u32, rest: Label) {
+    fn enter(&mut self, rest: Label) {
+        self.prologue();
+        let (base, offset) =
+            if self.frame.scratch_bytes() == 0 { (RSP, self.homes_bytes()) } else { (RCX, 0) };
         let (asm, frame) = (&mut *self.asm, self.frame);
-        self.saved.iter().for_each(|&register| asm.push(register));
         for (to, from) in [ARGS, INDEX, END, RCX].into_iter().zip(self.convention.arguments()) {
             if to != from {
                 asm.load(to, Operand::Register(from));
             }
         }
-        asm.load(RAX, Operand::Register(RSP));
-        if frame.scratch_bytes() != 0 {
-            asm.lea(FRAME, at(RCX, Image::ALIGNMENT - 1));
-        } else {
-            // Touching each page in turn lets a guard page do its work.
-            for _ in 0..frame.padded_size() / PAGE {
-                asm.alu_immediate(Alu::Sub, RSP, PAGE as i32);
-                asm.store(at(RSP, 0), RAX);
-            }
-            asm.alu_immediate(Alu::Sub, RSP, (frame.padded_size() % PAGE) as i32);
-            asm.lea(FRAME, at(RSP, Image::ALIGNMENT - 1));
-        }
+        asm.lea(FRAME, at(base, offset + Image::ALIGNMENT - 1));
         asm.alu_immediate(Alu::And, FRAME, -(Image::ALIGNMENT as i32));
-        asm.store(frame.caller_stack(), RAX);
         asm.store(at(FRAME, frame.end), END);
-        for (register, home) in frame.vector_homes(self.convention) {
-            asm.vector(VMOVUPS_STORE.xmm(), register, 0, home, 0);
-        }
 
         const EXCEPTION_FLAGS: i32 = 0x3f;
         let usual = asm.label();
@@ -216,7 +237,7 @@ impl Entry<'_> {
         asm.alu_immediate(Alu::And, RAX, !EXCEPTION_FLAGS);
         asm.alu_immediate(Alu::Cmp, RAX, DEFAULT_CONTROL as i32);
         asm.jump_if(Condition::Zero, usual);
-        load_control(asm, Operand::Pool(default_control));
+        load_control(asm, Operand::Pool(self.default_control));
         asm.bind(usual);
 
         asm.alu(Alu::Sub, END, Operand::Register(INDEX));
@@ -229,16 +250,18 @@ impl Entry<'_> {
     fn leave(&mut self) {
         load_control(self.asm, self.frame.caller_control());
         self.asm.raw(&VZEROUPPER);
-        for (register, home) in self.frame.vector_homes(self.convention) {
+        for (register, home) in self.vector_homes() {
             self.asm.vector(VMOVUPS.xmm(), register, 0, home, 0);
         }
-        self.asm.load(RSP, self.frame.caller_stack());
+        self.asm.alu_immediate(Alu::Add, RSP, self.stack_bytes() as i32);
         self.saved.iter().rev().for_each(|&register| self.asm.pop(register));
         self.asm.ret();
     }
 
-    fn partial_group(&mut self, body: Label) {
+    /// A routine that runs the last, partial group on padded copies of its elements.
+    fn write_partial_group(&mut self, body: Label) {
         let (frame, width) = (self.frame, self.asm.width);
+        self.asm.bind(self.partial_group);
         self.asm.store(at(FRAME, frame.caller_args), ARGS);
         self.asm.vector(VXORPS, 1, 1, Operand::Register(1), 0);
         for (position, &param) in self.params.iter().enumerate() {
@@ -269,6 +292,7 @@ impl Entry<'_> {
                 self.copy_elements(position, 9, 8);
             }
         }
+        self.asm.ret();
     }
 
     /// Copies the partial group of an array, whose address goes in `array`, to or from its copy.

@@ -14,6 +14,7 @@ mod native;
 mod opcodes;
 mod prefixes;
 mod select;
+mod unwind;
 
 pub(crate) use convention::Convention;
 pub(crate) use listing::assembly;

@@ -47,4 +47,6 @@ impl Convention {
 }
 
 #[cfg(all(test, target_arch = "x86_64"))]
+pub(super) mod caller;
+#[cfg(all(test, target_arch = "x86_64"))]
 mod tests;

@@ -1,13 +1,12 @@
 //! Code in the Windows convention, called by its rules on any x86-64 system.
 
-use super::Convention;
+use super::{Convention, caller};
 use crate::Processor;
 use crate::x86::Width;
 use memmap2::{Mmap, MmapMut};
 use roundonce_check::{Part, Suite};
 use roundonce_ir::{Executable, Fault, Module};
-use std::arch::x86_64::__m128i;
-use std::arch::{asm, naked_asm};
+use std::arch::naked_asm;
 
 struct Windows {
     code: Mmap,
@@ -29,33 +28,9 @@ impl Executable for Windows {
     unsafe fn run(&self, args: &[*mut u8], count: usize, streaming: bool) -> Result<(), Fault> {
         let aligned = args.iter().all(|arg| arg.addr().is_multiple_of(64));
         let entry = self.streaming_entry.filter(|_| streaming && aligned).unwrap_or(0);
-        let mut scratch = vec![0_u8; self.scratch_bytes];
-        let general: [u64; 6] = std::array::from_fn(|i| 0x0101_0101_0101_0101 * (i as u64 + 1));
-        let vectors: [u128; 10] = std::array::from_fn(|i| u128::MAX / 255 * (i as u128 + 7));
-        let mut g = general;
-        let changed: u64;
-        // SAFETY: the arguments are those of `Routine::run`, and the stack and the two registers
-        // that cannot be operands are restored. Any bits are a vector.
-        let v = unsafe {
-            let mut v = std::mem::transmute::<[u128; 10], [__m128i; 10]>(vectors);
-            asm!(
-                "push rbx", "push rbp", "mov rbx, -1", "mov rbp, -2", "sub rsp, 32",
-                "call rax",
-                "add rsp, 32", "lea rax, [rbx + 1]", "add rbp, 2", "or rax, rbp", "pop rbp", "pop rbx",
-                inout("rax") self.code.as_ptr().add(entry) as u64 => changed,
-                in("rcx") args.as_ptr(), in("rdx") 0_usize, in("r8") count, in("r9") scratch.as_mut_ptr(),
-                inout("rsi") g[0], inout("rdi") g[1], inout("r12") g[2],
-                inout("r13") g[3], inout("r14") g[4], inout("r15") g[5],
-                inout("xmm6") v[0], inout("xmm7") v[1], inout("xmm8") v[2], inout("xmm9") v[3],
-                inout("xmm10") v[4], inout("xmm11") v[5], inout("xmm12") v[6], inout("xmm13") v[7],
-                inout("xmm14") v[8], inout("xmm15") v[9],
-                clobber_abi("win64"),
-            );
-            std::mem::transmute::<[__m128i; 10], [u128; 10]>(v)
-        };
-        let kept = changed == 0 && g == general && v == vectors;
-        kept.then_some(())
-            .ok_or_else(|| format!("registers changed: {changed:x} {g:x?} {v:x?}").into())
+        let entry = self.code[entry..].as_ptr();
+        // SAFETY: the arguments are those of `Routine::run`.
+        Ok(unsafe { caller::call(entry, args.as_ptr(), count, self.scratch_bytes, false) }?)
     }
 }
 
