@@ -54,7 +54,8 @@ impl<'a> Entry<'a> {
             lanes if lanes > 1 && size <= LARGEST_DOUBLED_KERNEL => 2 * lanes,
             lanes => lanes,
         };
-        let style = Style { abilities: machine.abilities(), lanes, table_space: 0, aligned: false };
+        let (abilities, host_convention) = (machine.abilities(), machine.host_convention());
+        let style = Style { abilities, lanes, table_space: 0, aligned: false, host_convention };
         let locals = module.locals.iter().map(|&local| style.local_bytes(local));
         let copies = module.params.iter().map(|param| lanes as usize * param.ty.size());
         let mut end = 0;

@@ -52,7 +52,7 @@ impl Machine {
         if architecture == "riscv64" {
             return Self::new(RISCV_LINUX, "generic-rv64", if has_riscv_v() { "+v" } else { "" });
         }
-        // The code calls nothing, so Windows can run what is made for Linux.
+        // The code calls no library, so Windows can run what is made for Linux.
         let system =
             if cfg!(target_vendor = "apple") { "apple-macosx" } else { "unknown-linux-gnu" };
         let (cpu, mut features) = library.host_cpu();
@@ -120,6 +120,12 @@ impl Machine {
             min_max: arm,
             vectors: self.register_lanes() > 1,
         }
+    }
+
+    /// The calling convention of this process's host functions. On x86-64, Windows runs code that is
+    /// made for Linux, and so is not in that convention itself.
+    pub(crate) fn host_convention(&self) -> &'static str {
+        if cfg!(windows) && self.architecture == Architecture::X86 { "win64cc" } else { "ccc" }
     }
 
     /// Refuses a machine whose instructions this CPU may lack.

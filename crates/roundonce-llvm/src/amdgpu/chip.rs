@@ -56,6 +56,7 @@ pub(super) const STYLE: Style = Style {
     lanes: 1,
     table_space: CONSTANT,
     aligned: true,
+    host_convention: "ccc",
 };
 
 fn is_native(op: Op, ty: DType) -> bool {

@@ -186,6 +186,7 @@ impl Body<'_> {
     /// The function runs in the kernel's floating-point state, which is the one that Rust assumes.
     pub(super) fn call_host(&mut self, id: ParamId, args: &[Operand]) -> Operand {
         let (function, lanes) = (&self.group().params[id.index()], self.style.lanes);
+        let convention = self.style.host_convention;
         // A row of words for the results, and one for each argument.
         let row = Type::I64.times(lanes);
         let results = self.out.allocate(8 * lanes as usize * (1 + args.len()), 8, 0);
@@ -201,7 +202,11 @@ impl Body<'_> {
             let result = out.element(Type::I64, &results, lane);
             let words = out.element(row, &result, &Type::I32.constant(1));
             let code = out.load(Type::POINTER, function, 8).name;
-            let word = define!(out, Type::I64, "call i64 {code}({function}, {words}, i64 {lanes})");
+            let word = define!(
+                out,
+                Type::I64,
+                "call {convention} i64 {code}({function}, {words}, i64 {lanes})"
+            );
             out.store(&word, &result, 8);
         });
         // The lanes that repeat the last invocation must get its result too.

@@ -27,6 +27,8 @@ pub(crate) struct Style {
     pub table_space: u32,
     /// Whether inputs and outputs are aligned to their elements.
     pub aligned: bool,
+    /// The calling convention of host functions, in LLVM's terms.
+    pub host_convention: &'static str,
 }
 
 /// What an entry gives its kernel.
