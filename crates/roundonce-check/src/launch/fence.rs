@@ -3,7 +3,6 @@
 use std::ptr::NonNull;
 
 /// Bytes just before a page that faults. If they fill whole pages, one also precedes them.
-#[cfg_attr(not(unix), allow(dead_code))]
 pub struct Fenced {
     mapping: NonNull<[u8]>,
     bytes: NonNull<[u8]>,
@@ -11,39 +10,24 @@ pub struct Fenced {
 
 impl Fenced {
     /// `length` bytes of `fill`, if the system grants them.
-    #[cfg(unix)]
     pub fn new(length: usize, fill: u8) -> Option<Self> {
-        use libc::{MAP_ANON, MAP_FAILED, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
-        // SAFETY: `sysconf` only reads a setting.
-        let page = usize::try_from(unsafe { libc::sysconf(libc::_SC_PAGESIZE) }).ok()?;
+        let page = system::page_size()?;
         let usable = length.next_multiple_of(page);
-        let anywhere = std::ptr::null_mut();
-        // SAFETY: a new anonymous mapping touches no existing memory.
-        let start = unsafe {
-            libc::mmap(anywhere, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0)
-        };
-        let start = NonNull::new(start).filter(|start| start.as_ptr() != MAP_FAILED)?;
+        let start = system::reserve(usable + 2 * page)?;
         let range = |offset, length| {
-            let first = NonNull::new(start.as_ptr().cast::<u8>().wrapping_add(offset))?;
+            let first = NonNull::new(start.as_ptr().wrapping_add(offset))?;
             Some(NonNull::slice_from_raw_parts(first, length))
         };
         let mut fenced = Self {
             mapping: range(0, usable + 2 * page)?,
             bytes: range(page + usable - length, length)?,
         };
-        let inside = start.as_ptr().wrapping_byte_add(page);
         // SAFETY: the range lies in the new mapping.
-        if unsafe { libc::mprotect(inside, usable, PROT_READ | PROT_WRITE) } != 0 {
+        if usable > 0 && !unsafe { system::make_usable(range(page, usable)?) } {
             return None;
         }
         fenced.bytes_mut().fill(fill);
         Some(fenced)
-    }
-
-    /// Only Unix is asked.
-    #[cfg(not(unix))]
-    pub fn new(_length: usize, _fill: u8) -> Option<Self> {
-        None
     }
 
     /// The bytes, to read.
@@ -59,10 +43,77 @@ impl Fenced {
     }
 }
 
-#[cfg(unix)]
 impl Drop for Fenced {
     fn drop(&mut self) {
         // SAFETY: this is the whole mapping, and no borrow of it outlives `self`.
-        unsafe { libc::munmap(self.mapping.as_ptr().cast(), self.mapping.len()) };
+        unsafe { system::release(self.mapping) };
+    }
+}
+
+#[cfg(unix)]
+mod system {
+    use libc::{MAP_ANON, MAP_FAILED, MAP_PRIVATE, PROT_NONE, PROT_READ, PROT_WRITE};
+    use std::ptr::{NonNull, null_mut};
+
+    pub fn page_size() -> Option<usize> {
+        // SAFETY: `sysconf` only reads a setting.
+        usize::try_from(unsafe { libc::sysconf(libc::_SC_PAGESIZE) }).ok()
+    }
+
+    /// New pages, all of which fault.
+    pub fn reserve(bytes: usize) -> Option<NonNull<u8>> {
+        // SAFETY: a new anonymous mapping touches no existing memory.
+        let start =
+            unsafe { libc::mmap(null_mut(), bytes, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0) };
+        NonNull::new(start.cast()).filter(|_| start != MAP_FAILED)
+    }
+
+    pub unsafe fn make_usable(pages: NonNull<[u8]>) -> bool {
+        // SAFETY: the caller has reserved these pages.
+        unsafe { libc::mprotect(pages.as_ptr().cast(), pages.len(), PROT_READ | PROT_WRITE) == 0 }
+    }
+
+    pub unsafe fn release(mapping: NonNull<[u8]>) {
+        // SAFETY: the caller has reserved just these pages, and is done with them.
+        unsafe { libc::munmap(mapping.as_ptr().cast(), mapping.len()) };
+    }
+}
+
+#[cfg(windows)]
+mod system {
+    use std::ptr::{NonNull, null_mut};
+
+    const MEM_COMMIT: u32 = 0x1000;
+    const MEM_RESERVE: u32 = 0x2000;
+    const MEM_RELEASE: u32 = 0x8000;
+    const PAGE_NOACCESS: u32 = 1;
+    const PAGE_READWRITE: u32 = 4;
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn VirtualAlloc(start: *mut u8, bytes: usize, action: u32, access: u32) -> *mut u8;
+        fn VirtualFree(start: *mut u8, bytes: usize, action: u32) -> i32;
+    }
+
+    /// It is the same on x86-64 and AArch64.
+    pub fn page_size() -> Option<usize> {
+        Some(4096)
+    }
+
+    /// New pages, all of which fault.
+    pub fn reserve(bytes: usize) -> Option<NonNull<u8>> {
+        // SAFETY: a new reservation touches no existing memory.
+        NonNull::new(unsafe { VirtualAlloc(null_mut(), bytes, MEM_RESERVE, PAGE_NOACCESS) })
+    }
+
+    pub unsafe fn make_usable(pages: NonNull<[u8]>) -> bool {
+        // SAFETY: the caller has reserved these pages.
+        !unsafe { VirtualAlloc(pages.as_ptr().cast(), pages.len(), MEM_COMMIT, PAGE_READWRITE) }
+            .is_null()
+    }
+
+    pub unsafe fn release(mapping: NonNull<[u8]>) {
+        // SAFETY: the caller has reserved just these pages, and is done with them.
+        unsafe { VirtualFree(mapping.as_ptr().cast(), 0, MEM_RELEASE) };
     }
 }
