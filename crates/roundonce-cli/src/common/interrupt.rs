@@ -1,6 +1,7 @@
 //! Ctrl-C and other requests to end, which wait while there are files to remove.
 
 use anyhow::{Result, ensure};
+#[cfg(unix)]
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -15,7 +16,7 @@ pub fn check() -> Result<()> {
 
 /// Holds back the signals that would end the process. When it is dropped, one that came meanwhile
 /// ends it after all, so a shell sees the usual status and stops its script.
-pub struct Deferral(Vec<c_int>);
+pub struct Deferral(#[cfg(unix)] Vec<c_int>);
 
 #[cfg(unix)]
 impl Deferral {
@@ -32,7 +33,7 @@ impl Deferral {
 #[cfg(not(unix))]
 impl Deferral {
     pub fn start() -> Self {
-        Self(Vec::new())
+        Self()
     }
 }
 
