@@ -1,5 +1,6 @@
 //! Output that appears whole or not at all.
 
+use crate::source::close_idle_files;
 use crate::{Error, Result, sys};
 use std::fs::{self, File};
 use std::io;
@@ -95,6 +96,10 @@ fn publish(file: File, temporary_name: Option<TempPath>, path: &Path) -> io::Res
         },
     };
     drop(file);
+    if cfg!(windows) {
+        // The file that is replaced may be an input.
+        close_idle_files();
+    }
     Ok(temporary_name.persist(path)?)
 }
 

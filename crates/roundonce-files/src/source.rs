@@ -155,7 +155,8 @@ impl Drop for Source {
     }
 }
 
-/// Closes the files that no reader is using. Windows does not move a folder with one open in it.
+/// Closes the files that no reader is using. Windows does not replace an open file, or move a
+/// folder that has one in it.
 pub(crate) fn close_idle_files() {
     lock(&OPEN_FILES).clear();
 }
