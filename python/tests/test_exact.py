@@ -116,6 +116,12 @@ def test_integers_and_a_result_type():
     assert_same(ro.evaluate("exact(x + 2.0**-80, dtype=f32)", x=x), np.float32([1 + 2.0**-23, 3]))
 
 
+@pytest.mark.parametrize("flag", [False, True])
+def test_a_plain_truth_value_counts_as_a_number(flag):
+    assert ro.evaluate("exact(flag + 0.25)", flag=flag) == flag + 0.25
+    assert ro.evaluate("exact(where(flag, t, 2) * 3)", flag=flag, t=0.5) == (1.5 if flag else 6)
+
+
 def test_a_traced_kernel_and_its_pickle():
     kernel = ro.kernel(lambda a, b: ro.exact(a * a - b * b))
     a, b = np.array([1 + 2.0**-52]), np.array([1.0])

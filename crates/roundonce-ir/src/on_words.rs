@@ -23,7 +23,8 @@ impl OnWords {
             let builder = Builder::new();
             let result = builder.output(DType::U64);
             let arg = |&ty: &DType| {
-                builder.val(builder.load(builder.input(DType::U64))).cast(ty.unsigned()).bitcast(ty)
+                let word = builder.val(builder.load(builder.input(DType::U64)));
+                if ty == DType::Bool { word.cast(ty) } else { word.cast(ty.unsigned()).bitcast(ty) }
             };
             let args = Vec::from_iter(types.iter().map(arg));
             builder.store(result, record(&args).unsigned().cast(DType::U64).value);
