@@ -13,13 +13,13 @@ use crate::{Format, Rounding};
 /// An inexact result in a directed mode, given its bits when it is cut toward zero.
 #[inline(always)]
 fn directed<W: Word>(truncated: W, mode: Rounding) -> W {
-    let (zero, is_negative) = (truncated ^ truncated, truncated.lt_signed(truncated ^ truncated));
-    truncated
-        + match mode {
-            Rounding::Up => W::from_mask(!is_negative),
-            Rounding::Down => W::from_mask(is_negative),
-            _ => zero,
-        }
+    // Only with its top bit set is a word above its complement.
+    let is_negative = (!truncated).lt(truncated);
+    match mode {
+        Rounding::Up => truncated + W::from_mask(!is_negative),
+        Rounding::Down => truncated + W::from_mask(is_negative),
+        _ => truncated,
+    }
 }
 
 /// The stand-in from an estimate in two words, or from `cold` where that leaves doubt.

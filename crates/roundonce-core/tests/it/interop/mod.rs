@@ -67,11 +67,14 @@ mod numeric {
 
     #[test]
     fn constants_text_and_angles() {
-        assert_eq!([F16::PI().to_bits(), Bf16::PI().to_bits()], [0x4248, 0x4049]);
+        assert_eq!(
+            [<F16 as FloatConst>::PI().to_bits(), <Bf16 as FloatConst>::PI().to_bits()],
+            [0x4248, 0x4049]
+        );
         assert_eq!(F16::from_str_radix("1.5", 10).unwrap().to_bits(), 0x3e00);
         assert!(F16::from_str_radix("10", 2).is_err() && F16::from_str_radix("", 10).is_err());
-        assert_eq!(<F16 as From<u8>>::from(180).to_radians(), F16::PI());
-        assert_eq!(Bf16::PI().to_degrees().to_f32(), 180.0);
+        assert_eq!(<F16 as From<u8>>::from(180).to_radians(), <F16 as FloatConst>::PI());
+        assert_eq!(<Bf16 as FloatConst>::PI().to_degrees().to_f32(), 180.0);
         assert_eq!(F16::from_f32(2.0).powi(-24).to_bits(), 1);
         assert_eq!(MulAdd::mul_add(F16::MAX, F16::ONE + F16::ONE, F16::MIN), F16::MAX);
     }

@@ -35,7 +35,7 @@ pub fn run() -> Vec<String> {
     vec![
         format!("{singles:?} {bits:?} {:?} {WIDE}", bits.reinterpret_cast::<bf16>().to_f64_vec()),
         format!("{:?} {:?}", constants.reinterpret_cast(), bf16::FRAC_PI_3.to_ne_bytes()),
-        format!("{THIRD:#x} {THIRD:b} {THIRD:o} {:X} {}", bf16::NEG_ZERO, THIRD.clamp(f16::ONE, f16::PI)),
+        format!("{THIRD:x} {THIRD:b} {THIRD:o} {:X} {}", bf16::NEG_ZERO, THIRD.clamp(f16::ONE, f16::PI)),
         format!("{:?} {:?}", every_function::<f16>(), every_function::<bf16>()),
     ]
 }
