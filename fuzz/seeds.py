@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+PAGES = [f"docs/{name}.md" for name in ("language", "reductions", "products", "complex")]
 QUOTED = r'"((?:[^"\\]|\\.)+)"'
 
 
@@ -20,7 +21,7 @@ def seeds(target: str) -> Iterator[bytes]:
     noise = random.Random(0).randbytes
     if target == "expression":
         written = found(QUOTED, "crates/roundonce/tests/it/**/*.rs")
-        for text in written + found(r"`([^`\n]+)`", "docs/language.md", "docs/reductions.md"):
+        for text in written + found(r"`([^`\n]+)`", *PAGES):
             yield noise(8) + text.encode()
     elif target == "ir":
         for text in found(r"(?m)^version 1\n.*?^kernel.*?^}", "crates/**/*.ir", "docs/ir.md"):
@@ -44,7 +45,11 @@ def seeds(target: str) -> Iterator[bytes]:
 
 def words(target: str) -> list[str]:
     sources = {
-        "expression": ["roundonce/src/lang/**", "roundonce-core/src/math"],
+        "expression": [
+            "roundonce/src/syntax/**",
+            "roundonce/src/graph/**",
+            "roundonce-core/src/math",
+        ],
         "ir": ["roundonce-ir/src/text", "roundonce-core/src/math"],
         "npy": ["roundonce-files/src"],
         "vectors": ["roundonce-check/src/vectors"],

@@ -28,7 +28,7 @@ fn word(choices: &mut Choices, words: &'static str) -> &'static str {
 }
 
 fn term(choices: &mut Choices, depth: usize) -> String {
-    let form = if depth == 0 { 0 } else { choices.below(31) };
+    let form = if depth == 0 { 0 } else { choices.below(40) };
     let mut call = |names, arity, keywords: &[(&str, &'static str)]| {
         let name = word(choices, names);
         let mut args: Vec<_> = (0..arity).map(|_| term(choices, depth - 1)).collect();
@@ -61,10 +61,34 @@ fn term(choices: &mut Choices, depth: usize) -> String {
             2,
             &[("subscripts", "'ij,kj' 'ij,ik->kj' '...,...' 'ii,ij' 'i...,...j->...'")],
         ),
+        28 => call(MATH, 1, &rounding),
+        29 => call("pow atan2 hypot", 2, &rounding),
+        30 => call("float8_e4m3fn float8_e5m2", 1, &[("saturate", "True False")]),
+        31 => call("complex", 2, &[]),
+        32 => call("real imag angle conj", 1, &[]),
+        33 => call("quantile nanquantile", 1, &[("q", "0 0.3 0.5 1"), reduction[0]]),
+        34 => call("random_bits random_uniform random_normal", 2, &[]),
+        35 => call("segment_sum segment_mean", 2, &[("count", "1 4 300"), ("axis", "0 -1")]),
+        36 => format!("exact({}({}))", word(choices, "+ + sqrt"), formula(choices, depth.min(3))),
         19 => format!("bitcast({}, '{}')", term(choices, depth - 1), choices.pick(DType::NATIVE)),
         _ => {
             let (operator, left) = (word(choices, OPERATORS), term(choices, depth - 1));
             format!("({left} {operator} {})", term(choices, depth - 1))
         }
+    }
+}
+
+/// What `exact` takes.
+fn formula(choices: &mut Choices, depth: usize) -> String {
+    let form = if depth == 0 { 0 } else { choices.below(10) };
+    if form < 2 {
+        return word(choices, "a b c d a b 1 3 0.1 1e-40").into();
+    }
+    let [x, y] = [(); 2].map(|()| formula(choices, depth - 1));
+    match form {
+        2 => format!("{}({x}, {y})", word(choices, "minimum maximum")),
+        3 => format!("where({x} {} {y}, a, abs(b))", word(choices, "< <= == >")),
+        4 => format!("fma({x}, {y}, c)**{}", word(choices, "1 2 3 -1")),
+        _ => format!("({x} {} {y})", word(choices, "+ - * /")),
     }
 }
