@@ -122,6 +122,14 @@ def test_a_plain_truth_value_counts_as_a_number(flag):
     assert ro.evaluate("exact(where(flag, t, 2) * 3)", flag=flag, t=0.5) == (1.5 if flag else 6)
 
 
+@pytest.mark.parametrize("backend", backends())
+def test_the_last_resort_within_a_reduction(backend):
+    d, c = np.ones((7, 32)), np.arange(32.0)
+    d[2, 1::3] = 1e308
+    expected = np.where(d[2] > 1, np.inf, 3 - c)
+    assert_same(ro.evaluate("max(exact(3*d - c), 0)", d=d, c=c, backend=backend), expected)
+
+
 def test_a_traced_kernel_and_its_pickle():
     kernel = ro.kernel(lambda a, b: ro.exact(a * a - b * b))
     a, b = np.array([1 + 2.0**-52]), np.array([1.0])

@@ -24,7 +24,8 @@ pub fn run(suite: &Suite) -> Report {
     let both = |&ty: &DType| {
         [(format!("consecutive reads of {ty}"), kernel(ty)), (format!("a tile of {ty}"), tile(ty))]
     };
-    DType::NATIVE.iter().flat_map(both).map(test).sum()
+    let nested = ("loops within a fold".into(), nested_loops());
+    DType::NATIVE.iter().flat_map(both).chain([nested]).map(test).sum()
 }
 
 /// `past` runs over the end of the buffer, and `before` starts below zero.
@@ -135,6 +136,53 @@ kernel {{
 }}",
         body("%wide_b"),
         body("%counted")
+    );
+    text.parse().expect("a well-formed kernel")
+}
+
+/// Within a loop that all invocations go through together, one loop ends at each invocation's own count, and
+/// another, whose counter only indexes, is in a branch that some take.
+fn nested_loops() -> Module {
+    let text = format!(
+        "version 1
+buffer @x: u32
+scalar @start: u32
+scalar @pitch: u32
+output @total: u32
+kernel {{
+  %i = index
+  %start = load @start
+  %pitch = load @pitch
+  %steps, %end, %total = loop u32:0, %start, u32:0 (%step, %offset, %sum) {{
+    %at = add %i, %offset
+    %v = read @x, bool:true, %at
+    %count = and %i, u32:7
+    %rounds, %own = loop u32:0, %sum (%round, %partial) {{
+      %next_round = add %round, u32:1
+      %next_partial = add %partial, %v
+      %again = lt %next_round, %count
+      yield %again, %next_round, %next_partial
+    }}
+    %takes = gt %count, u32:2
+    %next_sum = if %takes {{
+      %reads, %shared = loop u32:0, %own (%k, %so_far) {{
+        %w = read @x, bool:true, %k
+        %with = add %so_far, %w
+        %next_k = add %k, u32:1
+        %further = lt %next_k, u32:{STEPS}
+        yield %further, %next_k, %with
+      }}
+      yield %shared
+    }} else {{
+      yield %own
+    }}
+    %next_step = add %step, u32:1
+    %next_offset = add %offset, %pitch
+    %more = lt %next_step, u32:{STEPS}
+    yield %more, %next_step, %next_offset, %next_sum
+  }}
+  store @total, %total
+}}"
     );
     text.parse().expect("a well-formed kernel")
 }

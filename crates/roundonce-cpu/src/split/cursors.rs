@@ -37,11 +37,13 @@ pub(super) struct Cursors {
 }
 
 impl<I: Isa> Splitter<'_, '_, I> {
-    /// There are none unless this is an innermost loop's copy for whole groups.
+    /// There are none unless this is an innermost loop's copy for whole groups, and all lanes go through it together.
     pub(super) fn cursors_of(&self, inst: &Inst) -> Cursors {
         let (body, mut cursors) = (&inst.blocks[0], Cursors::default());
-        let (mut suits, mut uses) =
-            (self.whole == Some(true), FxHashMap::<Value, usize>::default());
+        let mut suits = self.whole == Some(true)
+            && self.active.is_unrestricted()
+            && self.shapes.get(body.yields[0]) == Shape::Uniform;
+        let mut uses = FxHashMap::<Value, usize>::default();
         let mut count =
             |values: &[Value]| values.iter().for_each(|&it| *uses.entry(it).or_default() += 1);
         count(&body.yields);
