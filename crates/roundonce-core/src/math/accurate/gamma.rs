@@ -20,6 +20,9 @@ use crate::math::tables::STIRLING;
 /// constant counts only by its sign.
 const RECIPROCAL_ONLY: f64 = -120.0;
 
+/// The logarithm has no such rule, so that constant must be below its error.
+const LOGARITHM_ONLY: f64 = -200.0;
+
 /// Up to here the function of a whole number is an f64, and so may be exact or a tie.
 const LAST_EXACT: f64 = 23.0;
 
@@ -56,9 +59,9 @@ fn stirling<L: Lanes, N: Number<L>>(cx: L, a: L::F64, exponent: L::F64) -> (N, N
 }
 
 /// s and d, where Γ(x) = exp(s)/d, and the exponent that x lacks in them. If that is positive it belongs to s,
-/// and otherwise to d.
-fn parts<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> (N, N, L::F64) {
-    let (x, exponent) = confine(cx, x, RECIPROCAL_ONLY, NEGLIGIBLE);
+/// and otherwise to d. They take x to be at least 2^`least`.
+fn parts<L: Lanes, N: Number<L>>(cx: L, x: L::F64, least: f64) -> (N, N, L::F64) {
+    let (x, exponent) = confine(cx, x, least, NEGLIGIBLE);
     let (logarithm, product) = stirling::<L, N>(cx, x.abs(), at_least(exponent, 0.0));
     let reflected = || {
         let rounded = x - two_to(52);
@@ -74,14 +77,14 @@ pub fn tgamma<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
     let factorial =
         || plain(N::word(L::F64::from_bits(cx.lookup_u64(&FACTORIALS, (x + ROUNDER).to_bits()))));
     cx.branch(is_factorial, factorial, || {
-        let (s, d, exponent) = parts::<L, N>(cx, x);
+        let (s, d, exponent) = parts::<L, N>(cx, x, RECIPROCAL_ONLY);
         let (power, k) = power_of_e(cx, s);
         (power / d, k - exponent)
     })
 }
 
 fn with_absolute_error<L: Lanes, N: Number<L>>(cx: L, x: L::F64) -> Scaled<L, N> {
-    let (s, d, exponent) = parts::<L, N>(cx, x);
+    let (s, d, exponent) = parts::<L, N>(cx, x, LOGARITHM_ONLY);
     let (_, binade) = confine(cx, d.hi(), 0.0, 0.0);
     let significand = d.scale(power_of_two::<L>(-binade).copysign(d.hi()));
     let of_d = logarithm(cx, significand - N::exactly(cx, 1.0), binade + at_most(exponent, 0.0));
