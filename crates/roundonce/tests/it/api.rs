@@ -1,7 +1,6 @@
 //! Kernels, the cache, back ends, threads and other crates' types.
 
 #[cfg(target_os = "linux")]
-use crate::support::usable_backends;
 use roundonce::{Arg, ArgType, Backend, DType, ErrorKind, Expr, Fusion, Kernel, Options};
 
 fn scale(options: &Options) -> Kernel {
@@ -85,8 +84,7 @@ fn auto_falls_back_where_executable_memory_is_denied() {
         // SAFETY: this only restricts the child's own mappings. Linux before 6.3 declines.
         let denied = unsafe { libc::prctl(libc::PR_SET_MDWE, refuse, 0usize, 0usize, 0usize) } == 0;
         let kernel = scale(&Options::new());
-        let fell_back =
-            kernel.notice().is_some() && usable_backends().all(|it| it == Backend::Reference);
+        let fell_back = kernel.notice().is_some() && kernel.backend() == Backend::Reference;
         scales_right(&kernel, 5) && (fell_back || !denied)
     }));
 }
