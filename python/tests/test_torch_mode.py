@@ -252,6 +252,15 @@ def test_masked_keys_do_not_count_whatever_they_hold(mode):
     assert right[0, :, 0].isposinf().all() and not attend(q, k, v, mask & False).any()
 
 
+def test_compiling_works_again_after_the_mode():
+    script = """if True:
+        import torch, roundonce.torch
+        for backend in "roundonce", "aot_eager":
+            assert torch.compile(lambda x: x.clone() * 2, backend=backend)(torch.ones(1)) == 2
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak memory from /proc")
 def test_attention_needs_no_square_of_memory():
     script = """if True:

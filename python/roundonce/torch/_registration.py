@@ -93,6 +93,13 @@ def _register(entries: list[Entry]) -> None:
                 libraries[namespace] = _native._dispatch_library("IMPL", namespace, "", __file__, 0)
                 _libraries.append(libraries[namespace])
             libraries[namespace].impl(qualified, key, kernel, False)
+    _forget_resolved_keys()
+
+
+def _forget_resolved_keys() -> None:
+    """`torch.compile` remembers which key serves an operation, and crashes if that kernel has gone."""
+    for overload in list(torch._ops.get_cached_ops()):
+        overload._dispatch_cache.clear()
 
 
 def _new_entries() -> list[Entry]:
@@ -128,3 +135,4 @@ def remove() -> None:
         _in_flight[:] = [_computed_kernel(*it[:2]) for entries in lasting for it in entries]
     while _libraries:
         _libraries.pop().reset()
+    _forget_resolved_keys()
