@@ -117,3 +117,23 @@ mod system {
         unsafe { VirtualFree(mapping.as_ptr().cast(), 0, MEM_RELEASE) };
     }
 }
+
+/// WebAssembly has no pages that fault.
+#[cfg(not(any(unix, windows)))]
+mod system {
+    use std::ptr::NonNull;
+
+    pub fn page_size() -> Option<usize> {
+        None
+    }
+
+    pub fn reserve(_: usize) -> Option<NonNull<u8>> {
+        None
+    }
+
+    pub unsafe fn make_usable(_: NonNull<[u8]>) -> bool {
+        false
+    }
+
+    pub unsafe fn release(_: NonNull<[u8]>) {}
+}
