@@ -15,7 +15,7 @@ const SPARE_BITS: u32 = 28;
 /// The f64 estimate, unless it is too near a number or a tie of f32 to tell on which side the value is.
 #[inline]
 fn quickly(function: Math, x: f32) -> Option<f64> {
-    if function == Math::Tgamma && x < -200.0 && x.fract() != 0.0 {
+    if function == Math::Tgamma && x < -200.0 && x.is_finite() && x.fract() != 0.0 {
         return Some(if x.floor() % 2.0 == 0.0 { 1.1e-300 } else { -1.1e-300 });
     }
     let value = estimate(function, [x.into(), 0.0]);
