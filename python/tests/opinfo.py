@@ -6,6 +6,8 @@ are then compared between our own forms of it, and between machines.
 
 import hashlib
 import json
+import os
+import random
 import sys
 import warnings
 
@@ -38,6 +40,8 @@ NEED_A_LAYOUT = {
 }
 #: Of equal elements, PyTorch's own kernels choose any.
 TIED = {"sort", "argsort", "msort", "topk", "kthvalue", "median", "nanmedian"}
+#: In bf16, PyTorch's own kernels round a position so coarsely that they choose another bin or pixel.
+COARSE = {"histc", "grid_sampler_2d"}
 
 
 def tensors(value):
@@ -120,7 +124,11 @@ def check(name, dtype, count):
             if name not in UNINITIALISED and info.name != "meshgrid":
                 digest.update(repr(bits(ours)).encode())
     for sample, ours in zip(cases, found, strict=True):
-        theirs = run(info.op, copied(sample, torch.clone), True)
+        if name in COARSE and dtype == torch.bfloat16:
+            wide = run(info.op, copied(sample, torch.Tensor.float), True)
+            theirs = [it.bfloat16() for it in tensors(wide)]
+        else:
+            theirs = run(info.op, copied(sample, torch.clone), True)
         drops = sample.kwargs.get("dropout_p") or name.endswith("multi_head_attention_forward")
         has_values = not (name in UNINITIALISED or name.startswith(RANDOM) or drops)
         if name in TIED:
@@ -162,9 +170,12 @@ def outcome(name, dtype, count):
 
 
 def outcomes(dtype, count, share=1):
+    """Those of one operation in `share`. `CHECK_TURN` says which, or else `CHECK_SEED` draws it."""
+    drawn = random.Random(os.environ.get("CHECK_SEED", "")).randrange(share)
+    turn = int(os.environ.get("CHECK_TURN", drawn)) % share
     names = [name for name, it in OPERATIONS.items() if dtype in it.supported_dtypes("cpu")]
-    return {name: outcome(name, dtype, count) for name in names[::share]}
+    return {name: outcome(name, dtype, count) for name in names[turn::share]}
 
 
 if __name__ == "__main__":
-    print(json.dumps(outcomes(getattr(torch, sys.argv[1]), int(sys.argv[2]))))
+    print(json.dumps(outcomes(getattr(torch, sys.argv[1]), *map(int, sys.argv[2:]))))

@@ -1,7 +1,7 @@
 """The table of operations, against PyTorch's samples and against the manual.
 
 `UPDATE_MANUAL=1` writes the manual's page again. `OPINFO_SAMPLES` is how many samples of each
-operation run.
+operation run. The slower tests take one operation in `OPINFO_SHARE`.
 """
 
 import ast
@@ -25,26 +25,30 @@ from roundonce.torch._table import TABLE, Kind, row_of
 REPOSITORY = Path(os.environ.get("ROUNDONCE_REPOSITORY", Path(__file__).parents[2]))
 PAGE = REPOSITORY / "docs/pytorch-operations.md"
 COUNT = int(os.environ.get("OPINFO_SAMPLES", "2"))
+SHARE = int(os.environ.get("OPINFO_SHARE", "6"))
 
 
 @pytest.fixture(scope="module")
 def outcomes():
-    """Here, and in a process that PyTorch gives its plainest code."""
+    return opinfo.outcomes(torch.float32, COUNT)
+
+
+def test_each_operation_agrees_with_pytorch(outcomes):
+    assert len(outcomes) == 666
+
+
+def test_a_share_has_the_same_bits_with_pytorchs_plainest_code(outcomes):
     plain = os.environ | {"ATEN_CPU_CAPABILITY": "default", "OMP_NUM_THREADS": "1"}
-    command = [sys.executable, opinfo.__file__, "float32", str(COUNT)]
-    with subprocess.Popen(command, env=plain, stdout=subprocess.PIPE) as other:
-        return opinfo.outcomes(torch.float32, COUNT), json.load(other.stdout)
-
-
-def test_each_operation_agrees_with_pytorch_on_any_instruction_set(outcomes):
-    assert outcomes[0] == outcomes[1]
-    assert len(outcomes[0]) == 666
+    command = [sys.executable, opinfo.__file__, "float32", str(COUNT), str(SHARE)]
+    found = json.loads(subprocess.check_output(command, env=plain))
+    assert len(found) >= 666 // SHARE
+    assert found == {name: outcomes[name] for name in found}
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.int64], ids=str)
 def test_a_share_agrees_in_other_types(dtype):
-    found = opinfo.outcomes(dtype, COUNT, share=5).values()
-    assert sum(it != "refused" for it in found) > 70
+    found = opinfo.outcomes(dtype, COUNT, SHARE).values()
+    assert sum(it != "refused" for it in found) > 300 // SHARE
 
 
 def test_every_core_operation_has_a_row():
@@ -99,7 +103,7 @@ def page(refused):
 
 
 def test_the_manual_has_the_table(outcomes):
-    text = page(name for name, it in outcomes[0].items() if it == "refused")
+    text = page(name for name, it in outcomes.items() if it == "refused")
     if os.environ.get("UPDATE_MANUAL"):
         PAGE.write_text(text)
     assert PAGE.read_text() == text

@@ -3,6 +3,7 @@
 use super::{FLOATS, Tensor, check_matmul, signed};
 use crate::support::{Random, random_element};
 use roundonce::DType::{self, *};
+use roundonce_check::{Suite, reference};
 
 /// Rows, terms and columns: packed in one block of terms and in two; a vector on either side; and tiny.
 const SHAPES: [[usize; 3]; 5] = [[13, 40, 19], [7, 300, 10], [1, 300, 20], [20, 70, 1], [3, 4, 2]];
@@ -241,8 +242,10 @@ fn types_mix_and_integers_wrap() {
         [Bool, Bool, Bf16],
     ];
     let integers = [I8, U8, I16, U16, I32, U32, I64, U64, Bool].map(|it| [it; 3]);
+    let types =
+        mixed.into_iter().chain(integers).chain([[I8, I8, I32], [U8, I8, I64], [I32, I32, I8]]);
     for [first, second, result] in
-        mixed.into_iter().chain(integers).chain([[I8, I8, I32], [U8, I8, I64], [I32, I32, I8]])
+        Suite::from_env(&reference).share_of(types, |it| format!("{it:?}"))
     {
         for [m, k, n] in SHAPES {
             let (a, b) = (
