@@ -1,11 +1,11 @@
 //! A whole formula that is evaluated as in mathematics, and rounded once.
 //!
-//! Each value is a [fraction](fractions) of two sums of products, so only a *ring* of numbers is needed.
+//! Each value is a fraction of two sums of products, so only a *ring* of numbers is needed.
 //! An element goes through up to three of those, until one is sure of the result.
 //!
-//! 1. The [estimate](estimate) has one or two [words](words) of f64, with a running error bound.
-//! 2. The [second try](settle) has three words, and follows zeros, infinities and NaN. It settles ties.
-//! 3. The last is the same code on [numbers of any length](digits), which is never in doubt.
+//! 1. The `estimate` has one or two `words` of f64, with a running error bound.
+//! 2. The second try, `settle`, has three words, and follows zeros, infinities and NaN. It settles ties.
+//! 3. The last is the same code on `digits`, numbers of any length, which is never in doubt.
 
 mod digits;
 mod estimate;

@@ -97,7 +97,7 @@ impl<const N: usize> Steps<N> {
     fn nearest<L: Lanes>(&'static self, x: L::F32, factor: f64) -> (L::F32, L::U32, [L::F32; 2]) {
         let rounder = SINGLE_ROUNDER / N as f32;
         let rounded = x.fma(factor as f32, rounder);
-        (rounded - rounder, rounded.to_bits(), row::<L, _, _>(&self.powers, rounded.to_bits()))
+        (rounded - rounder, rounded.to_bits(), row(x.lanes(), &self.powers, rounded.to_bits()))
     }
 
     fn of_e<L: Lanes>(&'static self, x: L::F32) -> Power<L> {

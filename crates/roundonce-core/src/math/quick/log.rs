@@ -59,7 +59,7 @@ impl Base {
         let (n, m, place) = split_binade::<L>(x, LEAST);
         let index = place >> 18_u32;
         let ([c], [high, low]) =
-            (row::<L, _, _>(&RECIPROCALS, index), row::<L, _, _>(&self.logarithms, index));
+            (row(x.lanes(), &RECIPROCALS, index), row(x.lanes(), &self.logarithms, index));
         let (z, low) = amend(m.fma(c, -1.0_f32), n.fma(self.of_2[1], low));
 
         let (square, [slope, slope_rest]) = (z * z, self.slope);

@@ -41,7 +41,7 @@ impl<const N: usize> Pieces<N> {
     fn at<L: Lanes>(&'static self, a: L::F32, rest: Option<L::F32>) -> Value<L> {
         let position = a.fma(self.scale, 2.0 + self.binades as f32 / ENTRIES as f32);
         let index = position.to_bits() >> (23 - (ENTRIES as u32 / self.binades).ilog2());
-        let entry = |column: &'static _| row::<L, 1, _>(core::array::from_ref(column), index)[0];
+        let entry = |column: &'static _| row(a.lanes(), core::array::from_ref(column), index)[0];
         // Each entry is read where it is used, which spares registers.
         let [centre, value, value_rest, slope, slope_rest, error] = self.heads.each_ref();
         let h = a - entry(centre);

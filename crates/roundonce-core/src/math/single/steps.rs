@@ -30,10 +30,11 @@ pub fn is_edge<L: Lanes>(x: L::F32) -> L::Mask {
 /// The same entry of each column of a table of f32.
 #[inline(always)]
 pub fn row<L: Lanes, const COLUMNS: usize, const N: usize>(
+    cx: L,
     table: &'static [[u32; N]; COLUMNS],
     index: L::U32,
 ) -> [L::F32; COLUMNS] {
-    table.each_ref().map(|column| L::F32::from_bits(index.lanes().lookup_u32(column, index)))
+    table.each_ref().map(|column| L::F32::from_bits(cx.lookup_u32(column, index)))
 }
 
 /// Whether a magnitude is so small that the error of a product with it could underflow.
