@@ -1,5 +1,8 @@
 # Sourced by steps that need a tool from Debian or a Rust target.
 
+# A step may have left the checkout by the time that it needs a tool.
+checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+
 # need FILE PACKAGE...: installs the Debian packages unless the command or path exists.
 need() {
     if command -v "$1" >/dev/null || [[ -e $1 ]]; then return; fi
@@ -22,7 +25,7 @@ uses_vectors() {
 
 # Two steps may want apt or rustup at once.
 alone() {
-    flock .ci/tools.sh "$@"
+    flock "$checkout/.ci/tools.sh" "$@"
 }
 
 as_root() {
@@ -31,9 +34,9 @@ as_root() {
 
 # Updates apt's lists, unless a step did so within the hour.
 need_package_lists() {
-    [[ $(find target/apt-updated -mmin -60 2>/dev/null) ]] && return
+    [[ $(find "$checkout/target/apt-updated" -mmin -60 2>/dev/null) ]] && return
     as_root apt-get update -qq
-    mkdir -p target && touch target/apt-updated
+    mkdir -p "$checkout/target" && touch "$checkout/target/apt-updated"
 }
 
 need_target() {
