@@ -91,6 +91,6 @@ _UPSAMPLING = """
     _upsample_nearest_exact2d _upsample_nearest_exact3d upsample_linear1d upsample_bilinear2d
     upsample_trilinear3d upsample_bicubic2d
 """
-enter(_UPSAMPLING + "grid_sampler_2d", Kind.STEPS)
+enter(_UPSAMPLING, Kind.STEPS)
 enter(" ".join(f"{name}.vec" for name in _UPSAMPLING.split()), Kind.BUILT)
 enter(" ".join(f"reflection_pad{n}d replication_pad{n}d" for n in (1, 2, 3)), Kind.STEPS)
