@@ -1,4 +1,4 @@
-"""`grid_sample` where PyTorch's samples do not go. Every step is exact here, so its own kernel is the oracle."""
+"""`grid_sample` and `interpolate` where PyTorch's samples do not go. Every step is exact here, so its own kernel is the oracle."""
 
 import math
 
@@ -6,7 +6,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 from roundonce.torch import reproducible
-from torch.nn.functional import grid_sample
+from torch.nn.functional import grid_sample, interpolate
 
 #: On pixels and between them, on both borders, and several reflections away.
 STEPS = torch.cat([torch.arange(-24, 25) / 8, torch.tensor([-1000.25, 402.25])]).double()
@@ -65,3 +65,14 @@ def test_a_missing_pixel_reaches_only_its_neighbours(options, missing):
 def test_a_bad_call_names_its_cause(x, grid, cause):
     with reproducible(), pytest.raises(RuntimeError, match=cause):
         grid_sample(x, grid, align_corners=True)
+
+
+@pytest.mark.parametrize(("axes", "how"), [(1, "linear"), (2, "bilinear"), (3, "trilinear")])
+def test_resizing_keeps_an_infinity(axes, how):
+    x = torch.arange(4.0**axes).view(1, 1, *[4] * axes)
+    x[(0, 0, *[2] * axes)] = -math.inf
+    expected = interpolate(x, scale_factor=2, mode=how)
+    assert expected.isinf().sum() == 4**axes
+    with reproducible():
+        assert interpolate(x, scale_factor=2, mode=how).equal(expected)
+        assert interpolate(x, scale_factor=1, mode=how).equal(x)

@@ -15,6 +15,7 @@ from . import (  # noqa: F401
     random,
     ranges,
     reductions,
+    resizing,
     sampling,
     spectra,
     windows,

@@ -1,4 +1,4 @@
-"""Pooling, padding and resampling."""
+"""Pooling and padding."""
 
 from __future__ import annotations
 
@@ -86,11 +86,4 @@ for _count in (2, 3):
         enter(_name, Kind.STEPS, _forward)
         enter(f"{_name}_backward", Kind.STEPS, _backward)
 
-_UPSAMPLING = """
-    upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d
-    _upsample_nearest_exact2d _upsample_nearest_exact3d upsample_linear1d upsample_bilinear2d
-    upsample_trilinear3d upsample_bicubic2d
-"""
-enter(_UPSAMPLING, Kind.STEPS)
-enter(" ".join(f"{name}.vec" for name in _UPSAMPLING.split()), Kind.BUILT)
 enter(" ".join(f"reflection_pad{n}d replication_pad{n}d" for n in (1, 2, 3)), Kind.STEPS)
