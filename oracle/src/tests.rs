@@ -4,7 +4,7 @@ use crate::format::Format;
 use crate::library::{Path, Tested};
 use crate::{double, oracle, precise, record, sweep};
 use roundonce_check::math::{BLOCK, Operands, Subject};
-use roundonce_ir::DType;
+use roundonce_ir::{DType, Math};
 
 fn by_mpfr(subject: Subject, args: &[u64]) -> u64 {
     if subject.ty == DType::F64 {
@@ -57,6 +57,27 @@ fn the_quick_oracle_agrees_with_mpfr() {
         }
     }
     assert_eq!(compared, 33 * (3 * 2115 + 529));
+}
+
+#[test]
+fn a_power_just_above_half_the_least_number_is_not_zero() {
+    // By mpmath at 400 bits, each exceeds 2^-1075 by less than a part in 10^18.
+    let rows = [
+        [0x401f_5e53_f35a_be0b, 0xc076_9cd2_9c18_92c0],
+        [0x3fec_d856_88f1_7c77, 0x40bc_0ac4_e590_22f5],
+        [0x3fef_ffff_8bb8_9406, 0x41e9_a1f1_e4b2_1b88],
+        [0x3ffb_125b_e6f4_e769, 0xc096_237b_6103_e00b],
+        [0x3ff0_0000_0000_12a2, 0xc303_fec4_b6a0_23f6],
+    ]
+    .map(|args| args.map(f64::from_bits));
+    assert_eq!(rows.map(|args| double::quick(Math::Pow, args)), [1; 5]);
+    let subject =
+        Subject::all().find(|it| (it.function, it.ty) == (Math::Pow, DType::F64)).unwrap();
+    let (operands, least) = (double::operands(subject, &rows), subject.pack(&[1; 5]));
+    for path in Path::ALL {
+        let wrong = Tested::new(subject, path).count_wrong(&operands, &least, &mut least.clone());
+        assert_eq!(wrong, 0, "{path}");
+    }
 }
 
 #[test]

@@ -31,9 +31,14 @@ fn canonical(x: f64) -> u64 {
     if x.is_nan() { 0x7ff8 << 48 } else { x.to_bits() }
 }
 
-/// The bits of the correctly rounded result: CORE-MATH's, where it has the function.
+/// CORE-MATH rounds some powers that lie just above half the least subnormal number to zero.
+fn is_power_at_the_edge_of_zero(function: Math, [x, y]: Args) -> bool {
+    function == Math::Pow && (y * x.abs().log2() + 1075.0).abs() < 1e-6
+}
+
+/// The bits of the correctly rounded result: CORE-MATH's, where it has the function and is right.
 pub fn quick(function: Math, args: Args) -> u64 {
-    if precise::is_activation(function) {
+    if precise::is_activation(function) || is_power_at_the_edge_of_zero(function, args) {
         return by_mpfr(function, args);
     }
     canonical(oracle::estimate(function, args.map(|arg| f64::from_bits(canonical(arg)))))
