@@ -75,4 +75,5 @@ def test_resizing_keeps_an_infinity(axes, how):
     assert expected.isinf().sum() == 4**axes
     with reproducible():
         assert interpolate(x, scale_factor=2, mode=how).equal(expected)
-        assert interpolate(x, scale_factor=1, mode=how).equal(x)
+        same = interpolate(x, scale_factor=1, mode=how)
+        assert same.equal(x) and same.data_ptr() != x.data_ptr()

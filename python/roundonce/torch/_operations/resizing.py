@@ -22,9 +22,10 @@ enter(" ".join(f"{name}.vec" for name in (_DECOMPOSED + _LINEAR).split()), Kind.
 
 
 def _along(x: Tensor, axis: int, count: int, align_corners: bool, scale: float | None) -> Tensor:
-    length, results = x.shape[axis], torch.arange(count, dtype=x.dtype)
+    length = x.shape[axis]
     if count == length:
         return x
+    results = torch.arange(count, dtype=x.dtype)
     if align_corners:
         places = results * ((length - 1) / max(count - 1, 1))
     else:
@@ -41,7 +42,8 @@ def _linear(x: Tensor, size: Sequence[int], align_corners: bool, *scales: float 
     """`a*(1 - t) + b*t` between neighbours, or `a` where `t` is 0, along one axis after another from the last, in at least f32."""
     if x.ndim != len(size) + 2 or min(*x.shape[1:], *size) <= 0:
         raise RuntimeError(f"cannot resize a tensor of shape {tuple(x.shape)} to {tuple(size)}")
-    y = x.to(working(x.dtype) if x.is_floating_point() else torch.float32, copy=True)
+    wide = working(x.dtype) if x.is_floating_point() else torch.float32
+    y = x.to(wide, copy=x.shape[2:] == tuple(size))
     for axis, (count, scale) in reversed(list(enumerate(itertools.zip_longest(size, scales), 2))):
         y = _along(y, axis, count, align_corners, scale)
     y = y if x.is_floating_point() else y.round()
