@@ -11,9 +11,11 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
+import roundonce
 from roundonce import _core
 
 REPOSITORY = Path(os.environ.get("ROUNDONCE_REPOSITORY", Path(__file__).parents[2]))
@@ -85,9 +87,10 @@ def test_the_commands_of_the_first_pages_are_all_found() -> None:
         assert len(commands(page)) == (REPOSITORY / page).read_text().count("\n$ ") > 0
 
 
-def run_python(page: str) -> None:
+def run_python(page: str, **names: Any) -> dict[str, Any]:
     assert blocks(page, "python")
-    exec("".join(blocks(page, "python")), {})  # noqa: S102
+    exec("".join(blocks(page, "python")), names)  # noqa: S102
+    return names
 
 
 def test_the_python_on_dask_runs() -> None:
@@ -111,22 +114,39 @@ def test_the_python_on_pytorch_runs_with_a_tiny_model(monkeypatch: pytest.Monkey
     torch.compiler.reset()
 
 
-@pytest.mark.parametrize(
-    ("page", "language", "source"),
-    [
-        ("README.md", "rust", "docs/start-rust-and-c.md"),
-        ("crates/README.md", "rust", "docs/start-rust-and-c.md"),
-        ("docs/start-rust-and-c.md", "c", "crates/roundonce-capi/examples/expression.c"),
-        ("docs/start-rust-and-c.md", "text", "crates/roundonce-capi/tests/c/expression.txt"),
-    ],
-)
-def test_an_excerpt_is_part_of_what_another_check_runs(
-    page: str, language: str, source: str
-) -> None:
-    whole = " ".join((REPOSITORY / source).read_text().split())
+def test_the_python_on_tracing_runs() -> None:
+    torch = pytest.importorskip("torch")
+    names = run_python("docs/python-arrays.md", torch=torch, roundonce=roundonce)
+    assert names["share"](torch.tensor([0.0, 2.0])).tolist() == [0.25, 0.75]
+    torch.compiler.reset()
+
+
+C_EXAMPLES = "crates/roundonce-capi/examples"
+#: The files that the blocks of a page come from, by their language.
+EXCERPTS = {
+    ("README.md", "rust"): ["docs/start-rust-and-c.md"],
+    ("crates/README.md", "rust"): ["docs/start-rust-and-c.md"],
+    ("docs/c.md", "c"): [f"{C_EXAMPLES}/tour.c", f"{C_EXAMPLES}/blend.c"],
+    ("docs/cpp.md", "cpp"): [f"{C_EXAMPLES}/sycl.cpp"],
+    ("docs/cuda-header.md", "cpp"): ["examples/cuda/bounds.cu"],
+    ("docs/opencl.md", "c"): ["examples/opencl/update.cl"],
+    ("docs/rust.md", "c"): [".ci/call_kernel.c"],
+    ("docs/start-rust-and-c.md", "c"): [f"{C_EXAMPLES}/expression.c"],
+    ("docs/start-rust-and-c.md", "text"): ["crates/roundonce-capi/tests/c/expression.txt"],
+}
+
+
+@pytest.mark.parametrize(("page", "language"), EXCERPTS)
+def test_an_excerpt_is_part_of_what_another_check_runs(page: str, language: str) -> None:
+    sources = [" ".join((REPOSITORY / it).read_text().split()) for it in EXCERPTS[page, language]]
     assert blocks(page, language)
     for block in blocks(page, language):
-        assert " ".join(block.split()) in whole
+        assert any(" ".join(block.split()) in source for source in sources), block
+
+
+def test_all_c_and_cpp_is_an_excerpt() -> None:
+    found = {(page, it) for page in PAGES for it in ("c", "cpp") if blocks(page, it)}
+    assert found == {it for it in EXCERPTS if it[1] in ("c", "cpp")}
 
 
 def test_the_stubs_have_the_docstrings_of_the_native_module() -> None:

@@ -12,6 +12,7 @@ int main(void) {
     float below = roundonce_div_f32(1, 3, ROUNDONCE_RDN, &flags);
     float above = roundonce_div_f32(1, 3, ROUNDONCE_RUP, NULL);
     printf("%a < 1/3 < %a, %s\n", below, above, flags & ROUNDONCE_INEXACT ? "inexact" : "exact");
+    printf("e < %a\n", roundonce_exp_rounded(1, ROUNDONCE_RUP, NULL));
 
     /* y = x*x + y in bf16, in place. */
     uint16_t x[3], y[3];

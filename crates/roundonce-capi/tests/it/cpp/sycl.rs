@@ -19,6 +19,15 @@ fn every_storage_type_gives_rusts_bits_in_kernels_and_on_the_host() {
 
 #[test]
 #[ignore = "needs DPC++"]
+fn the_example_lets_a_tiny_addend_decide_a_tie() {
+    let (scratch, source) = (Scratch::new(), Path::new(CRATE).join("examples/sycl.cpp"));
+    let printed = output_of(&mut build(&scratch, "icpx -fsycl -Wall -Werror", &source));
+    // 260 and 258, which are the neighbours of 7 * 37.
+    assert_eq!(printed, "43824381\n".repeat(4));
+}
+
+#[test]
+#[ignore = "needs DPC++"]
 fn other_types_and_mixed_ones_do_not_compile() {
     let prelude = "#include <roundonce.hpp>\nnamespace bf16 = roundonce::bf16;";
     let not_storage = [

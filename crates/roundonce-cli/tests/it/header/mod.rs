@@ -233,3 +233,15 @@ fn the_example_computes_what_it_says() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_manuals_kernel_encloses_each_root() {
+    let source = include_str!("../../../../../examples/cuda/bounds.cu");
+    let program = program(source, &HEADER, &["-arch=compute_80".into()]).unwrap();
+    let mut arrays = [[2f32, 4.0].map(f32::to_le_bytes).concat(), vec![0; 8], vec![0; 8]];
+    launch(&program, "bounds", 2, &mut arrays, &[]).unwrap();
+    // The root of 2 is 0x1.6a09e667...p0.
+    assert_eq!(words(&arrays[1], DType::U32), [0x3fb5_04f3, 0x4000_0000]);
+    assert_eq!(words(&arrays[2], DType::U32), [0x3fb5_04f4, 0x4000_0000]);
+}

@@ -142,3 +142,17 @@ fn compiled_source_takes_the_arguments_that_the_manual_gives() {
     launch(&kernel.unwrap(), 3, &mut arrays, |it| vec![it[0], it[1], it[2], t, count]);
     assert_eq!(arrays[2], bytes([1.0 / 3.0 + 0.5, 2.0 / 7.0 + 0.5, 9.0]));
 }
+
+#[test]
+#[ignore = "needs OpenCL"]
+fn the_manuals_kernel_rounds_as_it_says() {
+    let example = include_str!("../../../../../examples/opencl/update.cl");
+    let source = example.replace("#include \"roundonce.cl.h\"", &HEADER);
+    let kernel = Kernel::build(context(), &source, c"update").unwrap();
+    let [x, y] = [1.0, 1e-30].map(|it: f32| it.to_le_bytes().to_vec());
+    let mut arrays = [x, y, 0x4040_u16.to_le_bytes().to_vec()];
+    launch(&kernel, 1, &mut arrays, <[Word]>::to_vec);
+    // The nearest f32 to e is 0x402df854, and 3*3 + 1 is 0x4120 in bf16.
+    assert_eq!(arrays[1], 0x402d_f855_u32.to_le_bytes());
+    assert_eq!(arrays[2], 0x4120_u16.to_le_bytes());
+}
