@@ -21,7 +21,7 @@ macro_rules! embed {
 const FILES: &[(&str, &str)] = &embed! {
     "cold_call.ir" "divergent_loop.ir" "double_rounding.ir" "inactive_lanes.ir" "integers.ir"
     "lookup.ir" "mixed_widths.ir" "mul_add.ir" "nan.ir" "negated_extrema.ir" "nested_loops.ir"
-    "reports.ir" "rows.ir"
+    "range_tests.ir" "reports.ir" "rows.ir"
 };
 
 /// Several groups of any back end, and a tail.

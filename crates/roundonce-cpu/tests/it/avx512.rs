@@ -51,6 +51,14 @@ fn conditions_are_in_mask_registers_and_constants_are_one_element() {
 }
 
 #[test]
+fn a_range_test_joins_no_masks_and_a_select_absorbs_a_negation() {
+    let range = "%c = lt u32:3, %a\n%d = lt %a, %b\n%e = and %c, %d";
+    let text = assembly("u32", "u32", &format!("{range}\n%f = not %e\n%y = select %f, %a, %b"));
+    let joins = |text: &str| ["kand", "knot"].map(|name| text.matches(name).count());
+    assert_eq!(joins(&text), joins(&assembly("u32", "u32", "%y = add %a, %b")), "{text}");
+}
+
+#[test]
 fn no_instruction_flushes_a_subnormal_bf16() {
     for (from, body) in [("f32", "%y = cast.bf16 %a"), ("bf16", "%y = fma %a, %b, %a")] {
         assert!(!assembly(from, "bf16", body).contains("bf16"));

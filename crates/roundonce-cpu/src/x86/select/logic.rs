@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 impl Code<'_, '_> {
     pub(super) fn inverse(&self, register: VReg) -> Option<VReg> {
         match self.definition(register)? {
-            (X86::Vector(KNOTW, _), sources) => Some(sources[0]),
+            (X86::Vector(opcode, _), &[mask]) if opcode == self.adapted(KNOTW) => Some(mask),
             _ => self.undo(VXORPS, register, DType::Bool, 1),
         }
     }
@@ -51,9 +51,26 @@ impl Code<'_, '_> {
             _ => match (self.inverse(a), self.inverse(b)) {
                 (Some(a), _) => self.op(and_not, &[a, b]),
                 (_, Some(b)) => self.op(and_not, &[b, a]),
-                _ => self.op(and, &[a, b]),
+                _ => self.range_test(a, b).unwrap_or_else(|| self.op(and, &[a, b])),
             },
         }
+    }
+
+    /// `a & b` by one comparison under the other's mask, if both compare the same integer.
+    /// Other comparisons often serve several slices, and repeating them costs more than it saves.
+    fn range_test(&mut self, a: VReg, b: VReg) -> Option<VReg> {
+        let comparison = |mask| match self.definition(mask)? {
+            (X86::Vector(opcode, predicate), &[x, y])
+                if [VPCMPD, VPCMPUD].contains(&opcode.w(false)) =>
+            {
+                Some((opcode, predicate, [x, y]))
+            }
+            _ => None,
+        };
+        let ((_, _, first), (opcode, immediate, [x, y])) = (comparison(a)?, comparison(b)?);
+        let masked = X86::Masked { opcode, immediate, zeroing: false };
+        (first.contains(&x) || first.contains(&y))
+            .then(|| self.emit_in(Class::Mask, masked, &[x, y, a]))
     }
 
     /// One `vpternlog` for an operation and the bitwise ones before it, if they have three inputs.
