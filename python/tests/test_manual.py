@@ -128,8 +128,10 @@ EXCERPTS = {
     ("crates/README.md", "rust"): ["docs/start-rust-and-c.md"],
     ("docs/c.md", "c"): [f"{C_EXAMPLES}/tour.c", f"{C_EXAMPLES}/blend.c"],
     ("docs/cpp.md", "cpp"): [f"{C_EXAMPLES}/sycl.cpp"],
+    ("docs/cuda.md", "rust,no_run"): ["crates/roundonce/tests/it/manual.rs"],
     ("docs/cuda-header.md", "cpp"): ["examples/cuda/bounds.cu"],
     ("docs/opencl.md", "c"): ["examples/opencl/update.cl"],
+    ("docs/opencl.md", "rust,no_run"): ["crates/roundonce/tests/it/manual.rs"],
     ("docs/rust.md", "c"): [".ci/call_kernel.c"],
     ("docs/start-rust-and-c.md", "c"): [f"{C_EXAMPLES}/expression.c"],
     ("docs/start-rust-and-c.md", "text"): ["crates/roundonce-capi/tests/c/expression.txt"],
@@ -141,12 +143,15 @@ def test_an_excerpt_is_part_of_what_another_check_runs(page: str, language: str)
     sources = [" ".join((REPOSITORY / it).read_text().split()) for it in EXCERPTS[page, language]]
     assert blocks(page, language)
     for block in blocks(page, language):
-        assert any(" ".join(block.split()) in source for source in sources), block
+        # A test shares its imports with others, and has its own lines for those that the page hides.
+        shown = re.sub(r"(?m)^(use|#) .*", "", block) if language == "rust,no_run" else block
+        assert any(" ".join(shown.split()) in source for source in sources), block
 
 
-def test_all_c_and_cpp_is_an_excerpt() -> None:
-    found = {(page, it) for page in PAGES for it in ("c", "cpp") if blocks(page, it)}
-    assert found == {it for it in EXCERPTS if it[1] in ("c", "cpp")}
+@pytest.mark.parametrize("language", ["c", "cpp", "rust,no_run"])
+def test_all_code_that_no_doctest_runs_is_an_excerpt(language: str) -> None:
+    found = {(page, language) for page in PAGES if blocks(page, language)}
+    assert found == {it for it in EXCERPTS if it[1] == language}
 
 
 def test_the_stubs_have_the_docstrings_of_the_native_module() -> None:

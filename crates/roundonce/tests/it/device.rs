@@ -4,7 +4,7 @@ use crate::support::{Data, Placement, Random, bits, random_element};
 use roundonce::foreign::{Allocation, Place, RawView};
 use roundonce::{Arg, Backend, DType, DeviceArray, ErrorKind, Expr, Kernel, Options, View};
 
-fn has_gpu() -> bool {
+pub fn has_gpu() -> bool {
     Backend::Cuda.usable().inspect_err(|reason| roundonce_check::skip("cuda", reason)).is_ok()
 }
 

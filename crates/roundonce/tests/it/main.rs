@@ -26,6 +26,8 @@ mod guard_pages;
 mod language;
 mod layouts;
 mod literals;
+#[cfg(feature = "cuda")]
+mod manual;
 mod math;
 mod numpy;
 mod on_device;
