@@ -54,3 +54,9 @@ pub fn opencl() -> Option<Backend> {
 pub fn is_device(backend: Backend) -> bool {
     matches!(backend, Backend::Cuda | Backend::OpenCl(_))
 }
+
+/// Whether `cuda` is usable. If it is not, the running test is announced as skipped.
+#[cfg(feature = "cuda")]
+pub fn has_gpu() -> bool {
+    Backend::Cuda.usable().inspect_err(|reason| roundonce_check::skip("cuda", reason)).is_ok()
+}

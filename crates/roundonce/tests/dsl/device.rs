@@ -1,11 +1,8 @@
 //! Launches on arrays that stay on the GPU. These need a driver, real or fake.
 
+use crate::backends::has_gpu;
 use roundonce::dsl::*;
 use roundonce::{Backend, DType, DeviceArray, ErrorKind, Options};
-
-fn has_gpu() -> bool {
-    Backend::Cuda.usable().inspect_err(|reason| roundonce_check::skip("cuda", reason)).is_ok()
-}
 
 type Mixed = (In<[i32; 2]>, Buffer<i32>, InOut<[i32; 3]>, Out<i32>, Atomic<i32, atomic::Add>);
 

@@ -1,12 +1,9 @@
 //! Arrays that stay on the GPU. These need a driver, real or fake.
 
+use crate::backends::has_gpu;
 use crate::support::{Data, Placement, Random, bits, random_element};
 use roundonce::foreign::{Allocation, Place, RawView};
 use roundonce::{Arg, Backend, DType, DeviceArray, ErrorKind, Expr, Kernel, Options, View};
-
-pub fn has_gpu() -> bool {
-    Backend::Cuda.usable().inspect_err(|reason| roundonce_check::skip("cuda", reason)).is_ok()
-}
 
 fn compile(text: &str, dtype: DType, options: &Options) -> Kernel {
     let expr = Expr::parse(text).unwrap();

@@ -1,6 +1,6 @@
 //! The manual's examples that need a device, which its doctests only compile.
 
-use crate::device::has_gpu;
+use crate::backends::has_gpu;
 use roundonce::{
     Arg, ArgType, Backend, DType, DeviceArray, Expr, Options, Result, with_cuda_stream,
 };

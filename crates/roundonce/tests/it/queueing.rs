@@ -1,16 +1,16 @@
 //! Calls that do not wait for the GPU. These need a driver, real or fake.
 
+use crate::backends::has_gpu;
 use crate::traffic::Traffic;
-use roundonce::{Arg, Backend, DType, DeviceArray, Expr, Kernel, Options, View, with_cuda_stream};
+use roundonce::{Arg, DType, DeviceArray, Expr, Kernel, Options, View, with_cuda_stream};
 use std::ffi::c_void;
 use std::ptr::without_provenance_mut;
 
 const PER_THREAD_STREAM: *mut c_void = without_provenance_mut(2);
 
 fn increment() -> Option<Kernel> {
-    Backend::Cuda.usable().inspect_err(|reason| roundonce_check::skip("cuda", reason)).ok()?;
     let types = [("x", DType::I32.into())];
-    Some(Expr::parse("x + 1").unwrap().compile(&types, &Options::new()).unwrap())
+    has_gpu().then(|| Expr::parse("x + 1").unwrap().compile(&types, &Options::new()).unwrap())
 }
 
 fn apply(kernel: &Kernel, x: &mut DeviceArray, times: usize) {

@@ -7,6 +7,10 @@ use crate::machine::{Class, VReg};
 use roundonce_ir::{DType, Op};
 use smallvec::SmallVec;
 
+fn compares_integers(opcode: Opcode) -> bool {
+    [VPCMPD, VPCMPUD].contains(&opcode.w(false))
+}
+
 impl Code<'_, '_> {
     pub(super) fn inverse(&self, register: VReg) -> Option<VReg> {
         match self.definition(register)? {
@@ -19,7 +23,7 @@ impl Code<'_, '_> {
         const NEGATED: u8 = 4;
         match self.definition(mask) {
             Some((X86::Vector(opcode, predicate), &[a, b]))
-                if [VPCMPD, VPCMPUD].contains(&opcode.w(false)) || opcode.pd(false) == VCMPPS =>
+                if compares_integers(opcode) || opcode.pd(false) == VCMPPS =>
             {
                 self.op_imm(opcode, &[a, b], predicate ^ NEGATED)
             }
@@ -60,9 +64,7 @@ impl Code<'_, '_> {
     /// Other comparisons often serve several slices, and repeating them costs more than it saves.
     fn range_test(&mut self, a: VReg, b: VReg) -> Option<VReg> {
         let comparison = |mask| match self.definition(mask)? {
-            (X86::Vector(opcode, predicate), &[x, y])
-                if [VPCMPD, VPCMPUD].contains(&opcode.w(false)) =>
-            {
+            (X86::Vector(opcode, predicate), &[x, y]) if compares_integers(opcode) => {
                 Some((opcode, predicate, [x, y]))
             }
             _ => None,
